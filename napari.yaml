@@ -1,0 +1,2 @@
+name: napari-gops
+display_name: GOPS

@@ -1,0 +1,1 @@
+"""Files: videos, image folders, track files, saved runs and exports."""

@@ -1,0 +1,1 @@
+"""Frames to trajectories, trajectories to labels, labels to masks."""

@@ -1,0 +1,35 @@
+"""What the motion code asks of a clip. `io.frames` makes one from a file, a folder or an array."""
+
+from collections.abc import Generator
+from typing import Protocol
+
+import numpy as np
+
+Size = tuple[int, int]
+"""Width and height, in OpenCV's order."""
+
+
+class Frames(Protocol):
+    """8-bit frames, at the size that the caller wants. Safe to read from several threads."""
+
+    @property
+    def size(self) -> Size:
+        """The full size, in which tracks and masks are given."""
+
+    @property
+    def times(self) -> np.ndarray | None:
+        """Each frame's time in seconds, where known."""
+
+    def __len__(self) -> int: ...
+
+    def colour(self, index: int, size: Size) -> np.ndarray:
+        """One (height, width, 3) RGB frame. Reading in order is fast."""
+
+    def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
+        """Contiguous (height, width) frames in order, past any cache. Ends early if the file does."""
+
+
+def fit_within(size: Size, long_side: int) -> Size:
+    """Shrink `size` to at most `long_side`, keeping its proportions."""
+    scale = min(1.0, long_side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
