@@ -6,6 +6,7 @@ import numpy as np
 
 UNASSIGNED = 0
 BACKGROUND = 1
+MAX_LABEL = 65_535  # a long clip of traffic holds thousands of bodies, and masks are at most 16 bits deep
 
 
 class Labelling(NamedTuple):

@@ -17,7 +17,7 @@ class TrackerSettings(Settings):
         None, ge=1, title="Last frame", description="The last frame to track. Unset: the end of the clip."
     )
     n_features: int = Field(
-        2000,
+        2300,
         ge=50,
         le=20_000,
         title="Features",
@@ -32,7 +32,7 @@ class TrackerSettings(Settings):
         "Raise it for very small objects.",
     )
     window: int = Field(
-        11,
+        8,
         ge=5,
         le=51,
         title="Patch size",
@@ -40,7 +40,7 @@ class TrackerSettings(Settings):
         "Raise it for noisy or smooth footage.",
     )
     max_error: float = Field(
-        1.0,
+        0.7,
         ge=0.1,
         le=10,
         title="Return error",

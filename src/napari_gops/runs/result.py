@@ -1,17 +1,22 @@
 """A segmented clip."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from napari_gops.io.frames import as_frames
+from napari_gops.motion import segmentation
 from napari_gops.motion.frames import Frames
-from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED
+from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Labelling
 from napari_gops.motion.masks import Masks
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.motion.trajectories import Trajectories
+from napari_gops.progress import Progress
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,3 +60,77 @@ class MotionResult:
         if self.frames is None:
             raise ValueError("Masks need the video, and this result has only tracks. Use segment_video.")
         return Masks(self.frames, self.trajectories, self.labels, self.region)
+
+    def assign(self, tracks: ArrayLike, motion: int | None = None) -> Self:
+        """Give tracks, by index or by a boolean for each, to a motion: a new one if None, none if 0."""
+        if motion is None:
+            motion = self._unused_label()
+        elif motion not in (UNASSIGNED, BACKGROUND):
+            self._check_exists(motion)
+        chosen = np.zeros(len(self.labels), bool)
+        try:
+            chosen[np.asarray(tracks)] = True
+        except IndexError as error:
+            raise ValueError(f"Choose one or more of the tracks 0 to {len(chosen) - 1}.") from error
+        return replace(
+            self._with_labels(np.where(chosen, motion, self.labels)),
+            confidence=np.where(chosen, np.float32(1), self.confidence),
+            corrected=self.corrected | chosen,
+        )
+
+    def merge(self, motion: int, into: int) -> Self:
+        """Give all the tracks of `motion` to the motion `into`."""
+        self._check_exists(motion)
+        return self.assign(self.labels == motion, into)
+
+    def split(self, motion: int, progress: Progress | None = None) -> Self:
+        """Cut a motion in two where its tracks differ most. The smaller part becomes a new motion."""
+        self._check_exists(motion)
+        members = np.flatnonzero(self.labels == motion)
+        leaving = segmentation.split(self.trajectories.select(members), progress or Progress())
+        if not leaving.any():
+            raise ValueError(f"{self.name(motion)} cannot be split: its tracks are too few or all alike.")
+        return self.assign(members[leaving])
+
+    def rename(self, motion: int, name: str) -> Self:
+        """Name a motion. A blank name restores the usual one."""
+        self._check_exists(motion)
+        names = {**self.names, motion: name.strip()}
+        return replace(self, names={label: text for label, text in names.items() if text})
+
+    def set_background(self, motion: int) -> Self:
+        """Exchange the labels of `motion` and the background. Names go with their tracks."""
+        self._check_exists(motion)
+        exchanged = np.arange(self.labels.max() + 1, dtype=np.int32)
+        exchanged[[BACKGROUND, motion]] = motion, BACKGROUND
+        names = {int(exchanged[label]): name for label, name in self.names.items()}
+        return replace(self, labels=exchanged[self.labels], names=names)
+
+    def refine(self, progress: Progress | None = None) -> Self:
+        """Hold the corrected tracks fixed and let the rest follow them."""
+        if not self.corrected.any():
+            raise ValueError("There is nothing to refine from. Assign some tracks to a motion first.")
+        labels, confidence = segmentation.refine(
+            self.trajectories, Labelling(self.labels, self.confidence), self.corrected, progress or Progress()
+        )
+        return replace(self._with_labels(labels), confidence=confidence)
+
+    def with_video(self, video: Any) -> Self:
+        """Attach the clip that the tracks came from, for instance after it has moved."""
+        frames = as_frames(video)
+        return replace(self, frames=frames, video_path=getattr(frames, "path", None))
+
+    def _with_labels(self, labels: np.ndarray) -> Self:
+        names = {label: name for label, name in self.names.items() if label in labels}
+        return replace(self, labels=labels.astype(np.int32), names=names)
+
+    def _unused_label(self) -> int:
+        used = self.motions
+        label = min(set(range(BACKGROUND + 1, len(used) + 3)).difference(used))
+        if label > MAX_LABEL:
+            raise ValueError(f"A result holds at most {MAX_LABEL:,} motions. Merge some first.")
+        return label
+
+    def _check_exists(self, motion: int) -> None:
+        if motion not in self.motions:
+            raise ValueError(f"There is no motion {motion}. The motions are {self.motions}.")

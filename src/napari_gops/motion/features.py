@@ -1,0 +1,80 @@
+"""Where to start new tracks: one in each cell of a grid that has lost its own."""
+
+import cv2
+import numpy as np
+
+from napari_gops.motion.frames import Size
+
+MIN_CELL = 4  # pixels; closer features would share nearly all of their patch
+MOST_PER_CELL = 2  # tracks pile up at the edge of an object that covers them
+# The smaller eigenvalue of the gradients, in OpenCV's units: a slope of about a grey level a pixel.
+# It is low on purpose, since smooth and blurred objects need tracks most.
+MIN_CORNERNESS = 2e-5
+BLACK = 24  # the brightest grey level of a black bar after compression
+
+
+class FeatureGrid:
+    """Keeps about `n_features` points spread evenly over frames of one size."""
+
+    def __init__(self, size: Size, n_features: int) -> None:
+        width, height = size
+        self._cell = min(max(MIN_CELL, round(np.sqrt(width * height / n_features))), width, height)
+        self._shape = height // self._cell, width // self._cell
+
+    def crowded(self, points: np.ndarray) -> np.ndarray:
+        """Which points, given oldest first, share their cell with enough older ones."""
+        cells = self._cells(points)
+        order = np.argsort(cells, kind="stable")
+        ranked = cells[order]
+        crowded = np.zeros(len(points), bool)
+        crowded[order[MOST_PER_CELL:]] = ranked[MOST_PER_CELL:] == ranked[:-MOST_PER_CELL]
+        return crowded
+
+    def replenish(self, grey: np.ndarray, points: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+        """The best corner of each empty cell, away from `points` and where `allowed` is 1."""
+        cell, (n_rows, n_columns) = self._cell, self._shape
+        taken = np.zeros_like(allowed)
+        taken[pixels_of(points)] = 1
+        free = cv2.subtract(allowed, cv2.dilate(taken, np.ones((cell | 1, cell | 1), np.uint8)))
+        cornerness = cv2.cornerMinEigenVal(grey, 3)
+        cornerness *= free
+
+        empty = np.bincount(self._cells(points), minlength=n_rows * n_columns) == 0
+        row, column = np.divmod(np.flatnonzero(empty), n_columns)
+        tiles = cornerness[: n_rows * cell, : n_columns * cell].reshape(n_rows, cell, n_columns, cell)
+        tiles = tiles[row, :, column].reshape(len(row), cell * cell)
+        y, x = np.divmod(tiles.argmax(1), cell)
+        corners = np.c_[column * cell + x, row * cell + y]
+        return corners[tiles.max(1) > MIN_CORNERNESS].astype(np.float32)
+
+    def _cells(self, points: np.ndarray) -> np.ndarray:
+        y, x = pixels_of(points)
+        n_rows, n_columns = self._shape
+        return np.minimum(y // self._cell, n_rows - 1) * n_columns + np.minimum(
+            x // self._cell, n_columns - 1
+        )
+
+
+def pixels_of(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of (n, 2) x, y points."""
+    x, y = np.rint(points).astype(np.intp).T
+    return y, x
+
+
+def picture_area(grey: np.ndarray, margin: int) -> np.ndarray:
+    """1 where a patch lies inside the frame and clear of black bars, whose edges would seem to stand still."""
+    top, bottom = _between_bars(grey)
+    left, right = _between_bars(grey.T)
+    area = np.zeros_like(grey)
+    area[top + margin : max(bottom - margin, 0), left + margin : max(right - margin, 0)] = 1
+    return area
+
+
+def _between_bars(grey: np.ndarray) -> tuple[int, int]:
+    """The range of rows between two bars. Bars end in a straight edge, and a dark backdrop does not."""
+    if grey[0].max() > BLACK:
+        return 0, len(grey)
+    lit = np.flatnonzero(grey.max(axis=1) > BLACK)
+    if lit.size < 3 or (grey[[lit[1], lit[-2]]] > BLACK).mean() < 0.5:
+        return 0, len(grey)
+    return int(lit[0]), int(lit[-1]) + 1
