@@ -1,0 +1,100 @@
+"""Controls built from a settings model, which gives each its label, tooltip and bounds."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Generic, Literal, TypeVar, get_args, get_origin
+
+from magicgui.widgets import CheckBox, ComboBox, Container, FloatSlider, FloatSpinBox
+from magicgui.widgets.bases import ValueWidget
+from pydantic.fields import FieldInfo
+
+from napari_gops.plugin.layout import column, wrapped
+from napari_gops.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+UNBOUNDED = 10**7
+
+
+class SettingsForm(Generic[S]):
+    """A control for each field, those of nested models included. The widget decides where each goes.
+
+    A count that may be None shows `unset[name]`, or "Auto", one step below its lowest value.
+    """
+
+    def __init__(self, model: type[S], unset: Mapping[str, str] | None = None) -> None:
+        self._model = model
+        self.controls = {
+            name: _control(name, field, (unset or {}).get(name, "Auto")) for name, field in _fields(model)
+        }
+        self._unplaced = list(self.controls)
+        self.settings = model()
+
+    def take(self, *names: str) -> list[ValueWidget]:
+        """These controls, to be placed in a container."""
+        self._unplaced = [name for name in self._unplaced if name not in names]
+        return [self.controls[name] for name in names]
+
+    def rest(self) -> Container:
+        """The controls that were not taken, with their labels."""
+        return column(*self.take(*self._unplaced), labels=True)
+
+    @property
+    def settings(self) -> S:
+        """What the controls say. Raises ValueError if they contradict each other."""
+        return self._model.model_validate(self._read(self._model))
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        for name, value in settings:
+            if isinstance(value, Settings):
+                self.settings = value
+            else:
+                control: Any = self.controls[name]
+                control.value = control.min if value is None else value
+
+    def _read(self, model: type[Settings]) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for name, field in model.model_fields.items():
+            if nested := _nested_model(field):
+                values[name] = self._read(nested)
+            else:
+                control: Any = self.controls[name]
+                values[name] = (
+                    None if _may_be_unset(field) and control.value == control.min else control.value
+                )
+        return values
+
+
+def _nested_model(field: FieldInfo) -> type[Settings] | None:
+    kind = field.annotation
+    return kind if isinstance(kind, type) and issubclass(kind, Settings) else None
+
+
+def _may_be_unset(field: FieldInfo) -> bool:
+    return type(None) in get_args(field.annotation)
+
+
+def _fields(model: type[Settings]) -> Iterator[tuple[str, FieldInfo]]:
+    for name, field in model.model_fields.items():
+        nested = _nested_model(field)
+        yield from _fields(nested) if nested else [(name, field)]
+
+
+def _control(name: str, field: FieldInfo, unset: str) -> ValueWidget:
+    tooltip = wrapped((field.description or "").replace("Unset:", f"{unset}:"))
+    common: dict[str, Any] = {"name": name, "label": field.title, "tooltip": tooltip}
+    if get_origin(field.annotation) is Literal:
+        return ComboBox(choices=[(c.capitalize(), c) for c in get_args(field.annotation)], **common)
+    if field.annotation is bool:
+        return CheckBox(**common)
+    low = next((rule.ge for rule in field.metadata if hasattr(rule, "ge")), 0)
+    high = next((rule.le for rule in field.metadata if hasattr(rule, "le")), UNBOUNDED)
+    if field.annotation is float:
+        kind = FloatSlider if (low, high) == (0, 1) else FloatSpinBox
+        return kind(value=low, min=low, max=high, step=0.05, **common)
+    # magicgui's integer box shows no special text, and clamps a number while it is still being typed.
+    box = FloatSpinBox(value=low, min=low - _may_be_unset(field), max=high, step=1, **common)
+    box.native.setDecimals(0)
+    if _may_be_unset(field):
+        box.native.setSpecialValueText(unset)
+    return box

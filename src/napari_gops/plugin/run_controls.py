@@ -1,0 +1,140 @@
+"""The button, progress bar, Cancel and message line that every dock widget has."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from magicgui.widgets import Container, Label, ProgressBar, PushButton
+from napari.components import ViewerModel
+from napari.layers import Layer
+from psygnal import Signal
+from pydantic import ValidationError
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QDockWidget, QSizePolicy, QWidget
+
+from napari_gops.plugin.layout import row
+from napari_gops.plugin.worker import Worker
+from napari_gops.progress import Progress
+
+T = TypeVar("T")
+
+POLL_MILLISECONDS = 30
+ERROR_STYLE = "color: #e8705f;"  # legible on napari's dark and light themes
+
+
+class RunControls(Container):
+    """Connect `button.clicked` to a method that calls `start`."""
+
+    busy_changed = Signal(bool)
+
+    def __init__(self, viewer: ViewerModel, verb: str, tooltip: str = "") -> None:
+        self.button = PushButton(text=verb, tooltip=tooltip)
+        self.bar = ProgressBar()
+        self.cancel_button = PushButton(text="Cancel", tooltip="Stop, and keep everything as it was.")
+        self.message = Label()
+        super().__init__(widgets=[row(self.button, self.bar, self.cancel_button), self.message], labels=False)
+        self.margins = (0, 0, 0, 0)
+        self.button.native.setStyleSheet("font-weight: bold; padding: 6px;")
+        self.message.native.setTextFormat(Qt.TextFormat.PlainText)
+        self.message.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.message.native.setWordWrap(True)
+        self.message.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.cancel_button.clicked.connect(self.cancel)
+
+        self._viewer = viewer
+        self._worker: Worker | None = None
+        self._on_done: Callable[[Any], object] | None = None
+        self._needs: list[Layer] = []
+        self._was_docked = False
+        self._timer = QTimer(self.native)
+        self._timer.timeout.connect(self._poll)
+        self._show_busy(False)
+        self.say("")
+
+    @property
+    def busy(self) -> bool:
+        return self._on_done is not None
+
+    def start(
+        self, job: Callable[[Progress], T], on_done: Callable[[T], object], needs: Iterable[Layer | None] = ()
+    ) -> None:
+        """Run `job` in the background, in place of any other, then `on_done` on the GUI thread.
+
+        Deleting a layer that the job `needs`, or closing the dock, cancels it. An error becomes a message.
+        """
+        self._stop()
+        self._worker = Worker(job, after=self._worker)
+        self._on_done, self._needs = on_done, [layer for layer in needs if layer is not None]
+        self._was_docked = _is_docked(self.native)
+        self.native.destroyed.connect(self._worker.progress.cancel)
+        self._worker.start()
+        self._timer.start(POLL_MILLISECONDS)
+        self._show_stage(*self._worker.stage)
+        self._show_busy(True)
+
+    def cancel(self) -> None:
+        if self.busy:
+            self._stop()
+            self.say("Cancelled.")
+
+    def say(self, text: str, *, error: bool = False) -> None:
+        self.message.value = text
+        self.message.visible = bool(text)
+        self.message.native.setStyleSheet(ERROR_STYLE if error else "")
+
+    @contextmanager
+    def reporting_errors(self) -> Iterator[None]:
+        """Turn an error within the block into a message."""
+        try:
+            yield
+        except ValidationError as error:
+            self.say(" ".join(e["msg"].removeprefix("Value error, ") for e in error.errors()), error=True)
+        except (ValueError, OSError) as error:
+            self.say(str(error), error=True)
+        except Exception as error:
+            logging.getLogger(__name__).exception("Unexpected failure")
+            self.say(f"Unexpected {type(error).__name__}: {error}", error=True)
+
+    def _poll(self) -> None:
+        worker, on_done = self._worker, self._on_done
+        if worker is None or on_done is None:
+            return
+        if deleted := [layer.name for layer in self._needs if layer not in self._viewer.layers]:
+            self._stop()
+            self.say(f"Stopped, because the layer “{deleted[0]}” was deleted.")
+        elif self._was_docked and not _is_docked(self.native):
+            self.cancel()
+        elif worker.is_alive():
+            self._show_stage(*worker.stage)
+        else:
+            self._stop()
+            self._worker = None
+            self.say("")
+            with self.reporting_errors():
+                on_done(worker.outcome.result())
+
+    def _stop(self) -> None:
+        """Free the widget at once; the thread ends at its next report."""
+        if self._worker is not None and self.busy:
+            self._worker.progress.cancel()
+            self.native.destroyed.disconnect(self._worker.progress.cancel)
+            self._timer.stop()
+            self._on_done, self._needs = None, []
+            self._show_busy(False)
+
+    def _show_stage(self, stage: str, done: int, total: int) -> None:
+        self.bar.native.setRange(0, total)
+        self.bar.native.setValue(done)
+        self.say(f"{stage}…")
+
+    def _show_busy(self, busy: bool) -> None:
+        self.button.visible = not busy
+        self.bar.visible = self.cancel_button.visible = busy
+        self.busy_changed.emit(busy)
+
+
+def _is_docked(widget: QWidget | None) -> bool:
+    while widget is not None and not isinstance(widget, QDockWidget):
+        widget = widget.parentWidget()
+    return widget is not None

@@ -1,0 +1,43 @@
+"""One job on a background thread. The GUI polls it, so the thread never touches a widget that may be gone."""
+
+import atexit
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from napari_gops.progress import Progress
+
+
+class Worker(threading.Thread):
+    """Runs `job(progress)`, once the cancelled worker that it comes `after` has wound down."""
+
+    def __init__(self, job: Callable[[Progress], Any], after: "Worker | None" = None) -> None:
+        super().__init__(name="napari-gops worker", daemon=True)
+        self.stage = ("Starting", 0, 0)
+        """What the job last reported: the stage's name, the steps done and their total."""
+        self.progress = Progress(self._note_stage)
+        self.outcome: Future[Any] = Future()
+        self._work = [(job, after)]  # popped, so that a finished worker holds on to neither
+
+    def run(self) -> None:
+        job, after = self._work.pop()
+        if after is not None:
+            after.join()
+        try:
+            self.progress.check()
+            self.outcome.set_result(job(self.progress))
+        except Exception as error:
+            self.outcome.set_exception(error)
+
+    def _note_stage(self, stage: str, done: int, total: int) -> None:
+        self.stage = (stage, done, total)
+
+
+@atexit.register
+def _stop_workers() -> None:
+    """Python must neither wait for a long job nor tear down a library under one."""
+    for thread in threading.enumerate():
+        if isinstance(thread, Worker):
+            thread.progress.cancel()
+            thread.join()
