@@ -1,0 +1,136 @@
+"""Whatever the user calls a clip, as the 8-bit frames that the motion code reads."""
+
+import os
+from collections.abc import Generator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from napari_gops.io.extensions import TIFF_EXTENSIONS, has_extension
+from napari_gops.io.limits import check_frame_size, check_length
+from napari_gops.io.pixels import resized, without_gaps
+from napari_gops.io.stacks import FileStack, FrameFolder, TiffStack
+from napari_gops.io.video import Video
+from napari_gops.motion.frames import Size
+
+N_SAMPLES = 16  # frames on which contrast is measured; enough to follow a fade
+SAMPLE_SIDE = 256  # and about how many pixels a side are looked at in each
+CLIPPED = 0.05  # the percentage of pixels at each end that may saturate, such as hot pixels
+DIM = 128  # 8-bit frames are left alone unless their brightest pixels fall below this
+
+
+def open_stack(path: str | os.PathLike[str]) -> FileStack:
+    """A video file, a folder of frames or a TIFF stack, as a lazy array."""
+    path = Path(path).absolute()
+    if not path.exists():
+        raise FileNotFoundError(f"{path} does not exist. Check the path.")
+    if path.is_dir():
+        return FrameFolder(path)
+    return TiffStack(path) if has_extension(path, TIFF_EXTENSIONS) else Video(path)
+
+
+def as_frames(source: Any) -> "Clip":
+    """From a path, a `Video`, a list of frames, or any (F, H, W[, C]) array, lazy or not."""
+    if isinstance(source, Clip):
+        return source
+    if isinstance(source, str | os.PathLike):
+        source = open_stack(source)
+    if isinstance(source, Video) and source.dtype == np.uint8:
+        return _VideoClip(source)
+    return Clip(source if hasattr(source, "shape") else np.asarray(source))
+
+
+class Clip:
+    """`motion.frames.Frames` over an array, which also knows where it came from."""
+
+    def __init__(self, array: Any, times: np.ndarray | None = None) -> None:
+        _check(tuple(array.shape), np.dtype(array.dtype))
+        stack = array if isinstance(array, FileStack) else None
+        self.array = array
+        """The frames as they were given, for showing."""
+        self.size: Size = int(array.shape[2]), int(array.shape[1])
+        self.times = stack.times if times is None and stack is not None else times
+        self.path = None if stack is None else stack.path
+        self.pixel_aspect = 1.0 if stack is None else stack.pixel_aspect
+        self.notes = () if stack is None else stack.notes
+
+    def __len__(self) -> int:
+        return int(self.array.shape[0])
+
+    def colour(self, index: int, size: Size) -> np.ndarray:
+        image = self._eight_bit(index, size)
+        return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+
+    def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
+        for index in range(start, min(stop, len(self))):
+            image = self._eight_bit(index, size)
+            yield image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+    def _read(self, index: int) -> np.ndarray:
+        image = np.asarray(self.array[index])
+        if image.ndim == 2:
+            return image
+        return image[..., 0] if image.shape[2] == 1 else image[..., :3]
+
+    def _eight_bit(self, index: int, size: Size) -> np.ndarray:
+        if self._contrast is None:
+            return resized(self._read(index), size)
+        sampled, lows, highs = self._contrast
+        low, high = np.interp(index, sampled, lows), np.interp(index, sampled, highs)
+        scaled = (self._read(index) - low) * (255 / (high - low) if high > low else 0.0)
+        with np.errstate(over="ignore"):
+            image = resized(without_gaps(scaled.astype(np.float32)), size)
+        return image.clip(0, 255).round().astype(np.uint8)
+
+    @cached_property
+    def _contrast(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """Some frames, and the values that are black and white in each. None leaves the frames alone.
+
+        The limits follow the clip, so that a fade neither breaks tracks nor runs out of grey levels.
+        """
+        sampled = np.unique(np.linspace(0, len(self) - 1, N_SAMPLES).round().astype(int))
+        limits = np.array([_limits(self._read(int(index))) for index in sampled])
+        lit = limits[:, 1] > limits[:, 0]
+        if not lit.any() or (self.array.dtype == np.uint8 and limits[lit, 1].min() >= DIM):
+            return None if self.array.dtype == np.uint8 else (np.zeros(1), np.zeros(1), np.zeros(1))
+        sampled, limits = sampled[lit], limits[lit]
+        # A running median keeps a fade and drops a flash.
+        limits[1:-1] = np.median([limits[:-2], limits[1:-1], limits[2:]], axis=0)
+        return sampled, limits[:, 0], limits[:, 1]
+
+
+class _VideoClip(Clip):
+    def colour(self, index: int, size: Size) -> np.ndarray:
+        return self.array.colour(index, size)
+
+    def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
+        return self.array.stream_grey(start, stop, size)
+
+
+def _limits(image: np.ndarray) -> tuple[float, float]:
+    step = max(1, min(image.shape[:2]) // SAMPLE_SIDE)
+    values = image[::step, ::step].astype(float)
+    values = values[np.isfinite(values)]
+    if not values.size:
+        return 0.0, 0.0
+    low, high = np.percentile(values, [CLIPPED, 100 - CLIPPED])
+    return (low, high) if high > low else (values.min(), values.max())
+
+
+def _check(shape: tuple[int, ...], dtype: np.dtype) -> None:
+    if dtype.kind not in "buif":
+        raise ValueError(f"A clip must hold real numbers, not {dtype}. Give a path or an array of frames.")
+    if len(shape) < 3 or (len(shape) == 3 and shape[2] in (3, 4)):
+        raise ValueError(f"The shape {shape} is that of a single image. Motion needs at least two frames.")
+    if len(shape) > 4 or (len(shape) == 4 and shape[3] not in (1, 3, 4)):
+        raise ValueError(
+            f"A clip has the shape (frames, height, width), with RGB last if in colour, not {shape}. "
+            "Pick one channel or z plane: in the widget, or in a script as stack[:, 0]."
+        )
+    if 0 in shape:
+        raise ValueError(f"The clip is empty: its shape is {shape}.")
+    check_frame_size(shape[2], shape[1])
+    check_length(shape[0])
