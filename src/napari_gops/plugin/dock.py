@@ -1,0 +1,48 @@
+"""The frame of a dock widget, and a list of layers that keeps itself up to date."""
+
+from collections.abc import Callable
+
+from magicgui.widgets import ComboBox, Container, Widget
+from napari.components import ViewerModel
+from napari.layers import Layer
+from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
+
+from napari_gops.plugin.layout import column, wrapped
+
+WIDTH = 340  # pixels; leaves most of a laptop's screen to the canvas
+
+
+class Dock(Container):
+    """Widgets in a column that scrolls, so that a dock never pushes the window past the screen."""
+
+    def __init__(self, *widgets: Widget) -> None:
+        super().__init__(labels=False)
+        self._content = column(*widgets)
+        self._content.margins = (6, 4, 6, 4)
+        self._content.native.layout().addStretch()
+        area = QScrollArea()
+        area.setWidgetResizable(True)
+        area.setFrameShape(QFrame.Shape.NoFrame)
+        area.setMinimumWidth(WIDTH)
+        area.setWidget(self._content.native)
+        self.margins = (0, 0, 0, 0)
+        self.native.layout().addWidget(area)
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+
+
+def layer_choice(
+    viewer: ViewerModel, accepts: Callable[[Layer], bool], label: str, tooltip: str, none: str | None = None
+) -> ComboBox:
+    """A choice among the layers that `accepts` passes. `none` names a first entry that means no layer."""
+    first = [] if none is None else [(none, None)]
+    choice = ComboBox(
+        choices=lambda _: first + [(layer.name, layer) for layer in viewer.layers if accepts(layer)],
+        label=label,
+        tooltip=wrapped(tooltip),
+    )
+    # A long name must not widen the dock.
+    choice.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    events = viewer.layers.events
+    for event in (events.inserted, events.removed, events.reordered, events.renamed):
+        event.connect(choice.reset_choices)
+    return choice
