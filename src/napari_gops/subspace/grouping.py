@@ -1,0 +1,55 @@
+"""Grouping by shared modes, the last line of Algorithm 1."""
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.linalg import eigh, qr
+from scipy.spatial.distance import squareform
+
+from napari_gops.subspace import grassmann
+
+# Two modes are the same if no more than one of their directions differs, by about 45 degrees.
+SAME_MODE = 0.5
+
+
+def merge_modes(modes: np.ndarray, n_clusters: int | None) -> np.ndarray:
+    """A label for each converged mode: Ward's linkage down to the count, or else the modes that coincide."""
+    if len(modes) == 1:
+        return np.zeros(1, int)
+    apart = np.concatenate([grassmann.squared_distances(mode[None], modes) for mode in modes])
+    apart = squareform(apart, checks=False)
+    if n_clusters is None:
+        return fcluster(linkage(apart, "average"), SAME_MODE, "distance") - 1
+    return fcluster(linkage(np.sqrt(apart), "ward"), n_clusters, "maxclust") - 1
+
+
+def smallest(values: np.ndarray, count: int) -> np.ndarray:
+    """True at the `count` smallest values of each row, and at any that tie with them."""
+    count = min(max(count, 1), values.shape[1])
+    return values <= np.partition(values, count - 1, axis=1)[:, count - 1, None]
+
+
+def shared_modes(residual: np.ndarray, share: float) -> np.ndarray:
+    """(N, N) How many modes two observations share, if each keeps its best `share` of the (N, S) fits."""
+    kept = smallest(residual, round(share * residual.shape[1])).astype(np.float32)
+    return kept @ kept.T
+
+
+def strongest_links(affinity: np.ndarray, count: int) -> np.ndarray:
+    """Keep each observation's `count` strongest links, since the many weak ones add up to join clusters."""
+    links = affinity * smallest(-affinity, count + 1)
+    return links + links.T
+
+
+def spectrum(links: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` smallest eigenvalues of the normalised Laplacian, and their (N, count) eigenvectors."""
+    scale = 1 / np.sqrt(links.sum(1))
+    last = len(links) - 1
+    values, vectors = eigh(links * scale * scale[:, None], subset_by_index=(max(last + 1 - count, 0), last))
+    return 1 - values[::-1], vectors[:, ::-1]
+
+
+def cut(vectors: np.ndarray) -> np.ndarray:
+    """One cluster for each eigenvector, by pivoted QR (Damle, Minden and Ying), which needs no seed."""
+    pivots = qr(vectors.T, mode="r", pivoting=True)[1][: vectors.shape[1]]
+    left, _, right = np.linalg.svd(vectors[pivots].T)
+    return np.abs(vectors @ (left @ right)).argmax(1)
