@@ -23,12 +23,20 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     except OSError as error:
         if error.filename not in (None, str(draft), str(target)):  # a file that was being read
             raise
-        raise cannot_write(path, error) from error
+        raise _cannot_write(path, error) from error
     finally:
         with suppress(OSError):
             draft.unlink()
 
 
-def cannot_write(path: str | os.PathLike[str], error: OSError) -> OSError:
+def make_folder(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+    return path
+
+
+def _cannot_write(path: str | os.PathLike[str], error: OSError) -> OSError:
     cause = (error.strerror or str(error)).rstrip(".")
     return OSError(f"Cannot write {path}: {cause}. Choose a folder that exists, is writable and has room.")

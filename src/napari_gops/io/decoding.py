@@ -70,7 +70,7 @@ def index_packets(path: Path) -> PacketIndex:
         cut_short = (
             torn
             or promised > end + MISSING_SECONDS
-            or (len(entries) > 0 and entries[len(entries) - 1].pos >= container.size)
+            or (len(entries) > 0 and entries[len(entries) - 1].pos >= path.stat().st_size)
         )
         aspect = float(stream.sample_aspect_ratio or 1)
         return PacketIndex(path, keys, _times(stamps, stream), aspect, cut_short)

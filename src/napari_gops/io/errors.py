@@ -1,8 +1,11 @@
-"""One kind of error for a file that a library cannot parse."""
+"""Errors in words that a user can act on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 
 @contextmanager
@@ -13,7 +16,31 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except (FileNotFoundError, IsADirectoryError, PermissionError):
         raise
     except Exception as error:
-        cause = str(error).rstrip(".") or type(error).__name__
+        cause = (explain(error) if isinstance(error, ValueError) else str(error)).rstrip(".") or type(
+            error
+        ).__name__
         raise ValueError(
             f"{path.name} cannot be read as {kind} ({cause}). If it is damaged, use another copy."
         ) from error
+
+
+def explain(error: Exception) -> str:
+    """One line for the user. pydantic's own text runs to several, with links."""
+    if isinstance(error, ValidationError):
+        return " ".join(map(_explain_field, error.errors()))
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, ValueError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Choose fewer frames or fewer features."
+    return f"Unexpected {type(error).__name__}: {error}"
+
+
+def _explain_field(fault: ErrorDetails) -> str:
+    field, message = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ").rstrip(".")
+    if fault["type"] == "extra_forbidden":
+        return f"There is no setting called {field}."
+    if fault["type"] in ("value_error", "missing") or not field:
+        return f"{field}: {message}.".removeprefix(": ")
+    return f"{field} is {fault['input']!r:.40}: {message[0].lower()}{message[1:]}."

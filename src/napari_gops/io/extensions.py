@@ -25,6 +25,6 @@ def natural_key(path: str | Path) -> list[str | int]:
 
 
 def files_in(folder: Path, extensions: tuple[str, ...]) -> list[Path]:
-    """The folder's own files of these kinds in natural order, without hidden ones such as macOS's `._a.png`."""
+    """The folder's own files of these kinds in natural order, without hidden ones like `._a.png`."""
     files = (path for path in folder.iterdir() if has_extension(path, extensions) and path.is_file())
     return sorted((path for path in files if not path.name.startswith(".")), key=natural_key)

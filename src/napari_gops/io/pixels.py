@@ -7,7 +7,7 @@ from napari_gops.motion.frames import Size
 
 
 def resized(image: np.ndarray, size: Size) -> np.ndarray:
-    """A contiguous image of this size. Halving, then interpolating, is several times faster than one area filter."""
+    """A contiguous image of this size. Halving, then interpolating, is much faster than one area filter."""
     while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
         half = image.shape[1] // 2, image.shape[0] // 2
         exact = image.shape[0] % 2 == image.shape[1] % 2 == 0

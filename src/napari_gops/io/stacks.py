@@ -43,17 +43,17 @@ class FrameFolder(FileStack):
     """A folder's images, in natural order."""
 
     def __init__(self, path: Path) -> None:
-        self._files = files_in(path, IMAGE_EXTENSIONS)
-        if not self._files:
+        self.files = files_in(path, IMAGE_EXTENSIONS)
+        if not self.files:
             raise ValueError(f"{path} holds no frames. They must be {', '.join(IMAGE_EXTENSIONS)} files.")
-        first = _read_image(self._files[0])
-        super().__init__(path, (len(self._files), *first.shape), first.dtype)
+        first = _read_image(self.files[0])
+        super().__init__(path, (len(self.files), *first.shape), first.dtype)
 
     def _frame(self, index: int) -> np.ndarray:
-        image = _read_image(self._files[index])
+        image = _read_image(self.files[index])
         if image.shape[:2] != self.shape[1:3] or image.dtype != self.dtype:
             raise ValueError(
-                f"{self._files[index].name} differs in size or bit depth from {self._files[0].name}. "
+                f"{self.files[index].name} differs in size or bit depth from {self.files[0].name}. "
                 "Keep only the clip's frames in the folder."
             )
         if image.ndim == self.ndim - 1:

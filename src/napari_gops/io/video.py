@@ -161,4 +161,4 @@ def _luma(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
     if not (layout.is_planar and layout.components[0].is_luma and layout.components[0].bits == 8):
         frame = reformatter.reformat(frame, format="gray", threads=1)
     plane = frame.planes[0]
-    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+    return np.asarray(plane).reshape(plane.height, -1)[:, : plane.width]

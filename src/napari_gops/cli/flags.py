@@ -1,0 +1,62 @@
+"""A flag for each field of a settings model."""
+
+import argparse
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from napari_gops.io.settings_file import Model, read_settings
+from napari_gops.settings import Settings
+
+UNSET = "auto"
+
+
+def add_settings(parser: argparse.ArgumentParser, model: type[Settings]) -> None:
+    group = parser.add_argument_group("settings")
+    group.add_argument(
+        "--settings", type=Path, metavar="FILE", help="A JSON file of settings. Flags override it."
+    )
+    for name, field in _fields(model).items():
+        flags = dict.fromkeys(
+            "--" + word.lower().replace("_", "-").replace(" ", "-") for word in (field.title or name, name)
+        )
+        group.add_argument(*flags, dest=name, default=argparse.SUPPRESS, help=_help(field), **_kind(field))
+
+
+def settings_from(args: argparse.Namespace, model: type[Model]) -> Model:
+    """The defaults, then the settings file, then the flags."""
+    base = model() if args.settings is None else read_settings(args.settings, model)
+    return model.model_validate(_overridden(base, vars(args)))
+
+
+def _fields(model: type[Settings]) -> dict[str, FieldInfo]:
+    fields: dict[str, FieldInfo] = {}
+    for name, field in model.model_fields.items():
+        fields |= _fields(type(field.default)) if isinstance(field.default, Settings) else {name: field}
+    return fields
+
+
+def _overridden(settings: Settings, flags: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: _overridden(value, flags) if isinstance(value, Settings) else flags.get(name, value)
+        for name, value in settings
+    }
+
+
+def _kind(field: FieldInfo) -> dict[str, Any]:
+    if field.annotation is bool:
+        return {"action": argparse.BooleanOptionalAction}
+    if get_origin(field.annotation) is Literal:
+        return {"choices": get_args(field.annotation)}
+    # The model turns the text into a number, and checks it.
+    return {"metavar": "N", "type": lambda text: None if text.lower() == UNSET else text}
+
+
+def _help(field: FieldInfo) -> str:
+    bounds = {
+        name: getattr(rule, name) for rule in field.metadata for name in ("ge", "le") if hasattr(rule, name)
+    }
+    span = "{ge} to {le}; ".format(**bounds) if len(bounds) == 2 else ""
+    default = UNSET if field.default is None else field.default
+    return f"{field.description} ({span}default: {default})".replace("%", "%%")

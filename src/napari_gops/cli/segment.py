@@ -1,0 +1,134 @@
+"""napari-gops segment: one clip or a batch, without a display."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from napari_gops.cli.bar import progress_bar, say
+from napari_gops.cli.flags import add_settings, settings_from
+from napari_gops.motion.settings import MotionSettings
+from napari_gops.runs.batch import run_batch
+from napari_gops.runs.batch.inputs import find_inputs, result_names
+from napari_gops.runs.batch.tasks import Outcome, Task, perform
+from napari_gops.runs.exports import EXPORTS, kind_of
+
+
+def add_commands(commands: Any) -> None:
+    summary = "Segment the motions in videos or track files."
+    parser = commands.add_parser("segment", help=summary, description=summary)
+    parser.set_defaults(run=run)
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help="A video, a TIFF stack, a folder of frames, a track file, or a folder of any of these. "
+        "A saved .gops run is exported as it stands.",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path(),
+        metavar="PATH",
+        help="The folder for the results or, for one input, a .csv, .tif, .mp4 or .gops file. "
+        "(default: the current folder)",
+    )
+    parser.add_argument(
+        "-e",
+        "--export",
+        type=_kinds,
+        action="extend",
+        metavar="KINDS",
+        help=f"What to write, separated by commas: {', '.join(EXPORTS)}. (default: tracks)",
+    )
+    batch = parser.add_argument_group("batches")
+    where = batch.add_mutually_exclusive_group()
+    where.add_argument(
+        "-j", "--jobs", type=_count, default=1, metavar="N", help="Files at once. (default: 1)"
+    )
+    where.add_argument("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+    batch.add_argument("--redo", action="store_true", help="Do not skip files that are finished.")
+    add_settings(parser, MotionSettings)
+
+
+def run(args: argparse.Namespace) -> int:
+    settings, sources = settings_from(args, MotionSettings), find_inputs(args.inputs)
+    folder, outputs = _outputs(args.output.absolute(), args.export, sources)
+    tasks = [Task(source, paths, settings) for source, paths in zip(sources, outputs, strict=True)]
+    if len(tasks) == 1 and args.scheduler is None and sources[0].resolve() == args.inputs[0].resolve():
+        return _run_one(tasks[0])
+    outcomes = {}
+    with progress_bar() as progress:
+        options = {"jobs": args.jobs, "scheduler": args.scheduler, "redo": args.redo}
+        for outcome in run_batch(tasks, folder, progress=progress, **options):
+            outcomes[outcome.task.source] = outcome
+            say(f"[{len(outcomes)}/{len(tasks)}] {outcome.task.source.name}: {outcome.status}")
+    _print_summary([outcomes[source] for source in sources], folder)
+    return int(any(outcome.status == "failed" for outcome in outcomes.values()))
+
+
+def _run_one(task: Task) -> int:
+    with progress_bar() as progress:
+        summary = perform(task, progress)
+    motions = f"{summary.n_motions} motion{'s' * (summary.n_motions != 1)}"
+    print(f"{task.source.name}: {motions} in {summary.n_tracks:,} tracks over {summary.n_frames:,} frames.")
+    print(*summary.notes, *(f"Wrote {path}" for path in task.outputs.values()), sep="\n")
+    return 0
+
+
+def _outputs(
+    output: Path, kinds: list[str] | None, sources: list[Path]
+) -> tuple[Path, list[dict[str, Path]]]:
+    """The folder of the results, and each source's paths in it."""
+    implied = None if output.is_dir() else kind_of(output)
+    if implied is None:
+        endings = {what: EXPORTS[what].ending for what in kinds or ["tracks"]}
+        names = result_names(sources)
+        return output, [
+            {what: output / (name + ending) for what, ending in endings.items()} for name in names
+        ]
+    what, *others = kinds or [implied]
+    if others or len(sources) > 1:
+        raise ValueError(f"{output.name} is one file, and there are several results. Give --output a folder.")
+    if (
+        EXPORTS[what].is_folder
+        or EXPORTS[what].ending.split(".")[-1] != EXPORTS[implied].ending.split(".")[-1]
+    ):
+        raise ValueError(
+            f"{output.name} is no name for {what}. End it in {EXPORTS[what].ending}, or give a folder."
+        )
+    return output.parent, [{what: output}]
+
+
+def _print_summary(outcomes: list[Outcome], folder: Path) -> None:
+    rows = [("Input", "Status", "Frames", "Tracks", "Motions", "Notes")]
+    for task, status, summary, error in outcomes:
+        here = task.source.is_relative_to(Path.cwd())
+        name = str(task.source.relative_to(Path.cwd()) if here else task.source)
+        if summary is None:
+            rows.append((name, status, "", "", "", error))
+        else:
+            counts = f"{summary.n_frames:,}", f"{summary.n_tracks:,}", str(summary.n_motions)
+            rows.append((name, status, *counts, " ".join(summary.notes)))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map("{:{}{}}".format, row, "<<>>><", widths)).rstrip())
+    tally = Counter(outcome.status for outcome in outcomes)
+    print(
+        f"{tally['done']} done, {tally['skipped']} skipped, {tally['failed']} failed. Results are in {folder}"
+    )
+
+
+def _kinds(text: str) -> list[str]:
+    kinds = [word.strip().lower() for word in text.split(",")]
+    if unknown := [word for word in kinds if word not in EXPORTS]:
+        raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(EXPORTS)}")
+    return kinds
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)

@@ -1,0 +1,147 @@
+"""Tracks from a table with a row for each sighting: ours, napari's, trackpy's or TrackMate's."""
+
+import csv
+import re
+from array import array
+from collections.abc import Iterator
+from itertools import islice
+from math import nan
+from operator import itemgetter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_gops.motion.trajectories import Trajectories
+
+# Headings without case, spaces, punctuation or units, best first: TrackMate's ID is a spot's, not a track's.
+_ID = ("trackid", "particle", "track", "trajectory", "id")
+_FRAME = ("frame", "framenumber", "frameindex", "t", "time")
+_X, _Y, _Z = ((axis, f"position{axis}", f"pos{axis}") for axis in "xyz")
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "none", "null"}
+_DELIMITERS = ",;\t"
+_LINES_ABOVE = 50  # the most lines of titles and comments above the headings
+_TRACKMATE_HEADINGS = 3  # rows of names, short names and units under its keys
+_GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+class _Layout(NamedTuple):
+    line: int
+    delimiter: str
+    headings: list[str]
+    columns: list[int]
+    """Those of the track id, the frame, x, y and perhaps z."""
+
+
+def read_track_table(path: Path) -> Trajectories:
+    try:
+        with path.open(encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+            layout = _find_layout(list(islice(file, _LINES_ABOVE)))
+            file.seek(0)
+            ids, numbers = _parse(
+                csv.reader(islice(file, layout.line, None), delimiter=layout.delimiter), layout
+            )
+        points = numbers[:, 1:]
+        if points.shape[1] == 3 and len(np.unique(points[~np.isnan(points[:, 2]), 2])) <= 1:
+            points = points[:, :2]  # TrackMate gives flat images a z of 0
+        return Trajectories.from_rows(ids, numbers[:, 0], points)
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"{path.name}: {error}") from error
+
+
+def _find_layout(lines: list[str]) -> _Layout:
+    if any("\0" in line for line in lines):
+        raise ValueError("This is not UTF-8 text. Save the table as CSV in UTF-8.")
+    for number, line in enumerate(lines, 1):
+        for delimiter in _DELIMITERS:
+            headings = next(csv.reader([line], delimiter=delimiter), [])
+            if columns := _find_columns(headings):
+                return _Layout(number, delimiter, headings, columns)
+    raise ValueError(
+        "No row has the headings of a track id, a frame, x and y. "
+        "Name those columns track_id, frame, x and y, and separate them with commas."
+    )
+
+
+def _find_columns(headings: list[str]) -> list[int] | None:
+    names = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading.casefold()) for heading in headings]
+    wanted = [_ID, _FRAME, _X, _Y, _Z]
+    if "axis2" in names:  # napari's Points layer: t, perhaps z, y, x
+        frame, *space = [(f"axis{axis}",) for axis in range(4 if "axis3" in names else 3)]
+        wanted = [_ID, frame, *reversed(space)]
+    found = [next((names.index(name) for name in choices if name in names), None) for choices in wanted]
+    return None if None in found[:4] else [column for column in found if column is not None]
+
+
+def _parse(rows: Iterator[list[str]], layout: _Layout) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's track id, and its frame and coordinates."""
+    pick, width = itemgetter(*layout.columns), len(layout.headings)
+    needed, parser = max(layout.columns) + 1, _NumberParser(layout.delimiter)
+    spare_headings = _TRACKMATE_HEADINGS if "position" in layout.headings[layout.columns[2]].lower() else 0
+    codes: dict[str, int] = {}
+    tracks, numbers = array("i"), array("d")
+    for line, row in enumerate(rows, layout.line + 1):
+        if not any(map(str.strip, row)) or row == layout.headings or row[0].startswith("# "):
+            continue
+        if len(row) < needed or any(map(str.strip, row[width:])):
+            raise ValueError(
+                f"Line {line} has {len(row)} cells under {width} headings. "
+                "Mend or remove it. With decimal commas, separate the cells with semicolons."
+            )
+        name, *texts = map(str.strip, pick(row))
+        if name.casefold() in _MISSING:  # a spot that belongs to no track
+            continue
+        try:
+            values = [parser.number(text) for text in texts]
+        except ValueError as error:
+            if spare_headings and not any(map(str.isdigit, texts[0])):
+                spare_headings -= 1
+                continue
+            raise ValueError(f"Line {line}: {error}") from None
+        if not values[0].is_integer() or values[0] < 0:
+            raise ValueError(
+                f"Line {line}: the frame is {texts[0]!r}. Frames are whole numbers from 0, not times."
+            )
+        numbers.extend(values)
+        tracks.append(codes.setdefault(name, len(codes)))
+    parser.check_marks()
+    return _ids(list(codes))[tracks], np.array(numbers).reshape(-1, len(layout.columns) - 1)
+
+
+class _NumberParser:
+    """Reads decimal points or decimal commas, and refuses a file in which a mark could group thousands."""
+
+    def __init__(self, delimiter: str) -> None:
+        self._point = self._comma = ""
+        self._comma_is_decimal = delimiter == ";"
+
+    def number(self, text: str) -> float:
+        if "," in text:
+            self._comma = text
+            self._comma_is_decimal = self._comma_is_decimal or not _GROUPED.fullmatch(text)
+        elif "." in text:
+            self._point = text
+        try:
+            return float(text.replace(",", ".").replace("−", "-"))
+        except ValueError:
+            if text.casefold() in _MISSING:
+                return nan
+            raise ValueError(
+                f"{text!r:.40} is not a plain number. Leave out units and thousands marks."
+            ) from None
+
+    def check_marks(self) -> None:
+        if self._comma and (self._point or not self._comma_is_decimal):
+            beside = f" beside {self._point!r}" if self._point else ""
+            raise ValueError(
+                f"A mark in {self._comma!r}{beside} may be decimal or may group thousands. "
+                "Save the numbers with decimal points and no thousands marks."
+            )
+
+
+def _ids(names: list[str]) -> np.ndarray:
+    """Whole numbers if they all are, as napari's 3.0 is, so that 10 sorts after 9. Otherwise text."""
+    if all(re.fullmatch(r"-?\d{1,18}([.,]0*)?|\d\.\d+e\+0\d", name) for name in names):
+        whole = [int(float(name)) if "e" in name else int(re.split("[.,]", name)[0]) for name in names]
+        return np.array(whole, np.int64)
+    return np.array(names)

@@ -1,0 +1,138 @@
+"""Each motion's centroid, speed, rotation and scale in each frame. docs/formats.md defines the columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.motion.similarities import Steps, chained, fit_steps, moved
+from napari_gops.motion.trajectories import Trajectories
+from napari_gops.progress import Progress
+
+SETTLING = 15  # frames, as a Gaussian's σ, over which the centroid follows a change in a motion's tracks
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """A table with a row for each motion and frame in which it is seen. NaN marks what cannot be known."""
+
+    columns: dict[str, np.ndarray]
+    """motion, frame, time (if known), n_tracks, x, y, z (if 3D), speed, rotation and scale; and each from x
+    on again as relative_x and so on, against the background. `pandas.DataFrame` takes it as it is."""
+    units: dict[str, str]
+    """Of the columns that have one."""
+
+    def of(self, motion: int) -> dict[str, np.ndarray]:
+        """One motion's rows, in time order."""
+        rows = self.columns["motion"] == motion
+        return {name: column[rows] for name, column in self.columns.items()}
+
+
+def measure(
+    tracks: Trajectories,
+    labels: np.ndarray,
+    times: np.ndarray | None = None,
+    *,
+    spacing: Sequence[float] | None = None,
+    unit: str = "pixel",
+    progress: Progress | None = None,
+) -> Measurements:
+    """`times` are in seconds. `spacing` is a pixel's size in `unit` along x, y and perhaps z."""
+    n_axes, progress = tracks.points.shape[1], progress or Progress()
+    sizes = np.ones(n_axes) if spacing is None or not len(spacing) else np.asarray(spacing, dtype=float)
+    if sizes.shape != (n_axes,) or not np.all(np.isfinite(sizes) & (sizes != 0)):
+        raise ValueError(f"The spacing must be {n_axes} sizes, none of them zero, not {spacing}.")
+    clock = np.arange(tracks.n_frames, dtype=float) if times is None else np.asarray(times, dtype=float)
+    if len(clock) < tracks.n_frames or not np.all(np.diff(clock) > 0):
+        raise ValueError(f"The times must rise, with one for each of the {tracks.n_frames} frames.")
+
+    steps = fit_steps(tracks, labels, sizes, progress)
+    background = _Background(steps, tracks)
+    durations = np.diff(clock, append=np.nan)
+    names = [*"xyz"[:n_axes], "speed", "rotation", "scale"]
+    names += [f"relative_{name}" for name in names]
+    table = np.empty((len(steps.frame), len(names)))
+    for motion in np.unique(steps.motion):
+        progress.check()
+        rows = steps.rows_of(motion)
+        table[rows] = _measure_motion(Steps(*(column[rows] for column in steps)), background, durations)
+
+    columns = {"motion": steps.motion, "frame": steps.frame}
+    units = dict.fromkeys("xyz"[:n_axes], unit)
+    units |= {"speed": f"{unit}/{'frame' if times is None else 's'}", "rotation": "degree"}
+    units |= {f"relative_{name}": text for name, text in units.items()}
+    if times is not None:
+        columns["time"], units["time"] = clock[steps.frame], "s"
+    return Measurements(
+        {**columns, "n_tracks": steps.n_tracks, **dict(zip(names, table.T, strict=True))}, units
+    )
+
+
+class _Background:
+    """The background's step out of every frame, and the way back to the first frame of its scene."""
+
+    def __init__(self, steps: Steps, tracks: Trajectories) -> None:
+        rows = steps.rows_of(BACKGROUND)
+        frames = steps.frame[rows]
+        self.seen, self.linked = np.zeros((2, tracks.n_frames), bool)
+        self.seen[frames], self.linked[frames] = True, steps.linked[rows]
+        self.step = np.tile(np.eye(steps.transform.shape[-1]), (tracks.n_frames, 1, 1))
+        self.step[frames] = steps.transform[rows]
+        scenes = np.split(np.linalg.inv(self.step).mT, tracks.cuts)
+        self.undo = np.concatenate([chained(scene).mT for scene in scenes])
+
+
+def _measure_motion(steps: Steps, background: _Background, durations: np.ndarray) -> np.ndarray:
+    frames = steps.frame
+    centroid = _steady_centroid(steps)
+    ahead = moved(steps.transform, centroid)
+    own = _speed(ahead - centroid, steps.linked, durations[frames])
+    pose = chained(steps.transform)
+
+    against = _speed(
+        ahead - moved(background.step[frames], centroid),
+        steps.linked & background.linked[frames],
+        durations[frames],
+    )
+    undo = background.undo[frames]
+    relative_steps = np.linalg.solve(background.step[frames], steps.transform)
+    relative_steps[~(steps.linked & background.linked[frames])] = np.eye(pose.shape[-1])
+    relative = np.c_[moved(undo, centroid), against, _turn_and_growth(chained(relative_steps))]
+    relative[~background.seen[frames]] = np.nan
+    return np.c_[centroid, own, _turn_and_growth(pose), relative]
+
+
+def _steady_centroid(steps: Steps) -> np.ndarray:
+    """The mean of the tracks, with the jumps that it makes as tracks start and end spread over time."""
+    jumps = steps.mean[1:] - moved(steps.transform, steps.mean)[:-1]
+    offset = np.cumsum(np.r_[np.zeros_like(steps.mean[:1]), jumps], axis=0)
+    unbroken = np.split(offset, np.flatnonzero(~steps.linked[:-1]) + 1)
+    return steps.mean - offset + np.concatenate([_smoothed(run) for run in unbroken])
+
+
+def _smoothed(values: np.ndarray) -> np.ndarray:
+    """An odd reflection keeps a trend, such as a pan's, right up to the ends."""
+    margin = 4 * SETTLING
+    padded = np.pad(values, ((margin, margin), (0, 0)), mode="reflect", reflect_type="odd")
+    return gaussian_filter1d(padded, SETTLING, axis=0)[margin:-margin]
+
+
+def _speed(shifts: np.ndarray, known: np.ndarray, durations: np.ndarray) -> np.ndarray:
+    """The mean speed of the steps into and out of each frame."""
+    out = np.where(known, np.linalg.norm(shifts, axis=1) / durations, np.nan)
+    into = np.r_[np.nan, out[:-1]]
+    return (np.fmin(into, out) + np.fmax(into, out)) / 2
+
+
+def _turn_and_growth(poses: np.ndarray) -> np.ndarray:
+    """Degrees, signed and counting whole turns in 2D, and the factor of size."""
+    linear = poses[:, :-1, :-1]
+    scale = np.linalg.norm(linear[:, 0], axis=1)
+    if linear.shape[1] == 2:
+        angle = np.unwrap(np.arctan2(linear[:, 1, 0], linear[:, 0, 0]))
+    else:
+        sine = np.linalg.norm(linear - linear.mT, axis=(1, 2)) / np.sqrt(8)
+        angle = np.arctan2(sine, (np.trace(linear, axis1=1, axis2=2) - scale) / 2)
+    return np.c_[np.degrees(angle), scale]

@@ -1,0 +1,120 @@
+"""How each motion shifts, turns and grows from one frame to the next."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_gops.motion.labelling import UNASSIGNED
+from napari_gops.motion.trajectories import Trajectories
+from napari_gops.progress import Progress
+
+BLOCK = 64  # frames that are held at once
+SAMPLE = 128  # tracks that fit each step; more change little
+REWEIGHTINGS = 2
+TOLERANCE = 3  # a track that misses by this many median misses counts half
+
+
+class Steps(NamedTuple):
+    """A row for each motion and frame in which it is seen, sorted by motion and then by frame."""
+
+    motion: np.ndarray
+    frame: np.ndarray
+    n_tracks: np.ndarray
+    mean: np.ndarray
+    """(rows, d) the mean position of the motion's tracks."""
+    linked: np.ndarray
+    """Whether any of them goes on to the next frame."""
+    transform: np.ndarray
+    """(rows, d + 1, d + 1) the similarity that takes them there, or else the identity."""
+
+    def rows_of(self, motion: int) -> slice:
+        return slice(*np.searchsorted(self.motion, [motion, motion + 1]))
+
+
+def fit_steps(tracks: Trajectories, labels: np.ndarray, spacing: np.ndarray, progress: Progress) -> Steps:
+    """`spacing` is a pixel's size along each axis: a turn is a similarity only in true proportions."""
+    blocks = []
+    for start in range(0, max(tracks.n_frames, 1), BLOCK):
+        progress.report("Measuring", start, tracks.n_frames)
+        members, positions = tracks.between(start, start + BLOCK + 1)
+        order = np.argsort(labels[members], kind="stable")
+        order = order[labels[members[order]] != UNASSIGNED]
+        blocks.append(_fit_block(positions[order], labels[members[order]], start, spacing))
+    steps = Steps(*map(np.concatenate, zip(*blocks, strict=True)))
+    order = np.lexsort((steps.frame, steps.motion))
+    return Steps(*(column[order] for column in steps))
+
+
+def chained(transforms: np.ndarray) -> np.ndarray:
+    """For each row, the transform that leads to it from the first."""
+    chain = np.empty_like(transforms)
+    so_far = np.eye(transforms.shape[-1])
+    for row, transform in enumerate(transforms):
+        chain[row] = so_far
+        so_far = transform @ so_far
+    return chain
+
+
+def moved(transforms: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Each point under its own transform."""
+    return np.einsum("nij,nj->ni", transforms[:, :-1, :-1], points) + transforms[:, :-1, -1]
+
+
+def _fit_block(positions: np.ndarray, labels: np.ndarray, start: int, spacing: np.ndarray) -> Steps:
+    """From the (n, BLOCK + 1, d) positions of tracks that are sorted by label."""
+    n_axes = positions.shape[2]
+    motions, firsts = np.unique(labels, return_index=True)
+    seen = ~np.isnan(positions[..., 0].T)
+    going_on = seen[:-1] & seen[1:]
+    counts = np.add.reduceat(seen[:-1], firsts, axis=1, dtype=np.int64)
+    links = np.add.reduceat(going_on, firsts, axis=1, dtype=np.int64)
+    sums = np.add.reduceat(np.where(np.isnan(positions), 0, positions), firsts, axis=0, dtype=float)
+    frame, group = np.nonzero(counts)
+    counts, links = counts[frame, group], links[frame, group]
+    linked = links > 0
+
+    # The tracks that go on, listed frame by frame, fall into one run for each row. Sample each run evenly.
+    run_starts, run_lengths = (np.cumsum(links) - links)[linked, None], links[linked, None]
+    taken = np.minimum(run_lengths, SAMPLE)
+    places = np.arange(taken.max(initial=1))
+    chosen = np.flatnonzero(going_on)[run_starts + places % taken * run_lengths // taken] % max(
+        len(labels), 1
+    )
+    before, after = (positions[chosen, frame[linked, None] + step] * spacing for step in (0, 1))
+
+    transform = np.tile(np.eye(n_axes + 1), (len(frame), 1, 1))
+    transform[linked] = _robust_fit(before, after, places < taken)
+    mean = sums[group, frame] / counts[:, None] * spacing
+    return Steps(motions[group], start + frame, counts, mean, linked, transform)
+
+
+def _robust_fit(before: np.ndarray, after: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Cauchy weights keep a mislabelled or drifting track from moving the whole."""
+    transform = _fit(before, after, used.astype(float))
+    for _ in range(REWEIGHTINGS):
+        misses = before @ transform[:, :-1, :-1].mT + transform[:, None, :-1, -1] - after
+        squares = np.einsum("gnd,gnd->gn", misses, misses)
+        limit = TOLERANCE**2 * np.median(squares, axis=1, keepdims=True) + 1e-12 * squares.max(
+            1, keepdims=True
+        )
+        transform = _fit(before, after, used / (1 + squares / np.maximum(limit, np.finfo(float).tiny)))
+    return transform
+
+
+def _fit(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted least-squares similarity (Umeyama, 1991) for each group of (groups, n, d) points."""
+    n_axes = before.shape[2]
+    weights = (weights / weights.sum(1, keepdims=True))[:, None]
+    origin, target = weights @ before, weights @ after
+    weighted = (before - origin) * weights.mT
+    u, singular, vt = np.linalg.svd((after - target).mT @ weighted)
+    handedness = np.sign(np.linalg.det(u @ vt))
+    u[:, :, -1] *= handedness[:, None]
+    singular[:, -1] *= handedness
+    spread = np.einsum("gnd,gnd->g", weighted, before - origin)
+    # Points that coincide, before or after, show a shift and nothing more.
+    shaped = np.minimum(spread, singular.sum(1)) > 1e-14 * np.square(origin).sum((1, 2))
+    transform = np.tile(np.eye(n_axes + 1), (len(before), 1, 1))
+    transform[shaped, :-1, :-1] = (u @ vt)[shaped] * (singular[shaped].sum(1) / spread[shaped])[:, None, None]
+    transform[:, :-1, -1] = (target - origin @ transform[:, :-1, :-1].mT)[:, 0]
+    return transform
