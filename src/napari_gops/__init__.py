@@ -9,10 +9,13 @@ __version__ = version("napari-gops")
 # Each name loads on first use, so that napari starts without OpenCV and scripts run without Qt.
 _HOMES = {
     "Cancelled": "progress",
+    "ClusterResult": "runs.clusters",
+    "FaceSettings": "faces",
     "GOPSMeanShift": "subspace.estimator",
     "MotionResult": "runs.result",
     "MotionSettings": "motion.settings",
     "Progress": "progress",
+    "ShapeSettings": "shapes",
     "TrackerSettings": "motion.settings",
     "Trajectories": "motion.trajectories",
     "cluster_faces": "runs.images",

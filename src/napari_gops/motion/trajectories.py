@@ -29,6 +29,8 @@ class Trajectories:
     """The frames at which a new scene begins."""
     ids: np.ndarray | None = None
     """(N,) the tracks' names in the table that they came from."""
+    colours: np.ndarray | None = None
+    """(N, 3) uint8 RGB: each track's mean colour, where it came from pictures."""
 
     def __post_init__(self) -> None:
         if self.n_frames > MAX_FRAMES or len(self) > MAX_TRACKS:
@@ -128,6 +130,7 @@ class Trajectories:
             frames=self.frames[rows],
             points=self.points[rows],
             ids=None if self.ids is None else self.ids[tracks],
+            colours=None if self.colours is None else self.colours[tracks],
         )
 
     @cached_property

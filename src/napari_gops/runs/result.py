@@ -1,45 +1,30 @@
 """A segmented clip."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_gops.io.frames import as_frames
+from napari_gops.io.frames import Clip, as_frames
+from napari_gops.io.run_file import Run, read_run, write_run
 from napari_gops.motion import segmentation
-from napari_gops.motion.frames import Frames
 from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Labelling
 from napari_gops.motion.masks import Masks
-from napari_gops.motion.settings import MotionSettings
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.motion.measurements import Measurements, measure
+from napari_gops.motion.stabilised import StabilisedView
 from napari_gops.progress import Progress
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MotionResult:
+class MotionResult(Run):
     """Tracks and their motions. It never changes: each correction returns a new result."""
 
-    trajectories: Trajectories
-    labels: np.ndarray
-    """(N,) each track's motion. 1 is the background and 0 is unassigned."""
-    confidence: np.ndarray
-    """(N,) from 0 to 1."""
-    corrected: np.ndarray
-    """(N,) whether the user set the label."""
-    settings: MotionSettings
-    names: Mapping[int, str] = field(default_factory=dict)
-    """The names that the user gave to motions."""
-    frames: Frames | None = None
+    frames: Clip | None = None
     """The clip, if it is at hand."""
-    video_path: Path | None = None
-    region: np.ndarray | None = None
-    """(H, W) or (F, H, W) booleans: where tracking was allowed."""
-    notes: tuple[str, ...] = ()
-    """What the user should know about the run, such as a scene cut."""
 
     @property
     def motions(self) -> list[int]:
@@ -57,9 +42,7 @@ class MotionResult:
     @cached_property
     def masks(self) -> Masks:
         """A lazy (F, H, W) array in which the background is 0 and each body has its tracks' label."""
-        if self.frames is None:
-            raise ValueError("Masks need the video, and this result has only tracks. Use segment_video.")
-        return Masks(self.frames, self.trajectories, self.labels, self.region)
+        return Masks(self._clip(), self.trajectories, self.labels, self.region)
 
     def assign(self, tracks: ArrayLike, motion: int | None = None) -> Self:
         """Give tracks, by index or by a boolean for each, to a motion: a new one if None, none if 0."""
@@ -115,10 +98,61 @@ class MotionResult:
         )
         return replace(self._with_labels(labels), confidence=confidence)
 
+    def measure(self, progress: Progress | None = None) -> Measurements:
+        """Each motion's centroid, speed, rotation and scale in each frame."""
+        return measure(
+            self.trajectories,
+            self.labels,
+            self.times,
+            spacing=self.spacing,
+            unit=self.unit,
+            progress=progress,
+        )
+
+    def stabilised(self, motion: int = BACKGROUND, progress: Progress | None = None) -> StabilisedView:
+        """A lazy copy of the clip in which `motion` stands still."""
+        self._check_exists(motion)
+        clip = self._clip()
+        return StabilisedView(
+            clip, self.trajectories, self.labels, motion, pixel_aspect=clip.pixel_aspect, progress=progress
+        )
+
+    def save(self, path: str | os.PathLike[str], progress: Progress | None = None) -> None:
+        """Write a .gops file, which `load` opens. It refers to the video and does not hold it."""
+        write_run(path, self, progress)
+
+    def export(
+        self, path: str | os.PathLike[str], what: str | None = None, progress: Progress | None = None
+    ) -> None:
+        """Write tracks, measurements, masks, mask-pngs, colmap or overlay. By default `path` says which."""
+        from napari_gops.runs.exports import export
+
+        export(self, path, what, progress)
+
     def with_video(self, video: Any) -> Self:
         """Attach the clip that the tracks came from, for instance after it has moved."""
-        frames = as_frames(video)
-        return replace(self, frames=frames, video_path=getattr(frames, "path", None))
+        clip, tracks = as_frames(video), self.trajectories
+        reach = [tracks.points[:, axis].max(initial=0) for axis in (0, 1)]
+        if len(clip) <= tracks.spans.max(initial=0) or np.any(np.greater(reach, clip.size)):
+            raise ValueError(
+                f"This is not the clip that the tracks came from: they run past its {len(clip)} frames "
+                f"of {clip.size[0]} × {clip.size[1]} pixels."
+            )
+        square = clip.pixel_aspect == 1
+        return replace(
+            self,
+            frames=clip,
+            video_path=clip.path,
+            times=clip.times if self.times is None else self.times,
+            spacing=self.spacing or (None if square else (clip.pixel_aspect, 1.0)),
+            notes=tuple(dict.fromkeys(self.notes + clip.notes)),
+        )
+
+    def _clip(self) -> Clip:
+        if self.frames is None:
+            lost = f"{self.video_path} cannot be opened" if self.video_path else "this result has only tracks"
+            raise ValueError(f"This needs the video, and {lost}. Attach it with with_video().")
+        return self.frames
 
     def _with_labels(self, labels: np.ndarray) -> Self:
         names = {label: name for label, name in self.names.items() if label in labels}
@@ -134,3 +168,12 @@ class MotionResult:
     def _check_exists(self, motion: int) -> None:
         if motion not in self.motions:
             raise ValueError(f"There is no motion {motion}. The motions are {self.motions}.")
+
+
+def load(path: str | os.PathLike[str]) -> MotionResult:
+    """Open a .gops file. If its video is gone the tracks still open, and `frames` is None."""
+    result = MotionResult(**vars(read_run(path)))
+    if result.video_path is not None:
+        with suppress(ValueError, OSError):
+            return result.with_video(result.video_path)
+    return result
