@@ -55,17 +55,21 @@ def index_packets(path: Path) -> PacketIndex:
     with _open(path) as (container, stream):
         check_frame_size(stream.width, stream.height)
         keys, stamps, end, torn = [], list[int | None](), 0.0, False
+        last_is_torn = False
         for packet in _demux(container):
             stamp = packet.dts if packet.pts is None else packet.pts
             end = max(end, ((stamp or 0) + (packet.duration or 0)) * float(packet.time_base))
             torn = packet.is_corrupt
             if packet.stream_index != stream.index:
                 continue
+            last_is_torn = torn and not packet.is_discard
             if packet.is_keyframe:
                 keys.append(Key(len(stamps), packet.dts or stamp or 0, _signature(packet)))
             if not packet.is_discard:  # a clip trimmed by stream copy keeps frames that are never shown
                 stamps.append(stamp)
                 check_length(len(stamps))
+        if last_is_torn:
+            stamps.pop()
         entries, promised = stream.index_entries, (container.duration or 0) / av.time_base
         cut_short = (
             torn
@@ -86,7 +90,7 @@ def decode_from(index: PacketIndex, number: int) -> Generator[Numbered, None, No
                 yield from _numbered(stream, packets, 0, len(index.times))
                 return
             # The first packet can tell the decoder what no later one does, such as an old encoder's quirks.
-            deque(_decode(stream, islice(packets, 1), 0), maxlen=0)
+            deque(_decode(stream, islice(packets, 1)), maxlen=0)
             stream.codec_context.flush_buffers()
             key = index.keys[place]
             if (first := _seek(container, stream, packets, index.keys, place)) is not None:
@@ -148,12 +152,19 @@ def _seek(
     return None
 
 
-def _decode(stream: VideoStream, packets: Iterable[av.Packet], number: int) -> Iterator[av.VideoFrame]:
-    """Frames in the order shown, each with its packet's number as its `pts`. Damaged ones are left out."""
+def _counted(packets: Iterable[av.Packet], number: int, count: int) -> Iterator[av.Packet]:
+    """Put each packet's number in its `pts`, which the decoder hands on to its frame."""
+    for packet in packets:
+        if number >= count:
+            return
+        packet.pts = packet.dts = number
+        number += not packet.is_discard
+        yield packet
+
+
+def _decode(stream: VideoStream, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
+    """Frames in the order shown. Damaged ones are left out."""
     for packet in chain(packets, [None]):
-        if packet is not None:
-            packet.pts = packet.dts = number
-            number += not packet.is_discard
         with suppress(av.FFmpegError):
             yield from stream.codec_context.decode(packet)
 
@@ -166,7 +177,7 @@ def _numbered(
     A key frame can be shown after frames that are stored behind it, and that cannot be decoded without what
     came before. So the first frame takes its number from the second.
     """
-    numbered = _sort_numbers(_decode(stream, packets, start), start)
+    numbered = _sort_numbers(_decode(stream, _counted(packets, start, count)), start)
     first, second = next(numbered, None), next(numbered, None)
     if first is None:
         return

@@ -216,9 +216,9 @@ class _PackedRegion(LazyStack):
         self._data, self._offsets = data, offsets
 
     def _frame(self, index: int) -> np.ndarray:
-        bits = zlib.decompress(self._data[self._offsets[index] : self._offsets[index + 1]].tobytes())
-        return (
-            np.unpackbits(np.frombuffer(bits, np.uint8))[: prod(self.shape[1:])]
-            .view(bool)
-            .reshape(self.shape[1:])
-        )
+        try:
+            packed = zlib.decompress(self._data[self._offsets[index] : self._offsets[index + 1]].tobytes())
+        except zlib.error as error:
+            raise ValueError(f"The saved region is damaged in frame {index}. Draw it again.") from error
+        bits = np.unpackbits(np.frombuffer(packed, np.uint8))[: prod(self.shape[1:])]
+        return bits.view(bool).reshape(self.shape[1:])

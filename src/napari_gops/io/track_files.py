@@ -1,10 +1,12 @@
 """Tracks from other programs: tables, point trackers' arrays and the MATLAB files of two benchmarks."""
 
 import os
+import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat
 
 from napari_gops.io.errors import reading
 from napari_gops.io.track_tables import read_track_table
@@ -23,6 +25,13 @@ _POSITIONS = (
 _VISIBLE = ("visibility", "pred_visibility", "visible", "visibles", "visibs", "vis")
 _OCCLUDED = ("occluded", "occlusion", "occlusions")
 SMOOTHER = 1.5  # how much smoother the positions must be along an axis for it to be taken as time
+
+# SciPy's reader crashes outright on some damaged files. In a process of its own, it cannot take napari along.
+_LOAD_MAT = """
+import io, pickle, sys, scipy.io
+file, names = io.BytesIO(sys.stdin.buffer.read()), ["Data", "y", "x", "height"]
+pickle.dump(scipy.io.loadmat(file, simplify_cells=True, variable_names=names), sys.stdout.buffer)
+"""
 
 
 def read_tracks(path: str | os.PathLike[str]) -> Trajectories:
@@ -90,9 +99,15 @@ def _roughness(positions: np.ndarray) -> float:
 
 
 def _read_mat(path: Path) -> Trajectories:
-    with reading(path, "a MATLAB file of version 7 or earlier"), path.open("rb") as file:
-        mat = loadmat(file, simplify_cells=True, variable_names=["Data", "y", "x", "height"])
-        positions = _benchmark_positions(mat)
+    with reading(path, "a MATLAB file of version 7 or earlier"):
+        child = subprocess.run(
+            [sys.executable, "-Pc", _LOAD_MAT], input=path.read_bytes(), capture_output=True
+        )
+        if child.returncode:
+            raise ValueError(
+                child.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it is damaged"
+            )
+        positions = _benchmark_positions(pickle.loads(child.stdout))
     if positions is None:
         raise ValueError(
             f"{path.name} has neither Hopkins155's `y` or `x` nor KT3DMoSeg's `Data.ySparse`, "

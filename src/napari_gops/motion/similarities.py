@@ -10,7 +10,7 @@ from napari_gops.progress import Progress
 
 BLOCK = 64  # frames that are held at once
 SAMPLE = 128  # tracks that fit each step; more change little
-REWEIGHTINGS = 2
+FITS = 3
 TOLERANCE = 3  # a track that misses by this many median misses counts half
 
 
@@ -89,15 +89,16 @@ def _fit_block(positions: np.ndarray, labels: np.ndarray, start: int, spacing: n
 
 
 def _robust_fit(before: np.ndarray, after: np.ndarray, used: np.ndarray) -> np.ndarray:
-    """Cauchy weights keep a mislabelled or drifting track from moving the whole."""
-    transform = _fit(before, after, used.astype(float))
-    for _ in range(REWEIGHTINGS):
-        misses = before @ transform[:, :-1, :-1].mT + transform[:, None, :-1, -1] - after
+    """Cauchy weights keep a mislabelled or drifting track from moving the whole.
+
+    They start from the median shift, since least squares would turn the body to suit a far-off stray.
+    """
+    misses = after - before - np.median(after - before, axis=1, keepdims=True)
+    for _ in range(FITS):
         squares = np.einsum("gnd,gnd->gn", misses, misses)
-        limit = TOLERANCE**2 * np.median(squares, axis=1, keepdims=True) + 1e-12 * squares.max(
-            1, keepdims=True
-        )
-        transform = _fit(before, after, used / (1 + squares / np.maximum(limit, np.finfo(float).tiny)))
+        limit = TOLERANCE**2 * np.median(squares, axis=1) + 1e-12 * squares.max(1) + np.finfo(float).tiny
+        transform = _fit(before, after, used / (1 + squares / limit[:, None]))
+        misses = before @ transform[:, :-1, :-1].mT + transform[:, None, :-1, -1] - after
     return transform
 
 
