@@ -30,12 +30,24 @@ class Dock(Container):
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
 
 
+class _LayerChoice(ComboBox):
+    def reset_choices(self, *_: object) -> None:
+        """magicgui keeps the choice by its name, and so would lose a layer that is renamed."""
+        chosen = self.value
+        with self.changed.blocked():
+            super().reset_choices()
+            if chosen is not None and chosen in self.choices:
+                self.value = chosen
+        if self.value is not chosen:
+            self.changed.emit(self.value)
+
+
 def layer_choice(
     viewer: ViewerModel, accepts: Callable[[Layer], bool], label: str, tooltip: str, none: str | None = None
 ) -> ComboBox:
     """A choice among the layers that `accepts` passes. `none` names a first entry that means no layer."""
     first = [] if none is None else [(none, None)]
-    choice = ComboBox(
+    choice = _LayerChoice(
         choices=lambda _: first + [(layer.name, layer) for layer in viewer.layers if accepts(layer)],
         label=label,
         tooltip=wrapped(tooltip),

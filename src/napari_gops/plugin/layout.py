@@ -2,28 +2,50 @@
 
 from collections.abc import Callable
 
-from magicgui.widgets import Container, PushButton, Widget
-from qtpy.QtWidgets import QWidget
-from superqt import QCollapsible
+from magicgui.widgets import Container, Label, PushButton, Widget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QMenu, QSizePolicy, QWidget
 
 
-def row(*widgets: Widget) -> Container:
-    container = Container(widgets=widgets, layout="horizontal", labels=False)
+def row(*widgets: Widget, label: str | None = None) -> Container:
+    container = Container(widgets=widgets, layout="horizontal", labels=False, label=label)
     container.margins = (0, 0, 0, 0)
     container.native.layout().setSpacing(4)
     return container
 
 
 def column(*widgets: Widget, labels: bool = False) -> Container:
-    container = Container(widgets=widgets, labels=labels)
+    container = Container(labels=labels)
+    container.extend(widgets)  # one by one, for only then does magicgui give the labels one width
     container.margins = (0, 0, 0, 0)
     container.native.layout().setSpacing(4)
     return container
 
 
+def paragraph() -> Label:
+    """Plain text that wraps, can be copied, and never widens the dock."""
+    label = Label()
+    label.native.setTextFormat(Qt.TextFormat.PlainText)
+    label.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    label.native.setWordWrap(True)
+    return label
+
+
 def button(text: str, tooltip: str, on_click: Callable[[], object]) -> PushButton:
     widget = PushButton(text=text, tooltip=wrapped(tooltip))
     widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def menu_button(text: str, tooltip: str, fill: Callable[[QMenu], object]) -> PushButton:
+    """A button whose menu is filled afresh each time that it opens."""
+    widget = PushButton(text=text, tooltip=wrapped(tooltip))
+    menu = QMenu(widget.native)
+    menu.setStyleSheet("QMenu { menu-scrollable: 1; }")
+    menu.aboutToShow.connect(menu.clear)
+    menu.aboutToShow.connect(lambda: fill(menu))
+    widget.native.setMenu(menu)
     return widget
 
 
@@ -41,9 +63,14 @@ def holding(native: QWidget) -> Container:
 
 def folded(title: str, content: Widget) -> Container:
     """`content` under a heading that opens it."""
-    fold = QCollapsible(title)
-    fold.setDuration(0)
-    fold.layout().setContentsMargins(0, 0, 0, 0)
-    fold.content().layout().setContentsMargins(0, 0, 0, 0)
-    fold.addWidget(content.native)
-    return holding(fold)
+    heading = PushButton(text=f"▸ {title}")
+    heading.native.setCheckable(True)
+    heading.native.setStyleSheet("text-align: left; background: transparent;")
+
+    def unfold(is_open: bool) -> None:
+        heading.text, content.visible = f"{'▾' if is_open else '▸'} {title}", is_open
+
+    heading.native.toggled.connect(unfold)
+    container = column(heading, content)
+    content.visible = False
+    return container

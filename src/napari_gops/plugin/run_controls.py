@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from magicgui.widgets import Container, Label, ProgressBar, PushButton
+from magicgui.widgets import Container, ProgressBar, PushButton
 from napari.components import ViewerModel
 from napari.layers import Layer
 from psygnal import Signal
-from pydantic import ValidationError
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QDockWidget, QSizePolicy, QWidget
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QDockWidget, QWidget
 
-from napari_gops.plugin.layout import row
+from napari_gops.io.errors import explain
+from napari_gops.plugin.layout import paragraph, row
 from napari_gops.plugin.worker import Worker
 from napari_gops.progress import Progress
 
@@ -32,14 +32,10 @@ class RunControls(Container):
         self.button = PushButton(text=verb, tooltip=tooltip)
         self.bar = ProgressBar()
         self.cancel_button = PushButton(text="Cancel", tooltip="Stop, and keep everything as it was.")
-        self.message = Label()
+        self.message = paragraph()
         super().__init__(widgets=[row(self.button, self.bar, self.cancel_button), self.message], labels=False)
         self.margins = (0, 0, 0, 0)
         self.button.native.setStyleSheet("font-weight: bold; padding: 6px;")
-        self.message.native.setTextFormat(Qt.TextFormat.PlainText)
-        self.message.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.message.native.setWordWrap(True)
-        self.message.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.cancel_button.clicked.connect(self.cancel)
 
         self._viewer = viewer
@@ -88,13 +84,10 @@ class RunControls(Container):
         """Turn an error within the block into a message."""
         try:
             yield
-        except ValidationError as error:
-            self.say(" ".join(e["msg"].removeprefix("Value error, ") for e in error.errors()), error=True)
-        except (ValueError, OSError) as error:
-            self.say(str(error), error=True)
         except Exception as error:
-            logging.getLogger(__name__).exception("Unexpected failure")
-            self.say(f"Unexpected {type(error).__name__}: {error}", error=True)
+            if not isinstance(error, ValueError | OSError):
+                logging.getLogger(__name__).exception("Unexpected failure")
+            self.say(explain(error), error=True)
 
     def _poll(self) -> None:
         worker, on_done = self._worker, self._on_done

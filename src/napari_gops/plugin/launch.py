@@ -1,0 +1,26 @@
+"""Opening napari with the dock in place."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import napari
+
+from napari_gops.plugin.motion.opening import layers_of, read
+from napari_gops.plugin.samples import sample_path
+
+
+def launch(path: str | os.PathLike[str] | None = None) -> None:
+    """Show a video, a saved run or a track file, or else a sample, until the window is closed."""
+    path = sample_path("town_square") if path is None else Path(path)
+    content = read(path)  # before the window, so that a bad file gives only a message
+    viewer = napari.Viewer()
+    open_dock(viewer)
+    for layer in layers_of(content, path):
+        viewer.add_layer(layer)
+    napari.run()
+
+
+def open_dock(viewer: napari.Viewer) -> Any:
+    """The viewer's "Motion segmentation" widget, opened if need be."""
+    return viewer.window.add_plugin_dock_widget("napari-gops", "Motion segmentation")[1]

@@ -1,0 +1,1 @@
+"""Motion segmentation in the viewer: results as layers, and the dock that makes and corrects them."""

@@ -1,0 +1,48 @@
+"""While the dock is open, a dropped video or saved run opens at once and in the background.
+
+Left to itself, napari asks which plugin should read a video, and reads on the GUI thread.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from napari.components import ViewerModel
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtWidgets import QWidget
+
+from napari_gops.io.extensions import RUN_EXTENSION, VIDEO_EXTENSIONS, has_extension
+from napari_gops.plugin.motion.opening import open_in_background
+from napari_gops.plugin.run_controls import RunControls
+
+DRAG_EVENTS = (QEvent.Type.DragEnter, QEvent.Type.DragMove, QEvent.Type.Drop)
+
+
+class Drops(QObject):
+    def __init__(self, dock: QWidget, viewer: ViewerModel, run: RunControls) -> None:
+        super().__init__(dock)
+        self._viewer, self._run = viewer, run
+        dock.setAcceptDrops(True)
+        dock.installEventFilter(self)
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.Show and watched is self.parent():
+            for widget in watched.window().findChildren(QWidget):
+                if widget.acceptDrops():
+                    widget.installEventFilter(self)
+        if event.type() not in DRAG_EVENTS or not (paths := self._paths_to_take(event)):
+            return False
+        event.acceptProposedAction()
+        if event.type() == QEvent.Type.Drop:
+            open_in_background(self._viewer, self._run, paths)
+        return True
+
+    def _paths_to_take(self, event: Any) -> list[Path]:
+        """With Alt or Shift held, napari's own choices apply."""
+        if (
+            self._run.busy
+            or not self.parent().isVisible()
+            or event.modifiers() != Qt.KeyboardModifier.NoModifier
+        ):
+            return []
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls()]
+        return paths if all(has_extension(p, (*VIDEO_EXTENSIONS, RUN_EXTENSION)) for p in paths) else []

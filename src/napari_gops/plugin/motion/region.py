@@ -1,0 +1,97 @@
+"""A Shapes or Labels layer as the part of the picture that may be tracked."""
+
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels, Layer, Shapes
+from scipy import ndimage
+
+from napari_gops.motion.lazy import LazyStack
+from napari_gops.plugin.motion.source import Source
+from napari_gops.progress import Progress
+
+AREAS = ("rectangle", "ellipse", "polygon")
+
+
+def can_be_region(layer: Layer) -> bool:
+    return isinstance(layer, Shapes | Labels)
+
+
+def region_reader(layer: Layer, source: Source, *, inside: bool) -> Callable[[Progress], Any]:
+    """A job that gives (H, W) or (F, H, W) booleans in the source's pixels, true where tracking may go.
+
+    Shapes hold for the whole clip, whichever frame they were drawn on. With labels, each frame takes the
+    nearest frame that is painted.
+    """
+    n_frames, *size = (source.data.shape[axis] for axis in source.plane.axes)
+    mapping, name = _Mapping(source, layer), layer.name
+    if isinstance(layer, Shapes):
+        shapes = zip(layer.data, layer.shape_type, strict=True)
+        areas = [Shapes([mapping.to_source(v)], shape_type=kind) for v, kind in shapes if kind in AREAS]
+        drawn = np.any([area.to_masks(size)[0] for area in areas], axis=0)
+        if not drawn.any():
+            raise ValueError(f"“{name}” covers none of the video. Draw a rectangle, ellipse or polygon.")
+        return lambda _: drawn == inside
+    labels = Source.of(layer).data
+
+    def read(progress: Progress) -> Any:
+        painted = {}
+        for frame in range(n_frames if mapping.per_frame.any() else 1):
+            progress.report("Reading the region", frame, n_frames)
+            if (mask := mapping.resample(labels, frame, size)).any():
+                painted[frame] = zlib.compress(np.packbits(mask == inside).tobytes(), 1)
+        if not painted:
+            raise ValueError(f"Nothing is painted over the video in “{name}”. Paint the region first.")
+        region = _PaintedRegion(painted, (n_frames, *size))
+        return region[0] if len(set(painted.values())) == 1 else region
+
+    return read
+
+
+def is_same_region(a: Any, b: Any) -> bool:
+    if a is None or b is None or a.shape != b.shape:
+        return a is b
+    return np.array_equal(a, b) if a.ndim == 2 else all(map(np.array_equal, a, b))
+
+
+class _Mapping:
+    """From the source's frames and pixels to another layer's coordinates, through the world's."""
+
+    def __init__(self, source: Source, layer: Layer) -> None:
+        steps = np.eye(4, 3)  # one frame, one row, one column, and none
+        points = source.plane.coordinates(steps[:, 0], steps[:, :0:-1])
+        padding = [0.0] * max(0, layer.ndim - source.layer.ndim)
+        mapped = np.array([layer.world_to_data([*padding, *source.layer.data_to_world(p)]) for p in points])
+        self.origin, self.per_frame = mapped[3], mapped[0] - mapped[3]
+        per_pixel = (mapped[1:3] - self.origin).T
+        self.picture_axes = np.sort(np.argsort(np.abs(per_pixel).sum(1))[-2:])
+        self.per_pixel = per_pixel[self.picture_axes]
+
+    def to_source(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.origin)[:, self.picture_axes] @ np.linalg.inv(self.per_pixel).T
+
+    def resample(self, labels: Any, frame: int, size: list[int]) -> np.ndarray:
+        start = self.origin + frame * self.per_frame
+        key: list[Any] = np.clip(start.round(), 0, np.subtract(labels.shape, 1)).astype(int).tolist()
+        for axis in self.picture_axes:
+            key[axis] = slice(None)
+        painted = np.asarray(labels[tuple(key)]) > 0
+        if not painted.any():
+            return painted
+        offset = start[self.picture_axes]
+        return ndimage.affine_transform(painted, self.per_pixel, offset, size, order=0, mode="grid-constant")
+
+
+class _PaintedRegion(LazyStack):
+    """A compressed copy, so that painting on does not alter a finished run."""
+
+    def __init__(self, painted: dict[int, bytes], shape: tuple[int, ...]) -> None:
+        super().__init__(shape, bool)
+        self._painted, self._frames = painted, np.array(list(painted))
+
+    def _frame(self, index: int) -> np.ndarray:
+        packed = zlib.decompress(self._painted[self._frames[np.abs(self._frames - index).argmin()]])
+        bits = np.unpackbits(np.frombuffer(packed, np.uint8), count=self.shape[1] * self.shape[2])
+        return bits.view(bool).reshape(self.shape[1:])

@@ -1,0 +1,47 @@
+"""napari's readers. Each imports what it needs only when a file is opened."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Reader = Callable[[Any], list[Any]]
+
+
+def get_reader(path: str | list[str]) -> Reader | None:
+    """napari.yaml says which files come here. A list of files to stack is left to napari."""
+    return None if isinstance(path, list) else _read
+
+
+def _read(name: str) -> list[Any]:
+    from napari.utils.notifications import show_warning
+    from qtpy.QtCore import QCoreApplication, QTimer
+
+    from napari_gops.plugin.motion.opening import layers_of, read
+    from napari_gops.plugin.motion.session import session_of
+
+    path = Path(name)
+    if path.is_dir():
+        from napari_gops.io.images import is_frame_sequence
+        from napari_gops.plugin.images.reader import read_stills
+
+        if not is_frame_sequence(path):
+            return read_stills(path)
+    content = read(path)
+    layers = layers_of(content, path)
+    if session_of(layers[-1]) is None:
+        for note in getattr(content, "notes", ()):
+            show_warning(note)
+    elif QCoreApplication.instance() is not None:
+        QTimer.singleShot(0, lambda: _open_dock_for(layers[-1]))
+    return layers
+
+
+def _open_dock_for(layer: Any) -> None:
+    """A reader is not told its viewer, so a saved run finds the dock once napari has added its layers."""
+    from napari import current_viewer
+
+    from napari_gops.plugin.launch import open_dock
+
+    viewer = current_viewer()
+    if viewer is not None and layer in viewer.layers:
+        open_dock(viewer)

@@ -1,0 +1,38 @@
+"""Showing a script's result as the widgets show theirs."""
+
+from typing import Any
+
+from napari.components import ViewerModel
+from napari.layers import Image, Layer
+
+from napari_gops.plugin.motion.layers import video_layer_of
+from napari_gops.plugin.motion.session import present, sessions_in
+from napari_gops.plugin.motion.source import Source
+from napari_gops.runs.result import MotionResult
+
+
+def show(viewer: ViewerModel, result: Any) -> list[Layer]:
+    """Add a result's layers, or update those of an earlier result on the same clip, and return them.
+
+    The clip is added too, unless the viewer shows it already.
+    """
+    if not isinstance(result, MotionResult):
+        from napari_gops.plugin.images.layers import show_clusters
+
+        return show_clusters(viewer, result)
+    for session in sessions_in(viewer):
+        if session.result.trajectories is result.trajectories and session.result.frames is result.frames:
+            return list(present(viewer, result, session.source, session).layers)
+    source = None
+    if result.frames is not None:
+        shown = (layer for layer in viewer.layers if _shows_clip_of(layer, result))
+        source = Source.of(next(shown, None) or viewer.add_layer(video_layer_of(result)))
+    return list(present(viewer, result, source).layers)
+
+
+def _shows_clip_of(layer: Layer, result: MotionResult) -> bool:
+    if not isinstance(layer, Image):
+        return False
+    data = Source.of(layer).data
+    same_file = result.video_path is not None and getattr(data, "path", None) == result.video_path
+    return same_file or data is getattr(result.frames, "array", None)
