@@ -1,3 +1,5 @@
+import threading
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -14,7 +16,7 @@ GREY = COLOUR[..., 1]
 
 def greys(source):
     frames = as_frames(source)
-    return np.array(list(frames.stream_grey(0, len(frames), frames.size)))
+    return np.array(list(frames.stream(0, len(frames), frames.size)))[..., 1]
 
 
 @pytest.mark.parametrize(
@@ -57,6 +59,18 @@ def test_a_fading_stack_keeps_its_brightness(dtype):
     fade = np.geomspace(1, 0.15, 50)[:, None, None]
     frames = greys((texture(60, 80)[..., 0] * fade * (np.iinfo(dtype).max / 255)).astype(dtype))
     assert np.abs(frames.astype(int) - frames[0]).mean(axis=(1, 2)).max() < 4
+
+
+def test_a_stream_that_is_closed_early_or_fails_leaves_no_thread(tmp_path):
+    Image.fromarray(COLOUR[0]).save(tmp_path / "1.png")
+    (tmp_path / "2.png").touch()
+    before = threading.active_count()
+    stream = as_frames(COLOUR).stream(0, 6, (16, 12))
+    assert next(stream).shape == (12, 16, 3)
+    stream.close()
+    with pytest.raises(ValueError, match="damaged"):
+        greys(tmp_path)
+    assert threading.active_count() == before
 
 
 def test_a_blank_stack_stays_blank():

@@ -22,7 +22,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 def example():
     rows = ["ant", "ant", "bée", "bée", "=c"], [0, 1, 1, 3, 2], np.arange(10).reshape(5, 2) / 4
     return Run(
-        replace(Trajectories.from_rows(*rows), cuts=(2,)),
+        replace(Trajectories.from_rows(*rows), cuts=(2,), colours=np.eye(3, dtype=np.uint8)),
         labels=np.array([0, 1, 3], np.int32),
         confidence=np.array([0, 0.5, 1], np.float32),
         corrected=np.array([False, False, True]),

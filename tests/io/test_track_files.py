@@ -21,10 +21,13 @@ TABLES = {
     "titles and blank rows": "Ants, day 2\n\n" + OURS.replace("a\n", "a\n\n,,,,\n"),
     "shuffled": HEADINGS + "".join(ROWS[::-1]),
     "two files joined": HEADINGS + "".join(ROWS[:2]) + HEADINGS + "".join(ROWS[2:]),
+    "a total": OURS + "Total,4,1005,42.25,\n",
     "unseen points": OURS + "2,2,,,a\n10,0,NaN,NA,b\n",
     "napari's tracks": "track_id,t,y,x\n2.0,0.0,20,1.5\n2.0,1.0,21,2.5\n10.0,1.0,0.25,-7\n10.0,2.0,1,1008\n",
-    "napari's points": "index,axis-0,axis-1,axis-2,track_id\n0,0,20,1.5,2\n1,1,21,2.5,2\n2,1,.25,-7,10\n3,2,1,1008,10",
-    "trackpy": "frame,y,x,mass,frame,particle\n0,20,1.5,9,0,2\n1,21,2.5,9,1,2\n1,.25,-7,9,1,10\n2,1,1008,9,2,10\n",
+    "napari's points": "index,axis-0,axis-1,axis-2,track_id\n"
+    "0,0,20,1.5,2\n1,1,21,2.5,2\n2,1,.25,-7,10\n3,2,1,1008,10",
+    "trackpy": "frame,y,x,mass,frame,particle\n"
+    "0,20,1.5,9,0,2\n1,21,2.5,9,1,2\n1,.25,-7,9,1,10\n2,1,1008,9,2,10\n",
     "TrackMate": """LABEL,ID,TRACK_ID,QUALITY,POSITION_X,POSITION_Y,POSITION_Z,POSITION_T,FRAME
 Label,Spot ID,Track ID,Quality,X,Y,Z,T,Frame
 Label,Spot ID,Track ID,Quality,X,Y,Z,T,Frame
@@ -66,8 +69,8 @@ def test_depth_and_named_tracks(tmp_path):
         ("", "No row has the headings"),
         ("frame,x,y\n0,1,2\n", "track id"),
         (HEADINGS, "no tracked points"),
-        ("id,frame,x,y\n1,0,1,5,2,5\n", "Line 2 has 6 cells.*decimal commas"),
-        (OURS + "10,3,4", "Line 6 has 3 cells"),
+        ("id,frame,x,y\n1,0,1,5,2,5\n", "Line 2 has 6 of 4 cells.*decimal commas"),
+        (OURS + "10,3,4", "Line 6 has 3 of 5 cells"),
         (OURS.replace("1008", '"1,008"'), "'1,008'.*thousands"),
         ('id,frame,x,y\n1,0,"1,008",2\n', "'1,008'.*thousands"),
         (OURS.replace("21", "21 px"), "Line 3: '21 px'"),

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import psutil
 import pytest
@@ -46,7 +47,7 @@ def no_cache(monkeypatch):
 
 def assert_shows(clip, numbers):
     assert len(clip) == len(numbers)
-    assert [number_on(frame) for frame in clip.stream_grey(0, len(clip), (64, 24))] == list(numbers)
+    assert [number_on(frame) for frame in clip.stream(0, len(clip), (64, 24))] == list(numbers)
     for index in np.random.default_rng(0).permutation(len(clip)):
         assert number_on(clip[index]) == numbers[index]
 
@@ -56,7 +57,7 @@ def test_any_jump_shows_its_own_frame(tmp_path, no_cache, name):
     clip = open_video(write_video(tmp_path / name, numbered(60), **FILES[name]))
     assert (clip.shape, clip.dtype, clip.notes) == ((60, 48, 128, 3), np.uint8, ())
     assert_shows(clip, range(60))
-    assert [number_on(frame) for frame in clip.stream_grey(23, 26, (64, 24))] == [23, 24, 25]
+    assert [number_on(frame) for frame in clip.stream(23, 26, (64, 24))] == [23, 24, 25]
     ticks = FILES[name].get("ticks", 40 * np.arange(60))
     np.testing.assert_allclose(clip.times, (ticks - ticks[0]) / 1000, atol=1e-3)
 
@@ -125,8 +126,16 @@ def test_a_rotation_tag_is_applied(tmp_path, degrees):
     )  # fmt: skip
     upright, frames = np.rot90(image, degrees // 90), as_frames(path)
     np.testing.assert_array_equal(frames.array[1], upright)
-    grey = next(frames.stream_grey(0, 1, frames.size))
-    assert np.corrcoef(grey.ravel(), (upright @ [0.3, 0.59, 0.11]).ravel())[0, 1] > 0.99
+    np.testing.assert_array_equal(next(frames.stream(0, 1, frames.size)), upright)
+
+
+@pytest.mark.parametrize("size", [(160, 90), (101, 57), (37, 21)])
+def test_a_smaller_frame_is_the_same_picture(tmp_path, size):
+    image = cv2.resize(texture(24, 40), (320, 180), interpolation=cv2.INTER_CUBIC)
+    clip = open_video(write_video(tmp_path / "a.mp4", [image] * 2, options={"crf": "5"}))
+    wanted = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    for small in (clip.colour(1, size), next(clip.stream(1, 2, size))):
+        assert small.flags.c_contiguous and np.abs(small.astype(int) - wanted).mean(axis=(0, 2)).max() < 16
 
 
 def test_pixels_that_are_not_square_are_reported_and_left_as_stored(tmp_path):
@@ -142,7 +151,7 @@ def test_interlaced_video_loses_its_combing(tmp_path):
     image[0::2, 8:24] = image[1::2, 40:56] = 255
     options = {"flags": "+ildct+ilme", "x264-params": "tff=1"}
     clip = open_video(write_video(tmp_path / "a.mp4", [image] * 4, options=options))
-    for shown in (clip[2][..., 1], next(clip.stream_grey(2, 3, (64, 64)))):
+    for shown in (clip[2][..., 1], next(clip.stream(2, 3, (64, 64)))[..., 1]):
         assert shown[:-1, 10:22].min() > 200 and shown[:-1, 42:54].max() < 50
 
 
@@ -162,7 +171,7 @@ def test_deep_grey_video_keeps_its_values_and_is_stretched_for_tracking(tmp_path
     stack = np.stack([texture(32, 48, seed)[..., 0] for seed in range(4)]).astype(np.uint16)
     frames = as_frames(write_video(tmp_path / "a.mkv", stack, "ffv1", "gray16le"))
     np.testing.assert_array_equal(frames.array, stack)
-    assert np.ptp(next(frames.stream_grey(1, 2, frames.size))) > 200
+    assert np.ptp(next(frames.stream(1, 2, frames.size))) > 200
 
 
 def test_stepping_back_decodes_nothing_and_the_cache_is_bounded(tmp_path, monkeypatch):
@@ -194,7 +203,7 @@ def test_no_handle_is_left_open(tmp_path):
     try:
         with open_video(path) as clip:
             assert handles() == 0
-            stream = clip.stream_grey(0, 30, (64, 24))
+            stream = clip.stream(0, 30, (64, 24))
             next(stream), clip[3]
             assert handles() == 2
             stream.close()

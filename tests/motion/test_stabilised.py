@@ -11,7 +11,9 @@ from napari_gops.motion.trajectories import Trajectories
 @pytest.mark.parametrize("pixel_aspect", [1, 1.5])
 def test_a_turning_growing_body_stands_still(pixel_aspect):
     picture, stretch = texture(100, 100), np.diag([pixel_aspect, 1, 1])
-    poses = [cv2.getRotationMatrix2D((50, 50), 4 * t, 1 + t / 50) + [[0, 0, t], [0, 0, 0]] for t in range(10)]
+    poses = [
+        cv2.getRotationMatrix2D((50, 50), 4 * t, 1 + t / 50) + np.outer([t, 0], [0, 0, 1]) for t in range(10)
+    ]
     poses = np.linalg.inv(stretch[:2, :2]) @ poses @ stretch
     frames = as_frames([cv2.warpAffine(picture, pose, (100, 100)) for pose in poses])
     points = np.c_[np.random.default_rng(0).uniform(30, 70, (20, 2)), np.ones(20)]

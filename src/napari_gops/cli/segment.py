@@ -1,6 +1,7 @@
 """napari-gops segment: one clip or a batch, without a display."""
 
 import argparse
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -84,6 +85,10 @@ def _outputs(
     """The folder of the results, and each source's paths in it."""
     implied = None if output.is_dir() else kind_of(output)
     if implied is None:
+        if re.fullmatch(r"\.[a-zA-Z]{3,4}", output.suffix) and not output.exists():
+            raise ValueError(
+                f"{output.name} is no kind of result. Give a folder, or a .csv, .tif, .mp4 or .gops file."
+            )
         endings = {what: EXPORTS[what].ending for what in kinds or ["tracks"]}
         names = result_names(sources)
         return output, [

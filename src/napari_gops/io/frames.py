@@ -1,7 +1,9 @@
 """Whatever the user calls a clip, as the 8-bit frames that the motion code reads."""
 
 import os
+from collections import deque
 from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from napari_gops.io.stacks import FileStack, FrameFolder, TiffStack
 from napari_gops.io.video import Video
 from napari_gops.motion.frames import Size
 
+READ_AHEAD = 4  # frames
 N_SAMPLES = 16  # frames on which contrast is measured; enough to follow a fade
 SAMPLE_SIDE = 256  # and about how many pixels a side are looked at in each
 CLIPPED = 0.05  # the percentage of pixels at each end that may saturate, such as hot pixels
@@ -64,10 +67,11 @@ class Clip:
         image = self._eight_bit(index, size)
         return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
 
-    def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
-        for index in range(start, min(stop, len(self))):
-            image = self._eight_bit(index, size)
-            yield image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    def stream(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
+        return _read_ahead(self._in_order(start, min(stop, len(self)), size))
+
+    def _in_order(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
+        return (self.colour(index, size) for index in range(start, stop))
 
     def _read(self, index: int) -> np.ndarray:
         image = np.asarray(self.array[index])
@@ -94,9 +98,10 @@ class Clip:
         sampled = np.unique(np.linspace(0, len(self) - 1, N_SAMPLES).round().astype(int))
         limits = np.array([_limits(self._read(int(index))) for index in sampled])
         lit = limits[:, 1] > limits[:, 0]
-        if not lit.any() or (self.array.dtype == np.uint8 and limits[lit, 1].min() >= DIM):
-            return None if self.array.dtype == np.uint8 else (np.zeros(1), np.zeros(1), np.zeros(1))
-        sampled, limits = sampled[lit], limits[lit]
+        if self.array.dtype == np.uint8 and np.all(limits[lit, 1] >= DIM):
+            return None
+        if lit.any():
+            sampled, limits = sampled[lit], limits[lit]
         # A running median keeps a fade and drops a flash.
         limits[1:-1] = np.median([limits[:-2], limits[1:-1], limits[2:]], axis=0)
         return sampled, limits[:, 0], limits[:, 1]
@@ -106,8 +111,21 @@ class _VideoClip(Clip):
     def colour(self, index: int, size: Size) -> np.ndarray:
         return self.array.colour(index, size)
 
-    def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
-        return self.array.stream_grey(start, stop, size)
+    def _in_order(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
+        return self.array.stream(start, stop, size)
+
+
+def _read_ahead(frames: Generator[np.ndarray, None, None]) -> Generator[np.ndarray, None, None]:
+    """The same frames, made on another thread while the caller works on earlier ones."""
+    reader = ThreadPoolExecutor(1, "napari-gops reader")
+    try:
+        coming = deque(reader.submit(next, frames, None) for _ in range(READ_AHEAD))
+        while (frame := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, frames, None))
+            yield frame
+    finally:
+        reader.shutdown(cancel_futures=True)
+        frames.close()
 
 
 def _limits(image: np.ndarray) -> tuple[float, float]:

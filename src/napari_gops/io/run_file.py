@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, PositiveFloat, PositiveInt
+from pydantic import BaseModel, FiniteFloat, PositiveInt
 
 from napari_gops import __version__
 from napari_gops.io.atomic import atomic_path
@@ -28,20 +28,28 @@ _HEADER = "run.json"
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """What a file holds. The fields mean what they do in `MotionResult`."""
+    """All that a file holds: the data of a `MotionResult`."""
 
     trajectories: Trajectories
     labels: np.ndarray
+    """(N,) each track's motion. 1 is the background and 0 is unassigned."""
     confidence: np.ndarray
+    """(N,) from 0 to 1."""
     corrected: np.ndarray
+    """(N,) whether the user set the label."""
     settings: MotionSettings
     names: Mapping[int, str] = field(default_factory=dict)
+    """The names that the user gave to motions."""
     video_path: Path | None = None
-    """After reading: where the video is now, or else where it was."""
+    """Where the video is or, if it cannot be found, where it was."""
     region: Any = None
+    """(H, W) or (F, H, W) booleans, perhaps lazy: where tracking was allowed."""
     notes: tuple[str, ...] = ()
+    """What the user should know about the run, such as a scene cut."""
     times: np.ndarray | None = None
+    """(F,) each frame's time in seconds, where known."""
     spacing: tuple[float, ...] | None = None
+    """A pixel's size in `unit`, along x, y and perhaps z. None is 1 along each."""
     unit: str = "pixel"
 
 
@@ -56,7 +64,7 @@ class _Header(BaseModel):
     video: str | None
     video_from_here: str | None
     region_shape: tuple[PositiveInt, ...] | None
-    spacing: tuple[PositiveFloat, ...] | None
+    spacing: tuple[FiniteFloat, ...] | None
     unit: str
 
 
@@ -83,6 +91,7 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
         "ids": tracks.ids.astype(str)
         if tracks.ids is not None and tracks.ids.dtype == object
         else tracks.ids,
+        "colours": tracks.colours,
         "labels": run.labels,
         "confidence": run.confidence,
         "corrected": run.corrected,
@@ -138,6 +147,7 @@ def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
         header.n_frames,
         header.cuts,
         ids,
+        array("colours", np.uint8, n_tracks, 3) if "colours" in arrays else None,
     )
     _check_tracks(tracks)
     labels, confidence = array("labels", np.int32, n_tracks), array("confidence", np.float32, n_tracks)

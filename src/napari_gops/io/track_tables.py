@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_gops.io.tables import FORMULA_STARTS
 from napari_gops.motion.trajectories import Trajectories
 
 # Headings without case, spaces, punctuation or units, best first: TrackMate's ID is a spot's, not a track's.
@@ -19,6 +20,7 @@ _ID = ("trackid", "particle", "track", "trajectory", "id")
 _FRAME = ("frame", "framenumber", "frameindex", "t", "time")
 _X, _Y, _Z = ((axis, f"position{axis}", f"pos{axis}") for axis in "xyz")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "none", "null"}
+_NO_TRACK = _MISSING | {"total", "sum", "mean", "average"}  # a lone spot, or a spreadsheet's summary row
 _DELIMITERS = ",;\t"
 _LINES_ABOVE = 50  # the most lines of titles and comments above the headings
 _TRACKMATE_HEADINGS = 3  # rows of names, short names and units under its keys
@@ -84,12 +86,10 @@ def _parse(rows: Iterator[list[str]], layout: _Layout) -> tuple[np.ndarray, np.n
         if not any(map(str.strip, row)) or row == layout.headings or row[0].startswith("# "):
             continue
         if len(row) < needed or any(map(str.strip, row[width:])):
-            raise ValueError(
-                f"Line {line} has {len(row)} cells under {width} headings. "
-                "Mend or remove it. With decimal commas, separate the cells with semicolons."
-            )
+            hint = " With decimal commas, separate the cells with semicolons." * (len(row) > width)
+            raise ValueError(f"Line {line} has {len(row)} of {width} cells. Mend or remove it.{hint}")
         name, *texts = map(str.strip, pick(row))
-        if name.casefold() in _MISSING:  # a spot that belongs to no track
+        if name.casefold() in _NO_TRACK:
             continue
         try:
             values = [parser.number(text) for text in texts]
@@ -144,4 +144,4 @@ def _ids(names: list[str]) -> np.ndarray:
     if all(re.fullmatch(r"-?\d{1,18}([.,]0*)?|\d\.\d+e\+0\d", name) for name in names):
         whole = [int(float(name)) if "e" in name else int(re.split("[.,]", name)[0]) for name in names]
         return np.array(whole, np.int64)
-    return np.array(names)
+    return np.array([name[1:] if name[0] == "'" and name[1:2] in FORMULA_STARTS else name for name in names])

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 from typing import Self
@@ -41,36 +41,37 @@ class Video(FileStack):
             self._first, frame = next(frames, (0, None))  # a recording can begin between key frames
         if frame is None:
             raise ValueError(f"No frame of {path.name} can be decoded. Check that it plays elsewhere.")
-        self._turns = round(frame.rotation / 90) % 4
-        width, height = self._turned((frame.width, frame.height))
+        turns = round(frame.rotation / 90) % 4
+        width, height = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
         times = index.times[self._first :]
         deep_grey = frame.format.name.startswith("gray") and frame.format.components[0].bits > 8
-        self._format = "gray16le" if deep_grey else "rgb24"
+        self._painter = _Painter("gray16le" if deep_grey else "rgb24", turns)
         if deep_grey:
             super().__init__(path, (len(times), height, width), np.uint16)
         else:
             super().__init__(path, (len(times), height, width, 3), np.uint8)
         self.times = times - times[0]
-        self.pixel_aspect = index.pixel_aspect ** (-1 if self._turns % 2 else 1)
+        self.pixel_aspect = index.pixel_aspect ** (-1 if turns % 2 else 1)
         if index.cut_short:
             self.notes = (f"{path.name} is cut short. The {len(self)} frames that it holds are used.",)
         self._cache = _FrameCache(index, max(2, CACHE_BYTES // sum(p.buffer_size for p in frame.planes)))
-        self._reformatter = VideoReformatter()
         self._lock = threading.Lock()
 
     def colour(self, index: int, size: Size) -> np.ndarray:
         """One frame at this size."""
         with self._lock:
-            frame = self._cache.get(self._first + index)
-            image = self._reformatter.reformat(frame, format=self._format, threads=1).to_ndarray()
-        # A frame that needed no conversion is the cache's own memory.
-        return self._finished(image.copy() if frame.format.name == self._format else image, frame, size)
+            return self._painter.paint(self._cache.get(self._first + index), size)
 
-    def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
-        """8-bit brightness from a decoder of its own, so that scrubbing does not disturb it."""
-        reformatter = VideoReformatter()
-        for frame in self._stream(start, stop):
-            yield self._finished(_luma(frame, reformatter), frame, size)
+    def stream(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
+        """Frames at this size from a decoder of their own, so that scrubbing does not disturb it."""
+        painter = self._painter.twin()
+        wanted = range(self._first + start, self._first + min(stop, len(self)))
+        with closing(_every_frame(self._index, wanted.start)) as frames:
+            for number, frame in frames:
+                if number in wanted:
+                    yield painter.paint(frame, size)
+                if number + 1 >= wanted.stop:
+                    return
 
     def close(self) -> None:
         """Release the file and the cache. Reading opens the file again."""
@@ -86,21 +87,26 @@ class Video(FileStack):
     def _frame(self, index: int) -> np.ndarray:
         return self.colour(index, (self.shape[2], self.shape[1]))
 
-    def _stream(self, start: int, stop: int) -> Iterator[av.VideoFrame]:
-        wanted = range(self._first + start, self._first + min(stop, len(self)))
-        with closing(_every_frame(self._index, wanted.start)) as frames:
-            for number, frame in frames:
-                if number in wanted:
-                    yield frame
-                if number + 1 >= wanted.stop:
-                    return
 
-    def _turned(self, size: Size) -> Size:
-        return (size[1], size[0]) if self._turns % 2 else size
+class _Painter:
+    """Turns decoded frames into upright arrays. It keeps FFmpeg's scalers, so it serves one thread."""
 
-    def _finished(self, image: np.ndarray, frame: av.VideoFrame, size: Size) -> np.ndarray:
-        image = resized(deinterlaced(image) if frame.interlaced_frame else image, self._turned(size))
-        return turned(image, self._turns)
+    def __init__(self, layout: str, turns: int) -> None:
+        self._layout, self._turns = layout, turns
+        self._scaler, self._converter = VideoReformatter(), VideoReformatter()
+
+    def twin(self) -> "_Painter":
+        return _Painter(self._layout, self._turns)
+
+    def paint(self, frame: av.VideoFrame, size: Size) -> np.ndarray:
+        width, height = size[::-1] if self._turns % 2 else size
+        interlaced = frame.interlaced_frame
+        if frame.format.is_planar and not interlaced:  # shrinking before converting takes half the time
+            frame = self._scaler.reformat(frame, width, height, interpolation="AREA", threads=1)
+        image = self._converter.reformat(frame, format=self._layout, threads=1).to_ndarray()
+        if frame.format.name == self._layout:  # it is the cache's own memory
+            image = image.copy()
+        return turned(resized(deinterlaced(image) if interlaced else image, (width, height)), self._turns)
 
 
 class _FrameCache:
@@ -153,12 +159,3 @@ def _every_frame(index: PacketIndex, start: int) -> Generator[Numbered, None, No
             following, previous = number + 1, frame
     if previous is not None:
         yield from ((lost, previous) for lost in range(following, len(index.times)))
-
-
-def _luma(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
-    """A view of the decoder's own brightness plane, where it has one of 8 bits."""
-    layout = frame.format
-    if not (layout.is_planar and layout.components[0].is_luma and layout.components[0].bits == 8):
-        frame = reformatter.reformat(frame, format="gray", threads=1)
-    plane = frame.planes[0]
-    return np.asarray(plane).reshape(plane.height, -1)[:, : plane.width]

@@ -25,8 +25,8 @@ class Frames(Protocol):
     def colour(self, index: int, size: Size) -> np.ndarray:
         """One (height, width, 3) RGB frame. Reading in order is fast."""
 
-    def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
-        """Contiguous (height, width) frames in order, past any cache. Ends early if the file does."""
+    def stream(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
+        """Contiguous RGB frames in order, read ahead on another thread and past any cache. Close it."""
 
 
 def fit_within(size: Size, long_side: int) -> Size:

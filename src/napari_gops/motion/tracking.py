@@ -28,8 +28,9 @@ def track(
     grid, follower, log = FeatureGrid(size, settings.n_features), PointFollower(settings), _TrackLog(start)
     ids, points, steps = np.empty(0, np.int32), np.empty((0, 2), np.float32), np.empty((0, 2), np.float32)
     cuts, previous = [], None
-    with closing(frames.stream_grey(start, stop, size)) as stream:
-        for index, grey in enumerate(stream, start):
+    with closing(frames.stream(start, stop, size)) as stream:
+        for index, colour in enumerate(stream, start):
+            grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
             progress.report("Tracking features", index - start, stop - start)
             allowed = picture_area(grey, EDGE_MARGIN)
             if region is not None:

@@ -132,7 +132,7 @@ def _overlay(result: MotionResult, path: Path, progress: Progress) -> None:
 
 
 def _run(result: MotionResult, path: Path, progress: Progress) -> None:
-    result.save(path)
+    result.save(path, progress)
 
 
 EXPORTS = {
