@@ -7,8 +7,9 @@ import tifffile
 from clips import number_on, numbered, sliding_square, texture
 from PIL import Image
 
-from napari_gops.io.frames import as_frames, open_stack
+from napari_gops.io.frames import as_frames
 from napari_gops.io.pixels import resized
+from napari_gops.io.video import open_video
 
 COLOUR = sliding_square(6)
 GREY = COLOUR[..., 1]
@@ -117,7 +118,7 @@ def test_a_folder_keeps_colour_and_names_a_frame_that_does_not_belong(tmp_path):
     Image.fromarray(COLOUR[0]).save(tmp_path / "1.png")
     Image.fromarray(COLOUR[0, :50]).save(tmp_path / "2.png")
     (tmp_path / "3.png").touch()
-    stack = open_stack(tmp_path)
+    stack = open_video(tmp_path)
     np.testing.assert_array_equal(stack[0], COLOUR[0])
     with pytest.raises(ValueError, match=r"2\.png differs in size"):
         stack[1]
@@ -139,17 +140,17 @@ def test_a_folder_keeps_colour_and_names_a_frame_that_does_not_belong(tmp_path):
 )
 def test_a_tiff_stack_is_read_a_frame_at_a_time(tmp_path, stack, options):
     tifffile.imwrite(tmp_path / "a.TIF", stack, **options)
-    np.testing.assert_array_equal(open_stack(tmp_path / "a.TIF")[::-1], stack[::-1])
+    np.testing.assert_array_equal(open_video(tmp_path / "a.TIF")[::-1], stack[::-1])
 
 
 def test_tiff_pages_that_were_appended_or_are_planar_make_a_clip(tmp_path):
     for frame in GREY:
         tifffile.imwrite(tmp_path / "a.tif", frame, append=True)
-    np.testing.assert_array_equal(open_stack(tmp_path / "a.tif"), GREY)
+    np.testing.assert_array_equal(open_video(tmp_path / "a.tif"), GREY)
     tifffile.imwrite(
         tmp_path / "b.tif", np.moveaxis(COLOUR, -1, 1), photometric="rgb", planarconfig="separate"
     )
-    np.testing.assert_array_equal(open_stack(tmp_path / "b.tif"), COLOUR)
+    np.testing.assert_array_equal(open_video(tmp_path / "b.tif"), COLOUR)
 
 
 def test_imagej_gives_the_frame_times(tmp_path):

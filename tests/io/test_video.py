@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 import pytest
 from clips import number_on, numbered, texture, write_video
+from fuzzing import damaged
 
 from napari_gops.io import limits, video
 from napari_gops.io.frames import as_frames
@@ -114,7 +115,22 @@ def test_a_damaged_frame_repeats_the_one_before_and_shifts_no_other(tmp_path, no
     data = bytearray(path.read_bytes())
     data[start : start + size] = bytes(size)
     path.write_bytes(data)
-    assert_shows(open_video(path), [*range(20), 19, *range(21, 40)])
+    frames = as_frames(path)
+    assert_shows(frames.array, [*range(20), 19, *range(21, 40)])
+    assert frames.notes == ("Some frames of a.avi cannot be decoded, and repeat the one before.",)
+
+
+@pytest.mark.parametrize("name", ["plain.mp4", "open gop.mkv", "xvid.avi", "mpeg2.ts"])
+def test_a_damaged_file_is_refused_or_gives_every_frame_that_it_promises(tmp_path, no_cache, name):
+    path = write_video(tmp_path / name, numbered(30), **FILES[name])
+    for data in damaged(path.read_bytes(), 25):
+        path.write_bytes(data)
+        try:
+            clip = open_video(path)
+        except ValueError:
+            continue
+        assert len(list(clip.stream(0, len(clip), (32, 12)))) == len(clip)
+        assert clip[-1].shape == clip[len(clip) // 2].shape == clip.shape[1:]
 
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])

@@ -16,12 +16,13 @@ _UNCOUNTED = "{desc} [{elapsed}]"
 def progress_bar() -> Iterator[Progress]:
     """A bar on standard error. In a log, where a bar would be noise, a line for each stage."""
     with tqdm(file=sys.stderr, disable=None, leave=False, miniters=0, bar_format=_UNCOUNTED) as bar:
-        current = None
+        current, logged = None, set[str]()
 
         def show(stage: str, done: int, total: int) -> None:
             nonlocal current
             if bar.disable:
-                if stage != current:
+                if stage not in logged:
+                    logged.add(stage)
                     print(f"{stage}...", file=sys.stderr, flush=True)
             elif stage != current or total != bar.total or done < bar.n:
                 bar.desc, bar.bar_format = stage, _COUNTED if total else _UNCOUNTED

@@ -5,17 +5,15 @@ from collections import deque
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from napari_gops.io.extensions import TIFF_EXTENSIONS, has_extension
 from napari_gops.io.limits import check_frame_size, check_length
 from napari_gops.io.pixels import resized, without_gaps
-from napari_gops.io.stacks import FileStack, FrameFolder, TiffStack
-from napari_gops.io.video import Video
+from napari_gops.io.stacks import FileStack
+from napari_gops.io.video import Video, open_video
 from napari_gops.motion.frames import Size
 
 READ_AHEAD = 4  # frames
@@ -25,14 +23,7 @@ CLIPPED = 0.05  # the percentage of pixels at each end that may saturate, such a
 DIM = 128  # 8-bit frames are left alone unless their brightest pixels fall below this
 
 
-def open_stack(path: str | os.PathLike[str]) -> FileStack:
-    """A video file, a folder of frames or a TIFF stack, as a lazy array."""
-    path = Path(path).absolute()
-    if not path.exists():
-        raise FileNotFoundError(f"{path} does not exist. Check the path.")
-    if path.is_dir():
-        return FrameFolder(path)
-    return TiffStack(path) if has_extension(path, TIFF_EXTENSIONS) else Video(path)
+open_stack = open_video
 
 
 def as_frames(source: Any) -> "Clip":
@@ -40,7 +31,7 @@ def as_frames(source: Any) -> "Clip":
     if isinstance(source, Clip):
         return source
     if isinstance(source, str | os.PathLike):
-        source = open_stack(source)
+        source = open_video(source)
     if isinstance(source, Video) and source.dtype == np.uint8:
         return _VideoClip(source)
     return Clip(source if hasattr(source, "shape") else np.asarray(source))
@@ -58,7 +49,11 @@ class Clip:
         self.times = stack.times if times is None and stack is not None else times
         self.path = None if stack is None else stack.path
         self.pixel_aspect = 1.0 if stack is None else stack.pixel_aspect
-        self.notes = () if stack is None else stack.notes
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know about the file. Damage comes to light only as it is read."""
+        return self.array.notes if isinstance(self.array, FileStack) else ()
 
     def __len__(self) -> int:
         return int(self.array.shape[0])
@@ -84,8 +79,8 @@ class Clip:
             return resized(self._read(index), size)
         sampled, lows, highs = self._contrast
         low, high = np.interp(index, sampled, lows), np.interp(index, sampled, highs)
-        scaled = (self._read(index) - low) * (255 / (high - low) if high > low else 0.0)
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaled = (self._read(index) - low) * (255 / (high - low) if high > low else 0.0)
             image = resized(without_gaps(scaled.astype(np.float32)), size)
         return image.clip(0, 255).round().astype(np.uint8)
 

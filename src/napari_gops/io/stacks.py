@@ -4,7 +4,7 @@ import threading
 import weakref
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -33,6 +33,15 @@ class FileStack(LazyStack):
         check_length(shape[0])
         super().__init__(shape, dtype)
         self.path = path
+
+    def close(self) -> None:
+        """Release the file and any cached frames now, rather than when the stack is no longer used."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy opens the file for itself."""
@@ -89,6 +98,9 @@ class TiffStack(FileStack):
         super().__init__(path, shape, series.dtype)
         if interval := imagej.get("finterval", 0) * _SECONDS.get(imagej.get("tunit", "sec"), 0):
             self.times = np.arange(len(self)) * float(interval)
+
+    def close(self) -> None:
+        self._file.close()
 
     def _frame(self, index: int) -> np.ndarray:
         count = prod(self._stored_shape)

@@ -11,6 +11,7 @@ import numpy as np
 from napari_gops.io.errors import reading
 from napari_gops.io.track_tables import read_track_table
 from napari_gops.motion.trajectories import Trajectories
+from napari_gops.progress import Progress
 
 _POSITIONS = (
     "tracks",
@@ -34,11 +35,12 @@ pickle.dump(scipy.io.loadmat(file, simplify_cells=True, variable_names=names), s
 """
 
 
-def read_tracks(path: str | os.PathLike[str]) -> Trajectories:
+def read_tracks(path: str | os.PathLike[str], progress: Progress | None = None) -> Trajectories:
     """Read a CSV, .npz or .mat file of tracks. docs/formats.md lists the layouts."""
-    path = Path(path)
-    reader = {".npz": _read_npz, ".mat": _read_mat}.get(path.suffix.lower(), read_track_table)
-    tracks = reader(path)
+    path, progress = Path(path), progress or Progress()
+    progress.report("Reading tracks")
+    read_arrays = {".npz": _read_npz, ".mat": _read_mat}.get(path.suffix.lower())
+    tracks = read_arrays(path) if read_arrays else read_track_table(path, progress)
     if not len(tracks.points):
         raise ValueError(f"{path.name} holds no tracked points. Export the tracks again.")
     return tracks

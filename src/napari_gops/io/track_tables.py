@@ -8,12 +8,13 @@ from itertools import islice
 from math import nan
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from napari_gops.io.tables import FORMULA_STARTS
 from napari_gops.motion.trajectories import Trajectories
+from napari_gops.progress import Progress
 
 # Headings without case, spaces, punctuation or units, best first: TrackMate's ID is a spot's, not a track's.
 _ID = ("trackid", "particle", "track", "trajectory", "id")
@@ -24,6 +25,7 @@ _NO_TRACK = _MISSING | {"total", "sum", "mean", "average"}  # a lone spot, or a 
 _DELIMITERS = ",;\t"
 _LINES_ABOVE = 50  # the most lines of titles and comments above the headings
 _TRACKMATE_HEADINGS = 3  # rows of names, short names and units under its keys
+_CHUNK = 2**19  # bytes between reports of progress
 _GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
@@ -35,20 +37,25 @@ class _Layout(NamedTuple):
     """Those of the track id, the frame, x, y and perhaps z."""
 
 
-def read_track_table(path: Path) -> Trajectories:
+def read_track_table(path: Path, progress: Progress) -> Trajectories:
     try:
         with path.open(encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
             layout = _find_layout(list(islice(file, _LINES_ABOVE)))
             file.seek(0)
-            ids, numbers = _parse(
-                csv.reader(islice(file, layout.line, None), delimiter=layout.delimiter), layout
-            )
+            lines = islice(_lines(file, path.stat().st_size, progress), layout.line, None)
+            ids, numbers = _parse(csv.reader(lines, delimiter=layout.delimiter), layout)
         points = numbers[:, 1:]
         if points.shape[1] == 3 and len(np.unique(points[~np.isnan(points[:, 2]), 2])) <= 1:
             points = points[:, :2]  # TrackMate gives flat images a z of 0
         return Trajectories.from_rows(ids, numbers[:, 0], points)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path.name}: {error}") from error
+
+
+def _lines(file: TextIO, size: int, progress: Progress) -> Iterator[str]:
+    while lines := file.readlines(_CHUNK):
+        progress.report("Reading tracks", file.buffer.tell() // _CHUNK, size // _CHUNK)
+        yield from lines
 
 
 def _find_layout(lines: list[str]) -> _Layout:

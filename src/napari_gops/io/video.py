@@ -6,24 +6,29 @@ from collections import OrderedDict
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
-from typing import Self
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from napari_gops.io.decoding import Numbered, PacketIndex, decode_from, index_packets
+from napari_gops.io.extensions import TIFF_EXTENSIONS, has_extension
 from napari_gops.io.pixels import deinterlaced, resized, turned
-from napari_gops.io.stacks import FileStack
+from napari_gops.io.stacks import FileStack, FrameFolder, TiffStack
 from napari_gops.motion.frames import Size
 
 CACHE_BYTES = 256 * 2**20  # 85 frames of 1080p, which are kept as decoded
 SEEK_COST = 16  # about as many frames decode in the time that a seek takes
 
 
-def open_video(path: str | os.PathLike[str]) -> "Video":
-    """Open a video file without decoding it."""
-    return Video(path)
+def open_video(path: str | os.PathLike[str]) -> FileStack:
+    """A video file, a folder of frames or a TIFF stack, as a lazy array. Nothing is decoded in advance."""
+    path = Path(path).absolute()
+    if not path.exists():
+        raise FileNotFoundError(f"{path} does not exist. Check the path.")
+    if path.is_dir():
+        return FrameFolder(path)
+    return TiffStack(path) if has_extension(path, TIFF_EXTENSIONS) else Video(path)
 
 
 class Video(FileStack):
@@ -34,8 +39,7 @@ class Video(FileStack):
 
     times: np.ndarray
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        path = Path(path).absolute()
+    def __init__(self, path: Path) -> None:
         self._index = index = index_packets(path)
         with closing(decode_from(index, 0)) as frames:
             self._first, frame = next(frames, (0, None))  # a recording can begin between key frames
@@ -66,23 +70,23 @@ class Video(FileStack):
         """Frames at this size from a decoder of their own, so that scrubbing does not disturb it."""
         painter = self._painter.twin()
         wanted = range(self._first + start, self._first + min(stop, len(self)))
+        damaged, previous = (
+            f"Some frames of {self.path.name} cannot be decoded, and repeat the one before.",
+            None,
+        )
         with closing(_every_frame(self._index, wanted.start)) as frames:
             for number, frame in frames:
+                if frame is previous and damaged not in self.notes:
+                    self.notes += (damaged,)
+                previous = frame
                 if number in wanted:
                     yield painter.paint(frame, size)
                 if number + 1 >= wanted.stop:
                     return
 
     def close(self) -> None:
-        """Release the file and the cache. Reading opens the file again."""
         with self._lock:
             self._cache.clear()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _frame(self, index: int) -> np.ndarray:
         return self.colour(index, (self.shape[2], self.shape[1]))

@@ -64,5 +64,4 @@ def _result(task: Task, progress: Progress) -> MotionResult:
         return segment_video(task.source, settings=task.settings, progress=progress)
     if impossible := [what for what in task.outputs if EXPORTS[what].needs_video]:
         raise ValueError(f"{task.source.name} holds only tracks, and {impossible[0]} needs a video.")
-    progress.report("Reading tracks")
-    return segment_trajectories(read_tracks(task.source), settings=task.settings, progress=progress)
+    return segment_trajectories(read_tracks(task.source, progress), settings=task.settings, progress=progress)
