@@ -134,7 +134,7 @@ def evenly(total: int, count: int) -> np.ndarray:
     return np.linspace(0, total - 1, min(count, total)).round().astype(int)
 
 
-def _paths(
+def mode_paths(
     points: GOPSPoints, starts: np.ndarray, method: Method, share: float, progress: Progress
 ) -> Iterator[Iterator[Step]]:
     """The steps of one batch of starts after another, in batches that bound memory and the wait to cancel."""
@@ -155,7 +155,7 @@ def _group_by_final_modes(
 ) -> tuple[np.ndarray, int]:
     """Algorithm 1: every point climbs to a mode, and goes with it."""
     modes, n_iter = [], 0
-    for path in _paths(points, np.arange(len(points.bases)), method, share, progress):
+    for path in mode_paths(points, np.arange(len(points.bases)), method, share, progress):
         visited = [step.modes for step in path]
         modes.append(visited[-1])
         n_iter = max(n_iter, len(visited))
@@ -169,7 +169,7 @@ def _group_by_temporary_modes(
     """Observations go together if the same temporary modes fit them best."""
     count = len(points.bases)
     fits, n_iter = [], 0
-    for path in _paths(points, evenly(count, MAX_STARTS), method, share, progress):
+    for path in mode_paths(points, evenly(count, MAX_STARTS), method, share, progress):
         visited = [residuals(points.observations, step.modes) for step in islice(path, EARLY_STEPS)]
         fits += visited
         n_iter = max(n_iter, len(visited))

@@ -1,0 +1,1 @@
+"""Faces and shapes in napari."""

@@ -1,0 +1,132 @@
+"""Mode seeking among things that have no common coordinates, only a similarity when aligned in pairs.
+
+Each thing is compared with the anchors, a bounded sample. The anchors are embedded as unit vectors whose
+products are their similarities, so that each kind lies near a subspace, and are grouped by the temporary
+modes that fit them. The other things join their most similar anchors.
+"""
+
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from napari_gops.progress import Progress
+from napari_gops.settings import Method
+from napari_gops.subspace import clustering
+from napari_gops.subspace.distance import residuals
+from napari_gops.subspace.points import ROUNDING, gops_points, nearest_neighbours
+
+MAX_ANCHORS = 1500
+PAPER_DIMENSIONS = 25  # §4.3 and §4.4
+MODE_DIM = 2  # a kind's common part, and the way in which it varies most near the mode
+STARTS_PER_CLUSTER = 8  # so that no cluster is left without one
+VOTERS = 5
+
+# While the count is unknown, the kernel holds this many points, and the embedding has room for any count.
+COUNTING_KERNEL = 16
+COUNTING_DIMENSIONS = 100
+# Groups are of one kind until the mean cosine between their profiles falls to about a half.
+KINDS_APART = 0.47
+SMALLEST_CLUSTER = 3  # fewer are strays
+
+
+class Assignment(NamedTuple):
+    labels: np.ndarray
+    """(N,) From 0."""
+    confidence: np.ndarray
+    """(N,) From 0 to 1."""
+
+
+def choose_anchors(count: int) -> np.ndarray:
+    """Indices among `count`. They are drawn at random, since a stride could skip a kind that recurs."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:MAX_ANCHORS])
+
+
+def count_clusters(among_anchors: np.ndarray, progress: Progress) -> int:
+    """How many kinds there are, one included, given (A, A) similarities."""
+    count = len(among_anchors)
+    if count < 2 * SMALLEST_CLUSTER:
+        return 1
+    observations = embed(among_anchors, min(max(count // 3, 8), COUNTING_DIMENSIONS), progress)
+    profiles = mode_profiles(observations, min(COUNTING_KERNEL / count, 1 / 6), progress)
+    # Between unit vectors, the squared distance is twice the cosine distance.
+    groups = fcluster(linkage(profiles, "average", "sqeuclidean"), 2 * KINDS_APART, "distance")
+    return max(int((np.bincount(groups) >= SMALLEST_CLUSTER).sum()), 1)
+
+
+def cluster_similarities(
+    similarities: np.ndarray, anchors: np.ndarray, n_clusters: int | None, method: Method, progress: Progress
+) -> Assignment:
+    """Cluster N things, given their (N, A) similarities, from 0 to 1, to those of them that are `anchors`."""
+    among_anchors = similarities[anchors]
+    if method != "default":
+        observations = embed(among_anchors, PAPER_DIMENSIONS, progress)
+        found = clustering.cluster_subspaces(
+            observations, n_clusters, method=method, progress=progress
+        ).labels
+    else:
+        found = _group(among_anchors, n_clusters or count_clusters(among_anchors, progress), progress)
+    members = np.eye(found.max() + 1, dtype=np.float32)[found]
+    labels = np.empty(len(similarities), int)
+    for block in np.array_split(np.arange(len(labels)), 1 + len(labels) // MAX_ANCHORS):
+        progress.report("Assigning", block[0], len(labels))
+        rows = similarities[block]
+        voters = np.argsort(-rows, axis=1)[:, :VOTERS]
+        labels[block] = (np.take_along_axis(rows, voters, 1)[..., None] * members[voters]).sum(1).argmax(1)
+    labels[anchors] = found
+    return Assignment(labels, _confidence(similarities, anchors, members, labels))
+
+
+def embed(similarities: np.ndarray, dimensions: int, progress: Progress) -> np.ndarray:
+    """(A, dimensions) Unit rows whose products best match the (A, A) similarities."""
+    progress.report("Embedding")
+    values, vectors = np.linalg.eigh((similarities + similarities.T).astype(float) / 2)
+    return clustering.unit_rows(vectors[:, -dimensions:] * np.sqrt(values[-dimensions:].clip(0)))
+
+
+def mode_profiles(observations: np.ndarray, share: float, progress: Progress) -> np.ndarray:
+    """(A, S) How much of each observation lies in each temporary mode, as unit rows."""
+    count, size = observations.shape
+    # A GOPS point has twice as many members as dimensions, unless that would reach past the kernel.
+    n_members = min(2 * MODE_DIM, int(share * count) + 1)
+    dim = max(min(MODE_DIM, size - 1, n_members), 1)
+    points = gops_points(observations, nearest_neighbours(observations, n_members, by_angle=True), dim)
+    # Ordered by a property of their own, the starts do not depend on the order of the input.
+    order = np.argsort(observations @ observations.sum(0))
+    starts = order[clustering.evenly(count, max(clustering.MAX_STARTS, int(STARTS_PER_CLUSTER / share / 2)))]
+    fits = [
+        1 - residuals(observations, step.modes)
+        for path in clustering.mode_paths(points, starts, "default", share, progress)
+        for step in islice(path, clustering.EARLY_STEPS)
+    ]
+    return clustering.unit_rows(np.concatenate(fits).T)
+
+
+def _group(among_anchors: np.ndarray, n_clusters: int, progress: Progress) -> np.ndarray:
+    if n_clusters == 1:
+        return np.zeros(len(among_anchors), int)
+    observations = embed(among_anchors, 20 + MODE_DIM * n_clusters, progress)
+    profiles = mode_profiles(observations, 0.5 / n_clusters, progress)  # half of an average cluster
+    progress.report("Grouping")
+    return fcluster(linkage(profiles, "ward"), n_clusters, "maxclust") - 1
+
+
+def _confidence(
+    similarities: np.ndarray, anchors: np.ndarray, members: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """How far a thing's own cluster leads the next in mean similarity, over the greatest lead in it."""
+    totals, sizes = similarities @ members, np.tile(members.sum(0), (len(labels), 1))
+    totals[anchors] -= members * np.diag(similarities[anchors])[:, None]
+    sizes[anchors] -= members
+    means, own = totals / np.maximum(sizes, 1), labels[:, None] == np.arange(members.shape[1])
+    lead = (means[own] - np.where(own, 0, means).max(1)).clip(0)
+    return (lead / (np.max(own * lead[:, None], axis=0)[labels] + ROUNDING)).astype(np.float32)
+
+
+def principal_components(rows: np.ndarray) -> np.ndarray:
+    """The paper's reduction to 25 dimensions. The mean stays in, so that subspaces stay linear."""
+    if len(rows) < rows.shape[1]:
+        values, vectors = np.linalg.eigh((rows @ rows.T).astype(float))
+        return (vectors * np.sqrt(values.clip(0)))[:, -PAPER_DIMENSIONS:]
+    return rows @ np.linalg.eigh((rows.T @ rows).astype(float))[1][:, -PAPER_DIMENSIONS:]
