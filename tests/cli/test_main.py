@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from clips import sliding_square, write_video
 
-from napari_gops.cli import main, segment
+from napari_gops.cli import COMMANDS, main, segment
 
 
 @pytest.fixture
@@ -19,6 +19,13 @@ def launched(monkeypatch):
 def test_without_a_command_napari_opens(launched):
     assert main([]) == main([__file__]) == 0
     assert launched == [None, Path(__file__)]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help_with_its_settings(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([command, "--help"])
+    assert "--method" in capsys.readouterr().out
 
 
 def test_a_mistyped_command_opens_nothing(launched, capsys):

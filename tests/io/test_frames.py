@@ -153,6 +153,15 @@ def test_tiff_pages_that_were_appended_or_are_planar_make_a_clip(tmp_path):
     np.testing.assert_array_equal(open_video(tmp_path / "b.tif"), COLOUR)
 
 
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_a_tiff_stack_cut_short_gives_what_it_holds_and_says_so(tmp_path, compression):
+    tifffile.imwrite(path := tmp_path / "a.tif", GREY, compression=compression)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    frames = as_frames(path)
+    np.testing.assert_array_equal(frames.array, GREY[:4])
+    assert "cut short" in frames.notes[0]
+
+
 def test_imagej_gives_the_frame_times(tmp_path):
     tifffile.imwrite(
         tmp_path / "a.tif", GREY, imagej=True, metadata={"axes": "TYX", "finterval": 2, "tunit": "min"}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from napari_gops import __version__
 
+COMMANDS = ("segment", "faces", "shapes")
 TRACEBACK_VARIABLE = "NAPARI_GOPS_TRACEBACK"
 INTERRUPTED = 130  # as shells report Ctrl-C
 
@@ -30,7 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
-    from napari_gops.cli import segment
+    if len(argv) <= 1 and not any(word in COMMANDS or word.startswith("-") for word in argv):
+        return argparse.Namespace(run=_open_viewer, video=Path(argv[0]) if argv else None)
+    from napari_gops.cli import images, segment  # slow to load, so not before the window
 
     parser = argparse.ArgumentParser(
         prog="napari-gops",
@@ -41,8 +44,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.set_defaults(run=_open_viewer, video=None)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="napari-gops")
     segment.add_commands(commands)
-    if len(argv) == 1 and argv[0] not in commands.choices and not argv[0].startswith("-"):
-        return argparse.Namespace(run=_open_viewer, video=Path(argv[0]))
+    images.add_commands(commands)
     return parser.parse_args(argv)
 
 

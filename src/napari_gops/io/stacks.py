@@ -2,6 +2,7 @@
 
 import threading
 import weakref
+from bisect import bisect_left
 from math import prod
 from pathlib import Path
 from typing import Any, Self
@@ -42,6 +43,9 @@ class FileStack(LazyStack):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _note_cut_short(self) -> None:
+        self.notes += (f"{self.path.name} is cut short. The {len(self)} frames that it holds are used.",)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy opens the file for itself."""
@@ -96,11 +100,24 @@ class TiffStack(FileStack):
         elif self._planar:
             shape = (*shape[:-3], *shape[-2:], shape[-3])
         super().__init__(path, shape, series.dtype)
+        if len(self) == 1 and imagej.get("images", 1) > 1:
+            raise ValueError(f"{path.name} is cut short, and has lost its list of frames. Use another copy.")
+        self._frame(0)  # a missing codec is an error, not a short file
+        if self._is_lost(len(self) - 1):
+            self.shape = (bisect_left(range(len(self)), True, key=self._is_lost), *shape[1:])
+            self._note_cut_short()
         if interval := imagej.get("finterval", 0) * _SECONDS.get(imagej.get("tunit", "sec"), 0):
             self.times = np.arange(len(self)) * float(interval)
 
     def close(self) -> None:
         self._file.close()
+
+    def _is_lost(self, index: int) -> bool:
+        try:
+            self._frame(index)
+        except ValueError:
+            return True
+        return False
 
     def _frame(self, index: int) -> np.ndarray:
         count = prod(self._stored_shape)

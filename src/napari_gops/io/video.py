@@ -57,7 +57,7 @@ class Video(FileStack):
         self.times = times - times[0]
         self.pixel_aspect = index.pixel_aspect ** (-1 if turns % 2 else 1)
         if index.cut_short:
-            self.notes = (f"{path.name} is cut short. The {len(self)} frames that it holds are used.",)
+            self._note_cut_short()
         self._cache = _FrameCache(index, max(2, CACHE_BYTES // sum(p.buffer_size for p in frame.planes)))
         self._lock = threading.Lock()
 

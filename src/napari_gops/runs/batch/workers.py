@@ -3,8 +3,10 @@
 import multiprocessing
 import os
 import signal
-from collections.abc import Generator
+import sys
+from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager
 from multiprocessing.synchronize import Event
 
 import cv2
@@ -32,8 +34,9 @@ def in_processes(tasks: list[Task], jobs: int, progress: Progress) -> Generator[
         while waiting or running:
             while waiting and len(running) < jobs:
                 pool = idle.pop() if idle else ProcessPoolExecutor(1, context, _start_worker, (stop, threads))
-                future = pool.submit(_attempt_in_worker, waiting[-1])
-                running[future], pools[future] = waiting.pop(), pool
+                with _ctrl_c_held():
+                    future = pool.submit(_attempt_in_worker, waiting[-1])
+                    running[future], pools[future] = waiting.pop(), pool
             progress.report("Files", len(tasks) - len(waiting) - len(running), len(tasks))
             for future in wait(running, HEARTBEAT, FIRST_COMPLETED).done:
                 pool = pools.pop(future)
@@ -66,6 +69,19 @@ def on_cluster(tasks: list[Task], scheduler: str, progress: Progress) -> Generat
             progress.report("Files", len(tasks) - len(running), len(tasks))
             for future in wait(running, HEARTBEAT, FIRST_COMPLETED).done:
                 yield _outcome(future, running.pop(future))
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A process that starts now inherits this, and prints no traceback for a Ctrl-C during its imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 def _outcome(future: Future[Outcome], task: Task) -> Outcome:
