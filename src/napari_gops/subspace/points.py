@@ -21,10 +21,12 @@ class GOPSPoints(NamedTuple):
     """(N,) The squared residual to expect of a member under the true subspace."""
 
 
-def nearest_neighbours(observations: np.ndarray, count: int, *, by_angle: bool = False) -> np.ndarray:
-    """(N, count) indices, in no order. `by_angle` is for unit rows, and takes x and −x to be the same."""
-    products = observations @ observations.T
-    apart = -np.abs(products) if by_angle else np.diag(products) - 2 * products
+def nearest_neighbours(
+    observations: np.ndarray, count: int, *, of: np.ndarray | slice = slice(None), by_angle: bool = False
+) -> np.ndarray:
+    """`count` indices, in no order, for each row in `of`. `by_angle` is for unit rows, and equates x and −x."""
+    products = observations[of] @ observations.T
+    apart = -np.abs(products) if by_angle else np.square(observations).sum(1) - 2 * products
     count = min(count, len(observations))
     return np.argpartition(apart, count - 1, axis=1)[:, :count]
 

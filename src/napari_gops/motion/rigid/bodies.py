@@ -1,0 +1,145 @@
+"""A partition of the linked tracks, with a rigid motion fitted to each part."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_gops.motion.rigid import geometry
+from napari_gops.motion.rigid.geometry import TINY, Motions
+from napari_gops.motion.rigid.links import Links
+from napari_gops.motion.rigid.steps import Steps, key_frames
+
+FIT_TRACKS = 64  # about how many of a body's tracks each step of its motion is fitted to
+TRACKS_PER_FIT = 5.5  # a step has 11 parameters, and a track gives two numbers
+LEAST_NOISE = 1e-9  # a hundredth of a pixel in an ordinary frame, squared
+SPEED_NOISE = 1e-4  # a tracker also errs by about 1% of a step's length
+
+NOISE_FLOOR = 0.6  # a track gains nothing from fitting far better than the body's others
+DEPTH_WEIGHT = 0.7
+FEWEST_VOTES = 0.003  # the share of the votes that a body has even where no neighbour belongs to it
+SWEEPS = 3
+
+
+class Evidence(NamedTuple):
+    """Arrays of (bodies, tracks)."""
+
+    residual: np.ndarray
+    parallax: np.ndarray
+
+
+class Bodies:
+    """`labels` count from 0 and leave no body empty. Changing them does not refit the motions."""
+
+    def __init__(self, positions: np.ndarray, links: Links, labels: np.ndarray) -> None:
+        self.links, self.labels = links, labels
+        self.keys = key_frames(positions)
+        self.steps = Steps.between(positions[links.tracks], self.keys)
+        self.places = mean_places(positions[links.tracks])
+        self.speeds = self.steps.squared_speeds()[0]
+        self.measured = self.steps.counts[0] > 0
+        self.motions, self.evidence = self._fit(np.arange(len(self)), np.ones(len(labels), np.float32))
+        self.noise = (
+            float(np.median(self.own_residuals()[self.measured | ~self.measured.any()])) + LEAST_NOISE
+        )
+
+    def __len__(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def membership(self) -> np.ndarray:
+        """(tracks, bodies) Ones and zeros."""
+        return np.eye(len(self), dtype=np.float32)[self.labels]
+
+    def own_residuals(self) -> np.ndarray:
+        return self.evidence.residual[self.labels, np.arange(len(self.labels))]
+
+    def typical_residuals(self) -> np.ndarray:
+        """(bodies, 1)"""
+        return geometry.typical(self.evidence.residual, self.membership().T * self.measured) + LEAST_NOISE
+
+    def refit(self, chosen: np.ndarray) -> None:
+        weights = self.noise / (self.noise + SPEED_NOISE * self.speeds)
+        motions, evidence = self._fit(chosen, weights, Motions(*(part[chosen] for part in self.motions)))
+        for old, new in zip((*self.motions, *self.evidence), (*motions, *evidence), strict=True):
+            old[chosen] = new
+
+    def join(self, into: np.ndarray) -> None:
+        """Move each body into the one that `into` names, whose motion is the guess for their union."""
+        kept, renumbered = np.unique(into, return_inverse=True)
+        self.labels = renumbered[self.labels]
+        self.motions = Motions(*(part[kept] for part in self.motions))
+        self.evidence = Evidence(*(part[kept] for part in self.evidence))
+        self.refit(np.flatnonzero(np.bincount(renumbered) > 1))
+
+    def evidence_for(self, steps: Steps) -> Evidence:
+        return _evidence(steps, self.motions)
+
+    def misfits(self, evidence: Evidence) -> np.ndarray:
+        """(tracks, bodies) The cost of each track in each body: its residual, and how odd its depth is there."""
+        shares = self.membership().T * self.measured
+        shares /= np.maximum(shares.sum(1, keepdims=True), 1)
+        middle = (self.evidence.parallax * shares).sum(1, keepdims=True)
+        variance = (np.square(self.evidence.parallax - middle) * shares).sum(1, keepdims=True)
+        oddness = np.log1p(np.square(evidence.parallax - middle) / (4 * variance + TINY))
+        return (np.log(evidence.residual + NOISE_FLOOR * self.typical_residuals()) + DEPTH_WEIGHT * oddness).T
+
+    def costs(self, pinned: np.ndarray | None = None) -> np.ndarray:
+        """(tracks, bodies) Misfits, less the support of linked tracks once those have chosen too.
+
+        A track keeps its label where `pinned` is above 0, and that many votes are added to its own.
+        """
+        misfits = self.misfits(self.evidence) * self.measured[:, None]
+        pinned = np.zeros(len(self.labels), np.float32) if pinned is None else pinned
+        graph, labels = self.links.graph, self.labels
+        for _ in range(SWEEPS):
+            ballots = np.eye(len(self), dtype=np.float32)[labels] * (1 + pinned[:, None])
+            costs = with_votes(misfits, graph @ ballots - graph.diagonal()[:, None] * ballots)
+            labels = np.where(pinned > 0, self.labels, costs.argmin(1))
+        return costs
+
+    def reassign(self, pinned: np.ndarray | None = None) -> bool:
+        """Give each track its cheapest body, unless that would empty one. True if anything changed."""
+        labels = self.costs(pinned).argmin(1)
+        if pinned is not None:
+            labels = np.where(pinned > 0, self.labels, labels)
+        emptied = np.bincount(labels, minlength=len(self)) == 0
+        while emptied.any():
+            labels = np.where(emptied[self.labels], self.labels, labels)
+            emptied = np.bincount(labels, minlength=len(self)) == 0
+        changed = not np.array_equal(labels, self.labels)
+        self.labels = labels
+        return changed
+
+    def _fit(
+        self, chosen: np.ndarray, weights: np.ndarray, guess: Motions | None = None
+    ) -> tuple[Motions, Evidence]:
+        # The tracks are in random order, so a body's first few are a fair sample.
+        inside = (self.labels == chosen[:, None]) & self.measured
+        size = min(inside.sum(1).max(), FIT_TRACKS / (self.steps.seen.mean() + TINY))
+        sample = np.argsort(~inside, axis=1, kind="stable")[:, : max(int(size), 1)]
+        used = np.take_along_axis(inside, sample, 1)
+        steps = self.steps.of(sample)
+        motions = geometry.fit_motions(steps, weights[sample] * used, guess)
+        evidence = _evidence(self.steps, motions)
+        # A motion flatters the tracks that it was fitted to, the more so the fewer they are.
+        seen = steps.seen[:, :, 0] * used[:, None]
+        leverage = np.minimum(TRACKS_PER_FIT / (seen.sum(2, keepdims=True) + TINY), 0.75)
+        flattery = 1 - (leverage * seen).sum(1) / np.maximum(steps.counts, 1)
+        evidence.residual[np.arange(len(chosen))[:, None], sample] /= flattery
+        return motions, evidence
+
+
+def with_votes(misfits: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    return misfits - np.log(np.maximum(votes, 0) / (votes.sum(1, keepdims=True) + TINY) + FEWEST_VOTES)
+
+
+def mean_places(positions: np.ndarray) -> np.ndarray:
+    """(N, D) Where each track is on average."""
+    seen = np.isfinite(positions)
+    return np.einsum("nfd->nd", np.where(seen, positions, 0)) / seen[..., 0].sum(1)[:, None]
+
+
+def _evidence(steps: Steps, motions: Motions) -> Evidence:
+    predicted = geometry.predict(steps, motions)
+    return Evidence(
+        predicted.residual, (predicted.parallax * steps.seen).sum((1, 2)) / np.maximum(steps.counts, 1)
+    )

@@ -1,0 +1,85 @@
+"""From many pure pieces to whole bodies: merge the pieces that predict each other's tracks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from napari_gops.motion.rigid.bodies import Bodies
+from napari_gops.motion.rigid.geometry import TINY
+
+# The weight of each cue in the log odds that two bodies differ, from a logistic regression, rounded.
+WEIGHTS = {"prediction": 1.6, "border": 0.5, "modes": 1.0, "size": 2.2, "extent": 0.7}
+EVEN_ODDS = 17.0
+CERTAIN = -4.0  # merges with odds below this are made together, to save fitting after each
+FEW_BODIES = 8  # from here down, tracks may change body between merges
+
+NOISE_FLOOR = 0.3
+MODEL_ERROR = 1e-3  # lenses, shutters and bodies that flex add about 3% of a step's length
+AMPLE_TRACKS = 100  # more than this do not make a body more believable
+LEAST_AFFINITY = 1e-4
+LEAST_EXTENT = 1e-3
+
+
+def cues(bodies: Bodies) -> dict[str, np.ndarray]:
+    """(K, K) signs that two bodies differ, each a logarithm."""
+    member = bodies.membership()
+    sizes = member.sum(0)
+    measured = member * bodies.measured[:, None]
+    residual, own = bodies.evidence.residual, bodies.own_residuals()
+
+    def rise(floor: float | np.ndarray) -> np.ndarray:
+        return np.log((residual + floor) / (own + floor))
+
+    floor = NOISE_FLOOR * bodies.noise
+    prediction = rise(floor + MODEL_ERROR * bodies.speeds) @ measured / np.maximum(measured.sum(0), 1)
+    closeness = (bodies.links.affinity @ member / sizes).T + LEAST_AFFINITY
+    border = (closeness**2 * rise(floor)) @ measured / (closeness**2 @ measured + TINY)
+    centres = member.T @ bodies.places / sizes[:, None]
+    extent = np.log(np.square(bodies.places - centres[bodies.labels]).sum(1) @ member / sizes + LEAST_EXTENT)
+    return {
+        # How much worse one body's motion explains the other's tracks. A small piece cannot be expected
+        # to predict a large one, so the better direction counts.
+        "prediction": np.minimum(prediction, prediction.T),
+        # The same where the two meet, which asks for little extrapolation.
+        "border": (border + border.T) / 2,
+        "modes": -np.log(closeness @ member / sizes),
+        # A handful of tracks differs from the rest by chance.
+        "size": np.log(np.minimum.outer(sizes, sizes).clip(max=AMPLE_TRACKS)),
+        # A compact body beside a wide one is likelier an object than a part of the background.
+        "extent": np.abs(extent[:, None] - extent),
+    }
+
+
+def odds_of_differing(bodies: Bodies) -> np.ndarray:
+    """(K, K) Log odds that two bodies are different motions. The diagonal is infinite."""
+    odds = np.sum([WEIGHTS[name] * cue for name, cue in cues(bodies).items()], 0) - EVEN_ODDS
+    np.fill_diagonal(odds, np.inf)
+    return odds
+
+
+def merges(bodies: Bodies, fewest: int) -> Iterator[float]:
+    """Merge down to `fewest` bodies. The odds against each merge are yielded first, so the caller may stop."""
+    while len(bodies) > fewest:
+        if len(bodies) <= FEW_BODIES:
+            bodies.reassign()
+        odds = odds_of_differing(bodies)
+        yield float(odds.min())
+        bodies.join(_next_merges(odds, np.bincount(bodies.labels), len(bodies) - fewest))
+
+
+def _next_merges(odds: np.ndarray, sizes: np.ndarray, most: int) -> np.ndarray:
+    """For each body, the one that it goes into: the likeliest merge, and any others that are certain."""
+    into = np.arange(len(sizes))
+    first, second = np.triu_indices(len(sizes), 1)
+    done = 0
+    for pair in np.argsort(odds[first, second], kind="stable"):
+        against = odds[first[pair], second[pair]]
+        if done == most or (done and against > CERTAIN):
+            break
+        small, large = sorted((into[first[pair]], into[second[pair]]), key=lambda body: sizes[body])
+        # A chain of merges joins bodies that were never compared, so it has to be surer still.
+        is_chain = np.count_nonzero((into == small) | (into == large)) > 2
+        if small != large and not (is_chain and against > 1.5 * CERTAIN):
+            into[into == small] = large
+            done += 1
+    return into
