@@ -1,9 +1,7 @@
 """Whatever the user calls a clip, as the 8-bit frames that the motion code reads."""
 
 import os
-from collections import deque
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
@@ -14,9 +12,9 @@ from napari_gops.io.limits import check_frame_size, check_length
 from napari_gops.io.pixels import resized, without_gaps
 from napari_gops.io.stacks import FileStack
 from napari_gops.io.video import Video, open_video
+from napari_gops.motion.ahead import made_ahead
 from napari_gops.motion.frames import Size
 
-READ_AHEAD = 4  # frames
 N_SAMPLES = 16  # frames on which contrast is measured; enough to follow a fade
 SAMPLE_SIDE = 256  # and about how many pixels a side are looked at in each
 CLIPPED = 0.05  # the percentage of pixels at each end that may saturate, such as hot pixels
@@ -63,7 +61,7 @@ class Clip:
         return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
 
     def stream(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
-        return _read_ahead(self._in_order(start, min(stop, len(self)), size))
+        return made_ahead(self._in_order(start, min(stop, len(self)), size))
 
     def _in_order(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
         return (self.colour(index, size) for index in range(start, stop))
@@ -108,19 +106,6 @@ class _VideoClip(Clip):
 
     def _in_order(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
         return self.array.stream(start, stop, size)
-
-
-def _read_ahead(frames: Generator[np.ndarray, None, None]) -> Generator[np.ndarray, None, None]:
-    """The same frames, made on another thread while the caller works on earlier ones."""
-    reader = ThreadPoolExecutor(1, "napari-gops reader")
-    try:
-        coming = deque(reader.submit(next, frames, None) for _ in range(READ_AHEAD))
-        while (frame := coming.popleft().result()) is not None:
-            coming.append(reader.submit(next, frames, None))
-            yield frame
-    finally:
-        reader.shutdown(cancel_futures=True)
-        frames.close()
 
 
 def _limits(image: np.ndarray) -> tuple[float, float]:

@@ -10,6 +10,9 @@ MOST_PER_CELL = 2  # tracks pile up at the edge of an object that covers them
 # The smaller eigenvalue of the gradients, in OpenCV's units: a slope of about a grey level a pixel.
 # It is low on purpose, since smooth and blurred objects need tracks most.
 MIN_CORNERNESS = 2e-5
+AMPLE_CORNERNESS = 2e-3  # more than this tracks no better
+CORNER_PATCH = 7
+FAINT_EDGE = 10  # grey levels
 BLACK = 24  # the brightest grey level of a black bar after compression
 
 
@@ -31,21 +34,27 @@ class FeatureGrid:
         return crowded
 
     def replenish(self, grey: np.ndarray, points: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-        """The best corner of each empty cell, away from `points` and where `allowed` is 1."""
-        cell, (n_rows, n_columns) = self._cell, self._shape
-        taken = np.zeros_like(allowed)
-        taken[pixels_of(points)] = 1
-        free = cv2.subtract(allowed, cv2.dilate(taken, np.ones((cell | 1, cell | 1), np.uint8)))
-        cornerness = cv2.cornerMinEigenVal(grey, 3)
-        cornerness *= free
+        """A new point for each empty cell that has texture, away from `points` and where `allowed` is 1.
 
+        It lies near a corner but on no edge: a point on an outline would belong to neither side.
+        """
+        cell, (n_rows, n_columns) = self._cell, self._shape
         empty = np.bincount(self._cells(points), minlength=n_rows * n_columns) == 0
         row, column = np.divmod(np.flatnonzero(empty), n_columns)
-        tiles = cornerness[: n_rows * cell, : n_columns * cell].reshape(n_rows, cell, n_columns, cell)
-        tiles = tiles[row, :, column].reshape(len(row), cell * cell)
-        y, x = np.divmod(tiles.argmax(1), cell)
-        corners = np.c_[column * cell + x, row * cell + y]
-        return corners[tiles.max(1) > MIN_CORNERNESS].astype(np.float32)
+
+        def tiles(image: np.ndarray) -> np.ndarray:
+            whole = image[: n_rows * cell, : n_columns * cell].reshape(n_rows, cell, n_columns, cell)
+            return whole[row, :, column].reshape(len(row), cell * cell)
+
+        taken = np.zeros_like(allowed)
+        taken[pixels_of(points)] = 1
+        free = tiles(allowed) > tiles(cv2.dilate(taken, np.ones((cell | 1, cell | 1), np.uint8)))
+        cornerness = tiles(cv2.cornerMinEigenVal(grey, CORNER_PATCH))
+        edge = tiles(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
+        merit = np.sqrt(np.sqrt(cornerness.clip(0, AMPLE_CORNERNESS))) / (edge + np.float32(FAINT_EDGE))
+        merit *= free & (cornerness > MIN_CORNERNESS)
+        y, x = np.divmod(merit.argmax(1), cell)
+        return np.c_[column * cell + x, row * cell + y][merit.any(1)].astype(np.float32)
 
     def _cells(self, points: np.ndarray) -> np.ndarray:
         y, x = pixels_of(points)

@@ -1,39 +1,141 @@
-"""Trajectories to labels."""
+"""Trajectories to labels, by whichever analysis the tracks can bear.
 
-import cv2
+`rigid` fits exact geometry to vetted tracks that share one window of time. `bodies` is for a tracker's raw
+output on real footage, where things bend, tracks are short and many, and the background holds most of them.
+"""
+
 import numpy as np
-from scipy.spatial import KDTree
 
-from napari_gops.motion.labelling import Labelling
+from napari_gops.motion.bodies.corrections import refine_bodies
+from napari_gops.motion.bodies.segmentation import segment_bodies
+from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED, Labelling
+from napari_gops.motion.rigid import refine_rigid, segment_rigid
 from napari_gops.motion.settings import MotionSettings
+from napari_gops.motion.spreading import spread
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 
+SHARED_WINDOW = 0.3  # tracks share a window if the average one is seen in this share of its frames
+DENSE = 1500  # tracks in a frame; with so many coming and going, nobody has vetted them
+LASTING = 0.9  # the share of frames in which the average track is seen if they do not come and go
+MOST_RIGID_TRACKS, MOST_RIGID_FRAMES = 1500, 200  # the rigid analysis compares every track with every other
+BUSIEST_WINDOW = 16  # frames
+SENSITIVITY_STEP = 0.25
+
 
 def segment(tracks: Trajectories, settings: MotionSettings, progress: Progress) -> Labelling:
-    """Tracks that depart from each frame's homography are motion 2."""
-    departure = np.zeros(len(tracks))
-    for frame in range(tracks.n_frames - 1):
-        progress.report("Finding the background", frame, tracks.n_frames)
-        ids, positions = tracks.between(frame, frame + 2)
-        both = np.isfinite(positions).all((1, 2))
-        before, after = np.ascontiguousarray(positions[both, :, :2].transpose(1, 0, 2))
-        camera = cv2.findHomography(before, after, cv2.RANSAC, 1.0)[0] if both.sum() > 8 else None
-        if camera is not None:
-            departure[ids[both]] += np.hypot(*(cv2.perspectiveTransform(before[None], camera)[0] - after).T)
-    moving = (departure > tracks.lengths) & (settings.n_motions != 1)
-    return Labelling(1 + moving.astype(np.int32), np.full(len(tracks), 0.5, np.float32))
+    usable = np.count_nonzero(tracks.lengths >= 2)
+    if usable < (settings.n_motions or 1):
+        wanted = f"{settings.n_motions} motions need as many tracks" if usable else "Motion needs tracks"
+        raise ValueError(f"{wanted} that are seen in two frames or more, and there are {usable}.")
+    if settings.n_motions == 1:
+        stepping = tracks.lengths >= 2
+        return Labelling(stepping.astype(np.int32), stepping.astype(np.float32))
+    if settings.method != "default" or not _is_raw(tracks):
+        return _rigid(tracks, settings, progress)
+    if settings.n_motions is None:
+        return segment_bodies(tracks, settings.sensitivity, progress)
+    return _so_many_bodies(tracks, settings.n_motions, settings.sensitivity, progress)
 
 
 def refine(
     tracks: Trajectories, labelling: Labelling, corrected: np.ndarray, progress: Progress
 ) -> Labelling:
-    first = tracks.points[tracks.offsets[:-1]]
-    distance, nearest = KDTree(first[corrected]).query(first)
-    labels = np.where(distance < 20, labelling.labels[corrected][nearest], labelling.labels)
-    return Labelling(np.where(corrected, labelling.labels, labels), labelling.confidence)
+    """Hold the corrected tracks fixed, and let the rest follow."""
+    if _is_raw(tracks):
+        return refine_bodies(tracks, labelling, corrected, progress)
+    chosen, positions = _rigid_sample(tracks, preferred=corrected)
+    return _for_all(
+        tracks, chosen, refine_rigid(positions, labelling.labels[chosen], corrected[chosen]), progress
+    )
 
 
 def split(tracks: Trajectories, progress: Progress) -> np.ndarray:
-    x = tracks.points[tracks.offsets[:-1], 0]
-    return x > np.median(x)
+    """Which of one motion's tracks form its smaller half, in time if it has a gap and otherwise by motion."""
+    first, last = tracks.spans[tracks.lengths > 0].T
+    order = np.argsort(first)
+    gaps = first[order][1:] - np.maximum.accumulate(last[order])[:-1]
+    if gaps.max(initial=0) > 0:
+        second = tracks.spans[:, 0] >= first[order][1 + gaps.argmax()]
+    elif np.count_nonzero(tracks.lengths >= 2) >= 2:
+        second = _rigid(tracks, MotionSettings(n_motions=2), progress).labels > BACKGROUND
+    else:
+        second = np.zeros(len(tracks), bool)
+    return ~second if second.mean() > 0.5 else second
+
+
+def _is_raw(tracks: Trajectories) -> bool:
+    if tracks.colours is not None:
+        return True
+    coverage = _coverage(tracks)
+    return coverage < SHARED_WINDOW or (coverage < LASTING and np.bincount(tracks.frames).max() > DENSE)
+
+
+def _coverage(tracks: Trajectories) -> float:
+    """The share of the frames in use in which the average track is seen."""
+    return tracks.lengths[tracks.lengths >= 2].mean() / np.count_nonzero(np.bincount(tracks.frames))
+
+
+def _so_many_bodies(tracks: Trajectories, count: int, sensitivity: float, progress: Progress) -> Labelling:
+    """Look harder until there are enough bodies, then split the largest; surplus ones are left unassigned."""
+    labels, confidence = segment_bodies(tracks, sensitivity, progress)
+    while labels.max() < count and sensitivity < 1:
+        sensitivity = min(1, sensitivity + SENSITIVITY_STEP)
+        keener = segment_bodies(tracks, sensitivity, progress)
+        if keener.labels.max() > labels.max():
+            labels, confidence = keener
+    for new in range(max(labels.max(), BACKGROUND) + 1, count + 1):
+        bodies = np.bincount(labels)[BACKGROUND + 1 :]
+        members = np.flatnonzero(labels == (BACKGROUND + 1 + bodies.argmax() if bodies.any() else BACKGROUND))
+        labels[members[split(tracks.select(members), progress)]] = new
+    kept = labels <= count
+    return Labelling(labels * kept, confidence * kept)
+
+
+def _rigid(tracks: Trajectories, settings: MotionSettings, progress: Progress) -> Labelling:
+    chosen, positions = _rigid_sample(tracks)
+    labelling = segment_rigid(
+        positions,
+        settings.n_motions,
+        sensitivity=settings.sensitivity,
+        method=settings.method,
+        progress=progress,
+    )
+    return _for_all(tracks, chosen, labelling, progress)
+
+
+def _rigid_sample(tracks: Trajectories, preferred: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Some tracks that share a window, and their positions in it: all of them, if they are few enough."""
+    ids, fewest_frames = np.arange(len(tracks)), 2
+    if _coverage(tracks) < SHARED_WINDOW:
+        busy = np.convolve(np.bincount(tracks.frames), np.ones(BUSIEST_WINDOW))
+        start = max(0, int(busy.argmax()) + 1 - BUSIEST_WINDOW)
+        ids, tracks = tracks.during(start, start + BUSIEST_WINDOW)
+        fewest_frames = max(2, np.median(tracks.lengths))
+    chosen = np.flatnonzero(tracks.lengths >= fewest_frames)
+    if len(chosen) > MOST_RIGID_TRACKS:
+        lots = np.random.default_rng(0).random(len(chosen)) - (
+            0 if preferred is None else preferred[ids[chosen]]
+        )
+        chosen = np.sort(chosen[np.argsort(lots)[:MOST_RIGID_TRACKS]])
+    if len(chosen) < len(tracks):
+        tracks = tracks.select(chosen)
+    used = np.flatnonzero(np.bincount(tracks.frames))
+    if len(used) == tracks.n_frames <= MOST_RIGID_FRAMES:
+        return ids[chosen], tracks.to_array()
+    positions = np.full((len(tracks), min(len(used), MOST_RIGID_FRAMES), tracks.points.shape[1]), np.nan)
+    for column, frame in enumerate(
+        used[np.linspace(0, len(used) - 1, positions.shape[1]).round().astype(int)]
+    ):
+        seen, points = tracks.at(frame)
+        positions[seen, column] = points
+    return ids[chosen], positions
+
+
+def _for_all(tracks: Trajectories, chosen: np.ndarray, labelling: Labelling, progress: Progress) -> Labelling:
+    """Extend a labelling of the chosen tracks to the rest."""
+    known = Labelling(np.full(len(tracks), UNASSIGNED, np.int32), np.zeros(len(tracks), np.float32))
+    known.labels[chosen], known.confidence[chosen] = labelling
+    waiting = tracks.lengths >= 2
+    waiting[chosen] = False
+    return spread(tracks, known, waiting, progress) if waiting.any() else known

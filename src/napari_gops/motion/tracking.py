@@ -1,21 +1,46 @@
 """Stream a clip into trajectories."""
 
 from contextlib import closing
+from typing import NamedTuple, Self
 
-import cv2
 import numpy as np
 
+from napari_gops.motion.ahead import made_ahead
 from napari_gops.motion.features import FeatureGrid, picture_area, pixels_of
-from napari_gops.motion.flow import PointFollower
+from napari_gops.motion.flow import follow
 from napari_gops.motion.frames import Frames, fit_within
+from napari_gops.motion.pictures import Picture, prepare
 from napari_gops.motion.region import allowed_at, check_region
 from napari_gops.motion.settings import TrackerSettings
+from napari_gops.motion.track_log import TrackLog
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 EDGE_MARGIN = 2  # working pixels
 MIN_LENGTH = 3  # frames; one step alone is too often a mismatch
-CUT_SURVIVAL = 0.15
+# Blurred, fast things match nowhere. Dense flow carries their tracks, but only for a few steps.
+CARRIED_STEPS = 3
+# A scene is new when few patches are found again and the frames do not correlate either.
+CUT_SURVIVAL, CUT_LIKENESS = 0.25, 0.5
+
+
+class _Features(NamedTuple):
+    """The tracks that are alive, oldest first."""
+
+    ids: np.ndarray
+    points: np.ndarray
+    last_steps: np.ndarray
+    ages: np.ndarray
+
+    @classmethod
+    def new(cls, ids: np.ndarray, points: np.ndarray) -> Self:
+        return cls(ids, points, np.zeros_like(points), np.zeros_like(ids))
+
+    def where(self, kept: np.ndarray) -> Self:
+        return type(self)(*(column[kept] for column in self))
+
+    def with_more(self, more: Self) -> Self:
+        return type(self)(*map(np.concatenate, zip(self, more, strict=True)))
 
 
 def track(
@@ -25,30 +50,44 @@ def track(
     start, stop = _frame_range(len(frames), settings)
     check_region(region, frames)
     size = fit_within(frames.size, settings.working_size)
-    grid, follower, log = FeatureGrid(size, settings.n_features), PointFollower(settings), _TrackLog(start)
-    ids, points, steps = np.empty(0, np.int32), np.empty((0, 2), np.float32), np.empty((0, 2), np.float32)
+    enlargement = np.divide(frames.size, size, dtype=np.float32)
+    grid, log = FeatureGrid(size, settings.n_features), TrackLog(start)
+    alive = _Features.new(log.begin(0), np.empty((0, 2), np.float32))
     cuts, previous = [], None
-    with closing(frames.stream(start, stop, size)) as stream:
-        for index, colour in enumerate(stream, start):
-            grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
+    with closing(made_ahead(prepare(frames.stream(start, stop, size)))) as pictures:
+        for index, picture in enumerate(pictures, start):
             progress.report("Tracking features", index - start, stop - start)
-            allowed = picture_area(grey, EDGE_MARGIN)
+            allowed = picture_area(picture.grey, EDGE_MARGIN)
             if region is not None:
                 allowed &= allowed_at(region, index, size)
-            if previous is not None and len(points):
-                moved, alive = follower.follow(previous, grey, points, steps)
-                if alive.mean() < CUT_SURVIVAL:
-                    cuts.append(index)
-                    alive[:] = False
-                alive[alive] = allowed[pixels_of(moved[alive])] > 0
-                alive[alive] = ~grid.crowded(moved[alive])
-                ids, steps, points = ids[alive], (moved - points)[alive], moved[alive]
-            fresh = grid.replenish(grey, points, allowed)
-            ids = np.concatenate([ids, log.begin(len(fresh))])
-            points, steps = np.concatenate([points, fresh]), np.concatenate([steps, np.zeros_like(fresh)])
-            log.record(ids, (points + 0.5) * np.divide(frames.size, size, dtype=np.float32) - 0.5)
-            previous = grey
-    return log.finish(min(MIN_LENGTH, stop - start), len(frames), tuple(cuts))
+            if previous is not None and len(alive.ids):
+                alive, is_cut = _advance(alive, previous, picture, settings)
+                alive = alive.where(allowed[pixels_of(alive.points)] > 0)
+                alive = alive.where(~grid.crowded(alive.points))
+                cuts += [index] * is_cut
+            fresh = grid.replenish(picture.grey, alive.points, allowed)
+            alive = alive.with_more(_Features.new(log.begin(len(fresh)), fresh))
+            log.record(
+                alive.ids, (alive.points + 0.5) * enlargement - 0.5, picture.colour[pixels_of(alive.points)]
+            )
+            previous = picture
+    tracks = log.finish(min(MIN_LENGTH, stop - start), len(frames), tuple(cuts))
+    if not len(tracks):
+        raise ValueError(
+            "No feature could be followed. The clip is blank or has too little texture in the chosen "
+            "frames and region."
+        )
+    return tracks
+
+
+def _advance(
+    alive: _Features, before: Picture, after: Picture, settings: TrackerSettings
+) -> tuple[_Features, bool]:
+    """The features that reach the next frame, and whether it begins a new scene."""
+    points, matched, carried = follow(before, after, alive.points, alive.last_steps, settings)
+    is_cut = bool(after.flow and after.flow.likeness < CUT_LIKENESS and matched.mean() < CUT_SURVIVAL)
+    kept = (matched | (carried & (alive.ages < CARRIED_STEPS))) & (not is_cut)
+    return _Features(alive.ids, points, points - alive.points, alive.ages + 1).where(kept), is_cut
 
 
 def _frame_range(n_frames: int, settings: TrackerSettings) -> tuple[int, int]:
@@ -58,39 +97,3 @@ def _frame_range(n_frames: int, settings: TrackerSettings) -> tuple[int, int]:
     if stop - settings.first_frame < 2:
         raise ValueError(f"The clip ends at frame {n_frames - 1}. Choose a first frame before that.")
     return settings.first_frame, stop
-
-
-class _TrackLog:
-    """Collects sightings frame by frame, and sorts them by track at the end."""
-
-    def __init__(self, start: int) -> None:
-        self._start = start
-        self._n_tracks = 0
-        self._sightings: list[tuple[np.ndarray, np.ndarray]] = []
-
-    def begin(self, count: int) -> np.ndarray:
-        self._n_tracks += count
-        return np.arange(self._n_tracks - count, self._n_tracks, dtype=np.int32)
-
-    def record(self, ids: np.ndarray, points: np.ndarray) -> None:
-        self._sightings.append((ids, points))
-
-    def finish(self, min_length: int, n_frames: int, cuts: tuple[int, ...]) -> Trajectories:
-        lengths = np.zeros(self._n_tracks, np.int64)
-        for ids, _ in self._sightings:
-            lengths[ids] += 1
-        kept = lengths >= min_length
-        if not kept.any():
-            raise ValueError(
-                "No feature could be followed. The clip is blank or has too little texture in the chosen "
-                "frames and region."
-            )
-        ends = np.cumsum(lengths * kept)
-        frames, points = np.empty(ends[-1], np.int32), np.empty((ends[-1], 2), np.float32)
-        cursor = ends.copy()
-        while self._sightings:  # backwards, so that the log shrinks as the result fills
-            ids, positions = self._sightings.pop()
-            ids, positions = ids[kept[ids]], positions[kept[ids]]
-            cursor[ids] -= 1
-            frames[cursor[ids]], points[cursor[ids]] = self._start + len(self._sightings), positions
-        return Trajectories(np.r_[0, ends[kept]], frames, points, n_frames, cuts)

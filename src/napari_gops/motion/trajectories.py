@@ -97,10 +97,11 @@ class Trajectories:
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
 
     def to_array(self) -> np.ndarray:
-        """(N, F, 2 or 3) positions, NaN where unseen. For a long video this is huge: use `between`."""
-        positions = np.full((len(self), self.n_frames, self.points.shape[1]), np.nan, np.float32)
-        positions[self.track_of_rows(), self.frames] = self.points
-        return positions
+        """(N, F, 2 or 3) positions, NaN where unseen. For a long video this is huge: see `between`."""
+        n_axes = self.points.shape[1]
+        cells = np.full((len(self) * self.n_frames, n_axes), np.nan, np.float32)
+        cells[np.repeat(np.arange(len(self)) * self.n_frames, self.lengths) + self.frames] = self.points
+        return cells.reshape(len(self), self.n_frames, n_axes)
 
     def at(self, frame: int) -> tuple[np.ndarray, np.ndarray]:
         """The tracks seen in one frame, and their (n, 2 or 3) positions there."""
@@ -109,26 +110,31 @@ class Trajectories:
 
     def between(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         """The tracks seen in frames `start:stop`, and their positions there as `to_array` gives them."""
+        tracks, excerpt = self.during(start, stop)
+        return tracks, excerpt.to_array()
+
+    def during(self, start: int, stop: int) -> tuple[np.ndarray, Self]:
+        """The tracks seen in frames `start:stop`, and those frames as a clip of their own."""
         tracks = self._alive_between(start, stop)
         begins, ends = self._first_row_from(tracks, start), self._first_row_from(tracks, stop)
         seen = ends > begins
-        tracks, begins, counts = tracks[seen], begins[seen], (ends - begins)[seen]
-        rows = _ranges(begins, counts)
-        width, n_axes = stop - start, self.points.shape[1]
-        positions = np.full((len(tracks) * width, n_axes), np.nan, np.float32)
-        cells = np.repeat(np.arange(len(tracks)) * width - start, counts) + self.frames[rows]
-        positions[cells] = self.points.take(rows, axis=0)
-        return tracks, positions.reshape(len(tracks), width, n_axes)
+        excerpt = self._with_rows(tracks[seen], begins[seen], (ends - begins)[seen])
+        return tracks[seen], replace(
+            excerpt, frames=excerpt.frames - np.int32(start), n_frames=stop - start, cuts=()
+        )
 
     def select(self, tracks: ArrayLike) -> Self:
         """Only these tracks, given by index or by a boolean for each."""
         tracks = np.arange(len(self))[np.asarray(tracks)]
-        rows = _ranges(self.offsets[tracks], self.lengths[tracks])
+        return self._with_rows(tracks, self.offsets[tracks], self.lengths[tracks])
+
+    def _with_rows(self, tracks: np.ndarray, begins: np.ndarray, counts: np.ndarray) -> Self:
+        rows = _ranges(begins, counts)
         return replace(
             self,
-            offsets=_offsets(self.lengths[tracks]),
+            offsets=_offsets(counts),
             frames=self.frames[rows],
-            points=self.points[rows],
+            points=self.points.take(rows, axis=0),
             ids=None if self.ids is None else self.ids[tracks],
             colours=None if self.colours is None else self.colours[tracks],
         )
@@ -151,7 +157,7 @@ class Trajectories:
         return tracks[(first < stop) & (last >= start)]
 
     def _first_row_from(self, tracks: np.ndarray, frame: int) -> np.ndarray:
-        """Each track's first row at or after `frame`, by a binary search that is over at once without gaps."""
+        """Each track's first row at or after `frame`, by a binary search that only gaps prolong."""
         first, last = self.spans[tracks].T
         begin, end = self.offsets[tracks], self.offsets[tracks + 1]
         low, high = np.clip(end - (last + 1 - frame), begin, end), np.clip(begin + frame - first, begin, end)

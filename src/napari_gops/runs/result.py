@@ -17,6 +17,7 @@ from napari_gops.motion.masks import Masks
 from napari_gops.motion.measurements import Measurements, measure
 from napari_gops.motion.stabilised import StabilisedView
 from napari_gops.progress import Progress
+from napari_gops.runs.exports import export
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,8 +126,6 @@ class MotionResult(Run):
         self, path: str | os.PathLike[str], what: str | None = None, progress: Progress | None = None
     ) -> None:
         """Write tracks, measurements, masks, mask-pngs, colmap or overlay. By default `path` says which."""
-        from napari_gops.runs.exports import export
-
         export(self, path, what, progress)
 
     def with_video(self, video: Any) -> Self:

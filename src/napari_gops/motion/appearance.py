@@ -1,0 +1,51 @@
+"""Colour as evidence: how much likelier a colour is on one thing than on another."""
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+N_LEVELS = 12  # bins along each axis of CIELAB
+N_BINS = N_LEVELS**3
+CHROMA_REACH = 48  # natural colours seldom lie farther than this from grey
+BIN_BLUR = 0.5
+RARE = 2e-4  # the share below which a colour tells nothing
+MAX_LOG_ODDS = 4
+ALIKE = 10  # in CIELAB
+LIGHTNESS_WEIGHT = 0.5  # shading changes lightness more than hue
+
+_LEVELS = np.arange(256)
+_CHROMA = ((_LEVELS - 128 + CHROMA_REACH) * N_LEVELS // (2 * CHROMA_REACH)).clip(0, N_LEVELS - 1)
+_PARTS = np.stack([_LEVELS * N_LEVELS // 256 * N_LEVELS**2, _CHROMA * N_LEVELS, _CHROMA])
+
+
+def to_lab(rgb: np.ndarray) -> np.ndarray:
+    """(..., 3) uint8 to OpenCV's 8-bit CIELAB."""
+    return cv2.cvtColor(np.ascontiguousarray(rgb).reshape(1, -1, 3), cv2.COLOR_RGB2Lab).reshape(rgb.shape)
+
+
+def likeness(lab: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """From 0 to 1, between the rows `first` and `second` of (N, 3) colours."""
+    axes = lab.T * np.array([[LIGHTNESS_WEIGHT], [1], [1]], np.float32)
+    return np.exp(sum(np.square(axis[first] - axis[second]) for axis in axes) / (-2 * ALIKE**2))
+
+
+def colour_bins(lab: np.ndarray) -> np.ndarray:
+    return _PARTS[0][lab[..., 0]] + _PARTS[1][lab[..., 1]] + _PARTS[2][lab[..., 2]]
+
+
+def log_odds(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """For each bin, from two (..., N_BINS) weighted counts."""
+    shares = _shares(np.array([inside, outside], np.float32)) + RARE
+    return np.log(shares[0] / shares[1]).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
+
+
+def overlap(bins: np.ndarray, others: np.ndarray) -> float:
+    """The Bhattacharyya coefficient of two sets of colours: 1 if they are the same, 0 if they share none."""
+    counts = np.array([np.bincount(part, minlength=N_BINS) for part in (bins, others)], np.float32)
+    return float(np.sqrt(_shares(counts).prod(0)).sum())
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    cubes = counts.reshape(-1, N_LEVELS, N_LEVELS, N_LEVELS)
+    counts = gaussian_filter(cubes, BIN_BLUR, radius=1, axes=(1, 2, 3)).reshape(counts.shape)
+    return counts / (counts.sum(-1, keepdims=True) + 1e-9)

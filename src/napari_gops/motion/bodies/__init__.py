@@ -1,0 +1,1 @@
+"""Segmentation of real footage: find the background, judge the rest by its departure, then split it."""

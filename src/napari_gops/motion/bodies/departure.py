@@ -1,0 +1,94 @@
+"""How far each sighting's motion sets it apart from the background."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
+
+from napari_gops.motion.bodies.sightings import Sightings
+
+# The threshold of each key frame adds these in quadrature.
+NOISE_PERCENTILE, NOISE_MULTIPLE = 20, 6  # a low percentile, which stays on the background
+MIN_SPEED = 0.15  # pixels a frame; below this, compression alone moves tracks
+CAMERA_SHARE = 0.03  # of the camera's speed: what a quadratic flow leaves of lens and shutter
+FASTEST_SHARE = 0.05  # of the fastest things' speed, which blur and shake what is near them
+MAX_NOISE_RISE = 3  # over the clip's median; beyond it an object has filled the frame
+TIME_BLUR = 2  # key frames
+
+JUMP_WEIGHT = 0.7  # the jump from the background counts more than the speed, since parallax rises smoothly
+BORDER = 0.92  # of the way from the centre to the edge
+NEAREST_SCENERY = 4  # times the background's flow, added to it
+
+# A moving edge drags the short tracks beside it along, more slowly.
+DRAG_SHARE, DRAG_HOPS, DRAG_LENGTH = 0.4, 3, 6
+STEEPNESS, MAX_EVIDENCE = 2, 2
+
+
+class Departure(NamedTuple):
+    threshold: np.ndarray
+    """The speed at which a sighting begins to count as moving."""
+    ratio: np.ndarray
+    """Its departure from the background over that threshold."""
+    evidence: np.ndarray
+    """The log-odds, bounded, that it moves."""
+
+
+def departure(seen: Sightings, strictness: float) -> Departure:
+    """`strictness` scales the threshold."""
+    local_speed = np.sort(np.c_[seen.speed, seen.speed[seen.neighbours]], axis=1)[:, 3]
+    threshold = strictness * _thresholds(seen, local_speed)[seen.key].astype(np.float32)
+    # A body that stops for a while is still a body.
+    speed = np.maximum(seen.speed, np.sqrt(seen.track_means(seen.speed**2))[seen.track])
+    ratio = speed ** (1 - JUMP_WEIGHT) * jump_from_background(seen, speed) ** JUMP_WEIGHT / threshold
+
+    for _ in range(DRAG_HOPS):
+        local_speed = np.maximum(local_speed, local_speed[seen.neighbours].max(1))
+    dragged = DRAG_SHARE * local_speed * np.sqrt(np.minimum(1, DRAG_LENGTH / seen.lengths))[seen.track]
+    evidence = STEEPNESS * np.log(np.minimum(ratio, speed / (dragged + 1e-6)) + 1e-6)
+    return Departure(threshold, ratio, evidence.clip(-MAX_EVIDENCE, MAX_EVIDENCE))
+
+
+def _thresholds(seen: Sightings, local_speed: np.ndarray) -> np.ndarray:
+    noise = seen.key_percentiles(seen.speed, NOISE_PERCENTILE)
+    terms = [
+        NOISE_MULTIPLE * np.minimum(noise, MAX_NOISE_RISE * np.median(noise)),
+        CAMERA_SHARE * seen.key_percentiles(np.linalg.norm(seen.camera_velocity, axis=1), 50),
+        FASTEST_SHARE * seen.key_percentiles(local_speed, 98),
+    ]
+    return np.sqrt(np.square(gaussian_filter1d(terms, TIME_BLUR, mode="nearest")).sum(0) + MIN_SPEED**2)
+
+
+def at_border(seen: Sightings) -> np.ndarray:
+    return np.maximum(np.abs(seen.place[:, 0]), np.abs(seen.place[:, 1])) > BORDER
+
+
+def jump_from_background(seen: Sightings, speed: np.ndarray) -> np.ndarray:
+    """The largest jump in velocity on the smoothest path from each sighting to the background.
+
+    Scenery meets the ground without a jump, however near it is. Where it leaves the frame instead, it
+    shows itself by outrunning the background in the background's own direction.
+    """
+    flow = seen.camera_velocity
+    along = np.einsum("nd,nd->n", seen.velocity, flow) / (np.einsum("nd,nd->n", flow, flow) + 1e-6)
+    unexplained = np.linalg.norm(seen.velocity - along.clip(0, NEAREST_SCENERY)[:, None] * flow, axis=1)
+    direct = np.where(at_border(seen), np.minimum(speed, unexplained + speed - seen.speed), speed)
+    return minimax_to_root(seen.neighbours, seen.slip, direct)
+
+
+def minimax_to_root(neighbours: np.ndarray, costs: np.ndarray, root_costs: np.ndarray) -> np.ndarray:
+    """For each node, the least over all paths to a shared root of the dearest edge on the path."""
+    root = len(neighbours)
+    # An edge dearer than the direct way from both its ends is on no best path, and most edges are.
+    node, slot = np.nonzero(costs < np.maximum(root_costs[:, None], root_costs[neighbours]))
+    ends = np.r_[node, np.arange(root)], np.r_[neighbours[node, slot], np.full(root, root)]
+    graph = csr_array((np.r_[costs[node, slot], root_costs] + 1e-9, ends), (root + 1, root + 1))
+    tree = minimum_spanning_tree(graph, overwrite=True).tocoo()
+    parent = breadth_first_order(tree, root, directed=False)[1]
+    parent[root] = root
+    dearest = np.zeros(root + 1)
+    dearest[np.where(parent[tree.row] == tree.col, tree.row, tree.col)] = tree.data
+    while (parent != root).any():
+        dearest, parent = np.maximum(dearest, dearest[parent]), parent[parent]
+    return dearest[:root]

@@ -1,0 +1,51 @@
+"""Where each group of moving tracks is, key frame by key frame."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from napari_gops.motion.bodies.survey import Movers
+from napari_gops.motion.trajectories import MAX_FRAMES
+
+MIN_RADIUS = 8  # pixels; about the room that one track stands for
+
+
+class Paths(NamedTuple):
+    """A row for each group and key frame, in that order."""
+
+    group: np.ndarray
+    frame: np.ndarray
+    count: np.ndarray
+    centre: np.ndarray
+    radius: np.ndarray
+    """The root mean square distance of the tracks from the centre."""
+    velocity: np.ndarray
+    camera_velocity: np.ndarray
+
+    @classmethod
+    def of(cls, movers: Movers, group_of_track: np.ndarray) -> Self:
+        keys = group_of_track[movers.track].astype(np.int64) * MAX_FRAMES + movers.frame
+        keys, row, count = np.unique(keys, return_inverse=True, return_counts=True)
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return np.stack([np.bincount(row, axis) / count for axis in values.T], axis=1)
+
+        centre = mean(movers.position)
+        radius = np.sqrt(mean(np.square(movers.position - centre[row])).sum(1) + MIN_RADIUS**2)
+        group, frame = np.divmod(keys, MAX_FRAMES)
+        return cls(group, frame, count, centre, radius, mean(movers.velocity), mean(movers.camera_velocity))
+
+    def rows_of(self, group: np.ndarray, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The row of each group in each frame, and whether there is one."""
+        keys, wanted = self.group * MAX_FRAMES + self.frame, group.astype(np.int64) * MAX_FRAMES + frame
+        rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        return rows, keys[rows] == wanted
+
+    def masses(self) -> np.ndarray:
+        """How many sightings each group has."""
+        return np.bincount(self.group, self.count)
+
+    def separation(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The distance between centres, over the sum of the radii. Two discs touch at about 1.4."""
+        distance = np.linalg.norm(self.centre[rows] - self.centre[others], axis=-1)
+        return distance / (self.radius[rows] + self.radius[others])
