@@ -3,6 +3,7 @@ import time
 
 import numpy as np
 import pytest
+from qtpy.QtCore import QTimer
 
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.plugin.worker import Worker
@@ -57,6 +58,20 @@ def test_a_job_shows_its_stage_and_can_be_stopped(viewer, controls, qtbot, how):
     else:
         viewer.window.remove_dock_widget(controls.native)
     qtbot.waitUntil(lambda: no_worker_runs() and not controls.busy)
+
+
+def test_the_window_lives_between_the_last_steps(controls, finish):
+    events = []
+
+    def steps(_):
+        QTimer.singleShot(0, lambda: events.append("window"))
+        yield
+        events.append("second step")
+        raise ValueError("late")
+
+    controls.start(lambda _: None, steps)
+    finish(controls)
+    assert (events, controls.message.value) == (["window", "second step"], "late")
 
 
 def test_a_new_job_takes_the_place_of_the_last(controls, finish):

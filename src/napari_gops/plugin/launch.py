@@ -6,18 +6,19 @@ from typing import Any
 
 import napari
 
-from napari_gops.plugin.motion.opening import layers_of, read
+from napari_gops.plugin.motion.opening import notes_on, open_layers
 from napari_gops.plugin.samples import sample_path
 
 
 def launch(path: str | os.PathLike[str] | None = None) -> None:
     """Show a video, a saved run or a track file, or else a sample, until the window is closed."""
     path = sample_path("town_square") if path is None else Path(path)
-    content = read(path)  # before the window, so that a bad file gives only a message
+    layers = open_layers(path)  # before the window, so that a bad file gives only a message
     viewer = napari.Viewer()
-    open_dock(viewer)
-    for layer in layers_of(content, path):
+    widget = open_dock(viewer)
+    for layer in layers:
         viewer.add_layer(layer)
+    widget.run.say(" ".join(notes_on(layers)))
     napari.run()
 
 

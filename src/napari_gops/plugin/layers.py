@@ -32,5 +32,5 @@ def placement(layer: Layer, axes: Sequence[int] | None = None) -> dict[str, Any]
 def label_colormap(labels: Iterable[int]) -> DirectLabelColormap:
     """These labels in their colours, whatever their number. Any other label is transparent."""
     labels = [int(label) for label in labels]
-    clear = np.zeros(4)
-    return DirectLabelColormap(color_dict={None: clear, **dict(zip(labels, label_rgba(labels), strict=True))})
+    colours: dict[int | None, np.ndarray] = dict(zip(labels, label_rgba(labels), strict=True))
+    return DirectLabelColormap(color_dict=colours | {None: np.zeros(4)})

@@ -15,7 +15,7 @@ def row(*widgets: Widget, label: str | None = None) -> Container:
 
 
 def column(*widgets: Widget, labels: bool = False) -> Container:
-    container = Container(labels=labels)
+    container: Container = Container(labels=labels)
     container.extend(widgets)  # one by one, for only then does magicgui give the labels one width
     container.margins = (0, 0, 0, 0)
     container.native.layout().setSpacing(4)

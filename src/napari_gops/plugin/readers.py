@@ -16,7 +16,7 @@ def _read(name: str) -> list[Any]:
     from napari.utils.notifications import show_warning
     from qtpy.QtCore import QCoreApplication, QTimer
 
-    from napari_gops.plugin.motion.opening import layers_of, read
+    from napari_gops.plugin.motion.opening import notes_on, open_layers
     from napari_gops.plugin.motion.session import session_of
 
     path = Path(name)
@@ -26,12 +26,10 @@ def _read(name: str) -> list[Any]:
 
         if not is_frame_sequence(path):
             return read_stills(path)
-    content = read(path)
-    layers = layers_of(content, path)
-    if session_of(layers[-1]) is None:
-        for note in getattr(content, "notes", ()):
-            show_warning(note)
-    elif QCoreApplication.instance() is not None:
+    layers = open_layers(path)
+    for note in notes_on(layers):
+        show_warning(note)
+    if session_of(layers[-1]) is not None and QCoreApplication.instance() is not None:
         QTimer.singleShot(0, lambda: _open_dock_for(layers[-1]))
     return layers
 

@@ -1,7 +1,7 @@
 """The button, progress bar, Cancel and message line that every dock widget has."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -41,6 +41,7 @@ class RunControls(Container):
         self._viewer = viewer
         self._worker: Worker | None = None
         self._on_done: Callable[[Any], object] | None = None
+        self._last_steps: Generator[None, None, None] | None = None
         self._needs: list[Layer] = []
         self._was_docked = False
         self._timer = QTimer(self.native)
@@ -50,7 +51,7 @@ class RunControls(Container):
 
     @property
     def busy(self) -> bool:
-        return self._on_done is not None
+        return self._on_done is not None or self._last_steps is not None
 
     def start(
         self, job: Callable[[Progress], T], on_done: Callable[[T], object], needs: Iterable[Layer | None] = ()
@@ -58,6 +59,7 @@ class RunControls(Container):
         """Run `job` in the background, in place of any other, then `on_done` on the GUI thread.
 
         Deleting a layer that the job `needs`, or closing the dock, cancels it. An error becomes a message.
+        If `on_done` is a generator, the window handles its events at each `yield`.
         """
         self._stop()
         self._worker = Worker(job, after=self._worker)
@@ -70,7 +72,7 @@ class RunControls(Container):
         self._show_busy(True)
 
     def cancel(self) -> None:
-        if self.busy:
+        if self._on_done is not None:
             self._stop()
             self.say("Cancelled.")
 
@@ -92,8 +94,8 @@ class RunControls(Container):
     def _poll(self) -> None:
         worker, on_done = self._worker, self._on_done
         if worker is None or on_done is None:
-            return
-        if deleted := [layer.name for layer in self._needs if layer not in self._viewer.layers]:
+            self._take_step()
+        elif deleted := [layer.name for layer in self._needs if layer not in self._viewer.layers]:
             self._stop()
             self.say(f"Stopped, because the layer “{deleted[0]}” was deleted.")
         elif self._was_docked and not _is_docked(self.native):
@@ -101,20 +103,35 @@ class RunControls(Container):
         elif worker.is_alive():
             self._show_stage(*worker.stage)
         else:
+            self._forget_job()
+            self._worker, self._last_steps = None, self._finish(worker, on_done)
+            self._take_step()
+
+    def _finish(self, worker: Worker, on_done: Callable[[Any], object]) -> Generator[None, None, None]:
+        self.say("")
+        with self.reporting_errors():
+            steps = on_done(worker.outcome.result())
+            yield from steps if isinstance(steps, Generator) else ()
+
+    def _take_step(self) -> None:
+        steps, self._last_steps = self._last_steps, None  # a step may start the next job
+        if steps is not None and next(steps, "done") is None:
+            self._last_steps = steps
+            self._timer.start(POLL_MILLISECONDS)  # afresh, so that the window is drawn between steps
+        elif not self.busy:
             self._stop()
-            self._worker = None
-            self.say("")
-            with self.reporting_errors():
-                on_done(worker.outcome.result())
 
     def _stop(self) -> None:
         """Free the widget at once; the thread ends at its next report."""
-        if self._worker is not None and self.busy:
+        self._forget_job()
+        self._timer.stop()
+        self._show_busy(False)
+
+    def _forget_job(self) -> None:
+        if self._worker is not None and self._on_done is not None:
             self._worker.progress.cancel()
             self.native.destroyed.disconnect(self._worker.progress.cancel)
-            self._timer.stop()
-            self._on_done, self._needs = None, []
-            self._show_busy(False)
+        self._on_done, self._needs = None, []
 
     def _show_stage(self, stage: str, done: int, total: int) -> None:
         self.bar.native.setRange(0, total)

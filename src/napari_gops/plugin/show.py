@@ -6,7 +6,8 @@ from napari.components import ViewerModel
 from napari.layers import Image, Layer
 
 from napari_gops.plugin.motion.layers import video_layer_of
-from napari_gops.plugin.motion.session import present, sessions_in
+from napari_gops.plugin.motion.presentation import Presentation
+from napari_gops.plugin.motion.session import session_for, sessions_in
 from napari_gops.plugin.motion.source import Source
 from napari_gops.runs.result import MotionResult
 
@@ -22,12 +23,12 @@ def show(viewer: ViewerModel, result: Any) -> list[Layer]:
         return show_clusters(viewer, result)
     for session in sessions_in(viewer):
         if session.result.trajectories is result.trajectories and session.result.frames is result.frames:
-            return list(present(viewer, result, session.source, session).layers)
-    source = None
-    if result.frames is not None:
-        shown = (layer for layer in viewer.layers if _shows_clip_of(layer, result))
-        source = Source.of(next(shown, None) or viewer.add_layer(video_layer_of(result)))
-    return list(present(viewer, result, source).layers)
+            return Presentation(result, session.source, session).at_once(viewer)
+    if result.frames is None:
+        return Presentation(result, None).at_once(viewer)
+    shown = (layer for layer in viewer.layers if _shows_clip_of(layer, result))
+    video = next(shown, None) or video_layer_of(result)
+    return Presentation(result, Source.of(video), session_for(viewer, video)).at_once(viewer)
 
 
 def _shows_clip_of(layer: Layer, result: MotionResult) -> bool:

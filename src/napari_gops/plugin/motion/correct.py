@@ -91,17 +91,17 @@ class CorrectPanel(Panel):
 
     def _list_homes(self, menu: QMenu) -> None:
         menu.addAction("A new motion", partial(self._assign, None))
-        self._list(menu, [*self.session.result.motions, UNASSIGNED], self._assign)
+        self._add_motions(menu, [*self.session.result.motions, UNASSIGNED], self._assign)
 
     def _list_partners(self, menu: QMenu) -> None:
-        self._list(menu, [m for m in self.session.result.motions if m != self._motion], self._merge)
+        self._add_motions(menu, [m for m in self.session.result.motions if m != self._motion], self._merge)
 
-    def _list(self, menu: QMenu, motions: list[int], act: Callable[[int], None]) -> None:
+    def _add_motions(self, menu: QMenu, motions: list[int], act: Callable[[int], None]) -> None:
         for motion in motions:
             swatch = QPixmap(ICON_SIZE, ICON_SIZE)
             swatch.fill(QColor(label_hex(motion)))
             text = self.session.result.name(motion).replace("&", "&&")
-            menu.addAction(QIcon(swatch), text, partial(act, motion)).setIconVisibleInMenu(True)
+            menu.addAction(QIcon(swatch), text, partial(act, motion))
 
     def _assign(self, motion: int | None) -> None:
         with self._run.reporting_errors():

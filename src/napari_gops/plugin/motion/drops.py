@@ -18,14 +18,15 @@ DRAG_EVENTS = (QEvent.Type.DragEnter, QEvent.Type.DragMove, QEvent.Type.Drop)
 
 
 class Drops(QObject):
-    def __init__(self, dock: QWidget, viewer: ViewerModel, run: RunControls) -> None:
-        super().__init__(dock)
-        self._viewer, self._run = viewer, run
+    def __init__(self, dock: Any, viewer: ViewerModel, run: RunControls) -> None:
+        super().__init__()
+        self._dock, self._viewer, self._run = dock, viewer, run
+        self.setParent(dock)
         dock.setAcceptDrops(True)
         dock.installEventFilter(self)
 
     def eventFilter(self, watched: Any, event: Any) -> bool:
-        if event.type() == QEvent.Type.Show and watched is self.parent():
+        if event.type() == QEvent.Type.Show and watched is self._dock:
             for widget in watched.window().findChildren(QWidget):
                 if widget.acceptDrops():
                     widget.installEventFilter(self)
@@ -40,7 +41,7 @@ class Drops(QObject):
         """With Alt or Shift held, napari's own choices apply."""
         if (
             self._run.busy
-            or not self.parent().isVisible()
+            or not self._dock.isVisible()
             or event.modifiers() != Qt.KeyboardModifier.NoModifier
         ):
             return []

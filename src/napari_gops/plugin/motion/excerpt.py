@@ -59,7 +59,7 @@ class Excerpts:
             seen = seen.take(labels[seen.tracks] == only)
         motions = labels[seen.tracks]
         counts = np.bincount(motions)
-        share = VERTICES / max(1, np.count_nonzero(counts))
+        share = VERTICES / max(1, int(np.count_nonzero(counts)))
         seen = seen.take(_lot(seen.tracks) * counts[motions] < share)
         # The clip's first and last sightings keep the slider at its full length, and the layer from
         # being empty, which napari refuses. Alone, they draw nothing.

@@ -82,7 +82,7 @@ class Inputs:
             return False
         return can_be_source(layer)
 
-    def _time_axes(self, _: ComboBox) -> list[tuple[str, int]]:
+    def _time_axes(self, _: object) -> list[tuple[str, int]]:
         if not self._has_planes:
             return []
         layer = self.layer.value

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from napari.layers import Image, Labels, Layer, Points, Tracks
+from napari.utils.colormaps import Colormap
 
 from napari_gops.io.colours import label_rgba
 from napari_gops.motion.trajectories import Trajectories
@@ -61,6 +62,13 @@ def name_of(result: "MotionResult") -> str:
     return Path(result.video_path or "GOPS").stem
 
 
+class _Palette(Colormap):
+    """Labels straight to their colours. napari's own label colormaps first build a table of every value."""
+
+    def map(self, values: Any) -> np.ndarray:
+        return label_rgba(values)
+
+
 class ResultLayers:
     """The layers of one result. They need no viewer."""
 
@@ -68,7 +76,8 @@ class ResultLayers:
         trajectories = result.trajectories
         self.plane = source.plane if source else Plane.whole(1 + trajectories.points.shape[1])
         self._source, self._name, self._metadata = source, name, metadata
-        self._result, self._focus = result, None
+        self._result = result
+        self._focus: int | None = None
         self._excerpts = Excerpts(trajectories)
         self.frames = self._excerpts.around(0)
         """The frames that are drawn."""
@@ -92,7 +101,7 @@ class ResultLayers:
                 data,
                 features=features,
                 color_by="motion",
-                colormaps_dict={"motion": label_colormap(np.unique(features["motion"]))},
+                colormaps_dict={"motion": _Palette(colors=["black", "white"])},
                 tail_length=TAIL_LENGTH,
                 **self._common("tracks", self._track_axes),
             )
@@ -143,7 +152,9 @@ class ResultLayers:
 
     def line_up(self) -> None:
         """Follow a change to the source layer's scale, translation or units."""
-        for layer in self if self._source else ():
+        if self._source is None:
+            return
+        for layer in self:
             axes = self._track_axes if layer is self.tracks else None
             for name, value in placement(self._source.layer, axes).items():
                 setattr(layer, name, value)
@@ -164,9 +175,10 @@ class ResultLayers:
         }
 
     def _features(self, seen: Sightings) -> dict[str, np.ndarray]:
-        # napari colours 16-bit labels by a table, and wider ones by code that it must first compile.
-        motions = self._result.labels[seen.tracks].astype(np.uint16)
-        return {"motion": motions, "confidence": self._result.confidence[seen.tracks]}
+        return {
+            "motion": self._result.labels[seen.tracks],
+            "confidence": self._result.confidence[seen.tracks],
+        }
 
     def _colour_points(self) -> None:
         features = self._features(self._seen)
@@ -187,7 +199,6 @@ class ResultLayers:
             return
         data, features = self._tails(self.tracks.tail_length)
         colour_by = self.tracks.color_by
-        self.tracks.colormaps_dict["motion"] = label_colormap(np.unique(features["motion"]))
         with warnings.catch_warnings():  # new data drops the features, and napari warns of that
             warnings.filterwarnings("ignore", "Previous color_by key")
             self.tracks.data = data

@@ -1,7 +1,7 @@
 """Saving, opening and exporting."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 from magicgui.widgets import Container, PushButton
 from napari.components import ViewerModel
@@ -23,12 +23,11 @@ from napari_gops.plugin.layout import button, menu_button, row
 from napari_gops.plugin.motion.layers import video_layer_of
 from napari_gops.plugin.motion.opening import open_in_background
 from napari_gops.plugin.motion.panel import Panel
-from napari_gops.plugin.motion.session import Session, present
+from napari_gops.plugin.motion.presentation import Presentation
+from napari_gops.plugin.motion.session import Session
 from napari_gops.plugin.motion.source import Source
 from napari_gops.plugin.run_controls import RunControls
-
-if TYPE_CHECKING:
-    from napari_gops.runs.result import MotionResult
+from napari_gops.progress import Progress
 
 
 class SavePanel(Panel):
@@ -52,7 +51,7 @@ class SavePanel(Panel):
 
         for what, kind in EXPORTS.items():
             if what != "run":
-                action = menu.addAction(f"{kind.title}…", partial(self._export, what))
+                action: Any = menu.addAction(f"{kind.title}…", partial(self._export, what))
                 action.setEnabled(self.session.result.frames is not None or not kind.needs_video)
 
     def _export(self, what: str) -> None:
@@ -69,10 +68,11 @@ class SavePanel(Panel):
             return
         clip = path if has_extension(path, (*VIDEO_EXTENSIONS, *TIFF_EXTENSIONS)) else path.parent
 
-        def show(result: "MotionResult") -> None:
-            present(self._viewer, result, Source.of(self._viewer.add_layer(video_layer_of(result))), session)
+        def attach(_: Progress) -> Presentation:
+            result = session.result.with_video(clip)
+            return Presentation(result, Source.of(video_layer_of(result)), session)
 
-        self._run.start(lambda _: session.result.with_video(clip), show)
+        self._run.start(attach, lambda presentation: presentation.steps(self._viewer))
 
 
 def open_button(viewer: ViewerModel, run: RunControls) -> PushButton:
@@ -97,7 +97,7 @@ def settings_buttons(form: SettingsForm[MotionSettings], run: RunControls) -> Co
                 run.say(f"Loaded {path}")
 
     def reset() -> None:
-        form.settings = MotionSettings()
+        form.settings = MotionSettings.model_validate({})
 
     return row(
         button("Save…", "Keep these settings for another clip, or for the command's --settings.", save),

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 KEY = "gops"
 UNDO_STEPS = 100
 STEP = 3  # frames; a move no longer than this is playing or stepping, not dragging
-REST_MILLISECONDS = 120  # a dragged slider must rest this long before an excerpt is drawn
+# A dragged slider must rest before an excerpt is drawn. The rest is counted in ticks, since a single timeout
+# would run out while a slow frame is still being drawn.
+REST_TICKS, TICK_MILLISECONDS = 3, 40
 PLACEMENT_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 
 
@@ -40,11 +42,13 @@ class Session:
         self.future: list[MotionResult] = []
         self._viewer: ViewerModel | None = None
         self._rest: QTimer | None = None
+        self._ticks = 0
         self.layers.points.events.data.connect(self._restore_points)
         self.layers.points.bind_key("Control-Z", lambda _: self.undo())
         self.layers.points.bind_key("Control-Shift-Z", lambda _: self.redo())
-        for name in PLACEMENT_EVENTS if source else ():
-            getattr(source.layer.events, name).connect(self._line_up)
+        if source is not None:
+            for name in PLACEMENT_EVENTS:
+                getattr(source.layer.events, name).connect(self._line_up)
 
     def __deepcopy__(self, memo: dict) -> Self:
         """napari copies the metadata of a layer that is duplicated."""
@@ -64,23 +68,11 @@ class Session:
             notes.append("No tails are drawn: a Tracks layer needs time first among at most four axes.")
         return notes
 
-    def add_to(self, viewer: ViewerModel) -> None:
-        """Add the layers that the viewer lacks, and follow its slider."""
-        self.follow(viewer)
-        for layer in self.layers:
-            if layer not in viewer.layers:
-                viewer.add_layer(layer)
-
-    def remove_from(self, viewer: ViewerModel) -> None:
-        for layer in self.layers:
-            if layer in viewer.layers:
-                viewer.layers.remove(layer)
-
     def follow(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
         if self._rest is None and QCoreApplication.instance() is not None:
-            self._rest = QTimer(singleShot=True, interval=REST_MILLISECONDS)
-            self._rest.timeout.connect(self._catch_up)
+            self._rest = QTimer()
+            self._rest.timeout.connect(self._on_tick)
         viewer.dims.events.point.connect(self._on_slider)
         self._on_slider()
         self._catch_up()
@@ -145,7 +137,14 @@ class Session:
         if stepped or self._rest is None:
             self._catch_up()
         else:
-            self._rest.start()
+            self._ticks = 0
+            self._rest.start(TICK_MILLISECONDS)
+
+    def _on_tick(self) -> None:
+        self._ticks += 1
+        if self._rest is not None and self._ticks >= REST_TICKS:
+            self._rest.stop()
+            self._catch_up()
 
     def _catch_up(self) -> None:
         if self.frame not in self.layers.frames:
@@ -171,21 +170,3 @@ def session_for(viewer: ViewerModel, layer: Layer | None) -> Session | None:
     """The session that was made from this layer, or that it pictures."""
     made_from = (s for s in sessions_in(viewer) if s.source is not None and s.source.layer is layer)
     return session_of(layer) or next(made_from, None)
-
-
-def present(
-    viewer: ViewerModel, result: "MotionResult", source: Source | None, earlier: Session | None = None
-) -> Session:
-    """Show a result over its source, in the layers of an earlier run where they fit."""
-    earlier = earlier or session_for(viewer, source.layer if source else None)
-    if earlier is not None and (source is earlier.source or (source and source.is_same(earlier.source))):
-        session = earlier
-        session.restart(result, source)
-    else:
-        if earlier is not None:
-            earlier.remove_from(viewer)
-        session = Session(result, source)
-    if source is not None and not source.is_video:
-        source.layer.visible = False  # its own colours would mix with the motions'
-    session.add_to(viewer)
-    return session

@@ -66,7 +66,7 @@ class Source:
         spacing = tuple(float(s.m_as(unit) if s.is_compatible_with(unit) else s.m) for s in reversed(space))
         if time.check("[time]"):
             times = np.arange(result.trajectories.n_frames) * time.m_as("s")
-        same_clock = times is result.times or np.array_equal(times, result.times)
+        same_clock = np.array_equal(np.asarray(times), np.asarray(result.times))
         if same_clock and (spacing, str(unit)) == (result.spacing, result.unit):
             return result
         return replace(result, spacing=spacing, unit=str(unit), times=times)

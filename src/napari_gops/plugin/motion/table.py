@@ -20,7 +20,6 @@ Role = Qt.ItemDataRole
 
 class MotionTable(QTableView):
     chosen = Signal(int)
-    renamed = Signal(int, str)
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,10 +30,11 @@ class MotionTable(QTableView):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setShowGrid(False)
-        self.verticalHeader().hide()
-        self.verticalHeader().setMinimumSectionSize(ROW_HEIGHT)
-        self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
-        header = self.horizontalHeader()
+        side, header = self.verticalHeader(), self.horizontalHeader()
+        assert side is not None and header is not None
+        side.hide()
+        side.setMinimumSectionSize(ROW_HEIGHT)
+        side.setDefaultSectionSize(ROW_HEIGHT)
         header.setHighlightSections(False)
         header.setDefaultSectionSize(84)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -44,7 +44,7 @@ class MotionTable(QTableView):
         self._following = True
         self.rows.show_result(result)
         if focus is None:
-            self.selectionModel().clear()
+            self.clearSelection()
         else:
             self.selectRow(self.rows.motions.index(focus))
         self._following = False
@@ -60,6 +60,8 @@ class MotionTable(QTableView):
 
 class _Rows(QAbstractTableModel):
     """Cells are made as they come into view, since a long clip can hold thousands of motions."""
+
+    renamed = Signal(int, str)
 
     def __init__(self, table: MotionTable) -> None:
         super().__init__(table)
@@ -110,5 +112,5 @@ class _Rows(QAbstractTableModel):
 
     def setData(self, index: QModelIndex, value: Any, role: int = Role.EditRole) -> bool:
         if value != self.data(index):
-            self.parent().renamed.emit(self.motions[index.row()], value)
+            self.renamed.emit(self.motions[index.row()], value)
         return True

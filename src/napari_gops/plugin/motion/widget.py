@@ -1,8 +1,8 @@
 """The "Motion segmentation" dock."""
 
-from functools import partial
 from html import escape
-from typing import TYPE_CHECKING, Any
+from inspect import unwrap
+from typing import Any
 
 from napari.components import ViewerModel
 from napari.layers import Layer
@@ -18,22 +18,20 @@ from napari_gops.plugin.motion.inputs import Inputs
 from napari_gops.plugin.motion.job import segment_again, segment_source
 from napari_gops.plugin.motion.measure import MeasurePanel
 from napari_gops.plugin.motion.picking import enable_picking
+from napari_gops.plugin.motion.presentation import Presentation, Steps
 from napari_gops.plugin.motion.save import SavePanel, open_button, settings_buttons
-from napari_gops.plugin.motion.session import KEY, Session, present, session_for, session_of, sessions_in
-from napari_gops.plugin.motion.source import Source
+from napari_gops.plugin.motion.session import KEY, Session, session_for, session_of, sessions_in
 from napari_gops.plugin.motion.table import MotionTable
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
-
-if TYPE_CHECKING:
-    from napari_gops.runs.result import MotionResult
 
 SHOWN_NOTES = 3  # a film has hundreds of cuts; the rest go in the tooltip
 
 
 class MotionWidget(Dock):
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        self.viewer = viewer = napari_viewer
+        # Through napari's proxy, a layer is a new object at each look-up and would never be recognised.
+        self.viewer = viewer = unwrap(napari_viewer)
         self.session: Session | None = None
         """The result of the chosen layer."""
         self.inputs = inputs = Inputs(viewer)
@@ -70,7 +68,7 @@ class MotionWidget(Dock):
         inputs.layer.changed.connect(self._find_session)
         self.tabs.currentChanged.connect(self._on_tab)
         self.table.chosen.connect(self._show_alone)
-        self.table.renamed.connect(self._rename)
+        self.table.rows.renamed.connect(self._rename)
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
         viewer.layers.events.removed.connect(self._find_session, position="last")
         enable_picking(viewer)
@@ -88,17 +86,18 @@ class MotionWidget(Dock):
             source, settings, earlier = self.inputs.source(), self.form.settings, self.session
             if earlier is not None and earlier.is_corrected and not self._may_discard_corrections():
                 return
-            if earlier is not None and session_of(source.layer) is earlier:
-                job = partial(segment_again, earlier.result, settings)
-                self.run.start(job, partial(self._present, earlier.source, earlier), needs=[source.layer])
-                return
             read_region = self.inputs.region_reader(source)
-            known = earlier.result if earlier is not None and source.is_same(earlier.source) else None
 
-            def segment(progress: Progress) -> "MotionResult":
-                return segment_source(source, settings, read_region(progress), known, progress)
+            def segment(progress: Progress) -> Presentation:
+                if earlier is not None and session_of(source.layer) is earlier:
+                    return Presentation(
+                        segment_again(earlier.result, settings, progress), earlier.source, earlier
+                    )
+                known = earlier.result if earlier is not None and source.is_same(earlier.source) else None
+                result = segment_source(source, settings, read_region(progress), known, progress)
+                return Presentation(result, source, earlier)
 
-            self.run.start(segment, partial(self._present, source, earlier), needs=[source.layer])
+            self.run.start(segment, self._present, needs=[source.layer])
 
     def _may_discard_corrections(self) -> bool:
         buttons = QMessageBox.StandardButton
@@ -111,15 +110,16 @@ class MotionWidget(Dock):
         )
         return answer == buttons.Discard
 
-    def _present(self, source: Source | None, earlier: Session | None, result: "MotionResult") -> None:
-        present(self.viewer, result, source, earlier)
+    def _present(self, presentation: Presentation) -> Steps:
+        yield from presentation.steps(self.viewer)
+        result = presentation.session.result
         motions = "1 motion" if result.n_motions == 1 else f"{result.n_motions:,} motions"
         self.run.say(f"Found {motions} in {len(result.labels):,} tracks.")
 
     def _on_inserted(self, event: Any) -> None:
         if (session := session_of(event.value)) is not None:
             session.follow(self.viewer)
-        if not self.run.busy and (session is not None or KEY not in event.value.metadata):
+        if session is not None or KEY not in event.value.metadata:
             self._choose(event.value)
         self._find_session()
 
@@ -149,7 +149,7 @@ class MotionWidget(Dock):
     def _show_session(self) -> None:
         session = self.session
         self._results.visible = session is not None
-        self.table.show_result(session and session.result, session and session.focus)
+        self.table.show_result(session.result if session else None, session.focus if session else None)
         for panel in self._panels.values():
             panel.show_session(session)
         notes = session.notes if session else []

@@ -1,0 +1,57 @@
+"""Putting a result on screen without holding up the window."""
+
+from collections.abc import Generator, Iterable
+from typing import TYPE_CHECKING
+
+from napari.components import ViewerModel
+from napari.layers import Layer
+
+from napari_gops.plugin.motion.session import Session
+from napari_gops.plugin.motion.source import Source
+
+if TYPE_CHECKING:
+    from napari_gops.runs.result import MotionResult
+
+Steps = Generator[None, None, None]
+
+
+class Presentation:
+    """A result over its source, in the layers of the `earlier` session where they fit.
+
+    Making one is slow and touches no viewer, so it can be done on a background thread.
+    """
+
+    def __init__(self, result: "MotionResult", source: Source | None, earlier: Session | None = None) -> None:
+        self._result, self._source, self._earlier = result, source, earlier
+        result.trajectories.at(0)  # builds the index by frame
+        if earlier is not None and (source is earlier.source or (source and source.is_same(earlier.source))):
+            self.session = earlier
+        else:
+            self.session = Session(result, source)
+
+    def steps(self, viewer: ViewerModel) -> Steps:
+        session, source = self.session, self._source
+        if session is self._earlier:
+            session.restart(self._result, source)
+        elif self._earlier is not None:
+            for layer in self._earlier.layers:
+                if layer in viewer.layers:
+                    viewer.layers.remove(layer)
+        elif source is not None and not source.is_video:
+            source.layer.visible = False  # its own colours would mix with the motions'
+        yield from add_layers(viewer, [source.layer] if source and session is not self._earlier else [])
+        session.follow(viewer)
+        yield from add_layers(viewer, session.layers)
+
+    def at_once(self, viewer: ViewerModel) -> list[Layer]:
+        for _ in self.steps(viewer):
+            pass
+        return list(self.session.layers)
+
+
+def add_layers(viewer: ViewerModel, layers: Iterable[Layer]) -> Steps:
+    """Those that the viewer lacks, one to a step: each takes napari a tenth of a second or more."""
+    for layer in layers:
+        if layer not in viewer.layers:
+            yield
+            viewer.add_layer(layer)
