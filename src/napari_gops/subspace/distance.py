@@ -10,8 +10,9 @@ FIT_WEIGHT = 0.9  # the paper's λ: c₂ = λ and c₁ = 1 − λ
 
 def residuals(observations: np.ndarray, bases: np.ndarray) -> np.ndarray:
     """(S, N) Eq. 4 for single observations: the squared distance of each from each subspace."""
-    inside = np.square(grassmann.columns(bases) @ observations.T).reshape(len(bases), -1, len(observations))
-    return np.maximum(np.square(observations).sum(1) - inside.sum(1), 0)
+    coordinates = (grassmann.columns(bases) @ observations.T).reshape(len(bases), -1, len(observations))
+    outside = np.vecdot(observations, observations) - np.einsum("spn,spn->sn", coordinates, coordinates)
+    return np.maximum(outside, 0, out=outside)
 
 
 def fit_measure(points: GOPSPoints, modes: np.ndarray, subsets: np.ndarray) -> np.ndarray:
@@ -24,7 +25,8 @@ def fit_measure(points: GOPSPoints, modes: np.ndarray, subsets: np.ndarray) -> n
 
 def scale_free_fit(points: GOPSPoints, modes: np.ndarray) -> np.ndarray:
     """(S, N) In place of Eq. 5: the mean residual of each point's members, in units of that point's noise."""
-    return residuals(points.observations, modes)[:, points.members].mean(2) / points.noise
+    residual = residuals(points.observations, modes)
+    return residual.T[points.members.T].mean(0).T / points.noise
 
 
 def gops_distances(points: GOPSPoints, modes: np.ndarray, fit: np.ndarray) -> np.ndarray:

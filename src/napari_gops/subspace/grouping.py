@@ -27,7 +27,7 @@ def merge_modes(modes: np.ndarray, n_clusters: int | None) -> np.ndarray:
 def smallest(values: np.ndarray, count: int) -> np.ndarray:
     """True at the `count` smallest values of each row, and at any that tie with them."""
     count = min(max(count, 1), values.shape[1])
-    return values <= np.partition(values, count - 1, axis=1)[:, count - 1, None]
+    return values <= np.sort(values, axis=1)[:, count - 1, None]
 
 
 def shared_modes(residual: np.ndarray, share: float) -> np.ndarray:

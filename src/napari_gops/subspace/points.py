@@ -26,7 +26,7 @@ def nearest_neighbours(
 ) -> np.ndarray:
     """`count` indices, in no order, for each row in `of`. `by_angle` is for unit rows, and equates x and −x."""
     products = observations[of] @ observations.T
-    apart = -np.abs(products) if by_angle else np.square(observations).sum(1) - 2 * products
+    apart = -np.abs(products) if by_angle else np.vecdot(observations, observations) - 2 * products
     count = min(count, len(observations))
     return np.argpartition(apart, count - 1, axis=1)[:, :count]
 
@@ -36,5 +36,7 @@ def gops_points(observations: np.ndarray, members: np.ndarray, dim: int) -> GOPS
     count = members.shape[1]
     _, spread, axes = np.linalg.svd(observations[members], full_matrices=False)
     noise = np.square(spread[:, dim:]).sum(1) / max(count - dim, 1)
-    floor = NOISE_FLOOR * np.median(noise) + ROUNDING * (np.square(observations).sum(1).mean() or 1)
+    floor = NOISE_FLOOR * np.median(noise) + ROUNDING * (
+        np.vdot(observations, observations) / len(observations) or 1
+    )
     return GOPSPoints(observations, members, np.ascontiguousarray(axes[:, :dim].mT), noise + floor)

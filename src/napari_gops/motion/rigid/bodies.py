@@ -37,7 +37,7 @@ class Bodies:
         self.places = mean_places(positions[links.tracks])
         self.speeds = self.steps.squared_speeds()[0]
         self.measured = self.steps.counts[0] > 0
-        self.motions, self.evidence = self._fit(np.arange(len(self)), np.ones(len(labels), np.float32))
+        self.motions, self.evidence = self._fit(self.membership().T > 0)
         self.noise = (
             float(np.median(self.own_residuals()[self.measured | ~self.measured.any()])) + LEAST_NOISE
         )
@@ -49,16 +49,20 @@ class Bodies:
         """(tracks, bodies) Ones and zeros."""
         return np.eye(len(self), dtype=np.float32)[self.labels]
 
+    def shares(self) -> np.ndarray:
+        """(tracks, bodies) Weights that average over each body's tracks, but for those without a step."""
+        member = self.membership() * self.measured[:, None]
+        return member / np.maximum(member.sum(0), 1)
+
     def own_residuals(self) -> np.ndarray:
         return self.evidence.residual[self.labels, np.arange(len(self.labels))]
 
     def typical_residuals(self) -> np.ndarray:
         """(bodies, 1)"""
-        return geometry.typical(self.evidence.residual, self.membership().T * self.measured) + LEAST_NOISE
+        return geometry.typical(self.evidence.residual, self.shares().T) + LEAST_NOISE
 
     def refit(self, chosen: np.ndarray) -> None:
-        weights = self.noise / (self.noise + SPEED_NOISE * self.speeds)
-        motions, evidence = self._fit(chosen, weights, Motions(*(part[chosen] for part in self.motions)))
+        motions, evidence = self._fit(self.labels == chosen[:, None], chosen)
         for old, new in zip((*self.motions, *self.evidence), (*motions, *evidence), strict=True):
             old[chosen] = new
 
@@ -70,13 +74,17 @@ class Bodies:
         self.evidence = Evidence(*(part[kept] for part in self.evidence))
         self.refit(np.flatnonzero(np.bincount(renumbered) > 1))
 
+    def residuals_if_joined(self, pairs: np.ndarray) -> np.ndarray:
+        """(pairs, tracks) The residuals under one motion fitted to both bodies of each of the (pairs, 2)."""
+        larger = pairs[np.arange(len(pairs)), np.bincount(self.labels)[pairs].argmax(1)]
+        return self._fit((self.labels == pairs[..., None]).any(1), larger)[1].residual
+
     def evidence_for(self, steps: Steps) -> Evidence:
         return _evidence(steps, self.motions)
 
     def misfits(self, evidence: Evidence) -> np.ndarray:
         """(tracks, bodies) The cost of each track in each body: its residual, and how odd its depth is there."""
-        shares = self.membership().T * self.measured
-        shares /= np.maximum(shares.sum(1, keepdims=True), 1)
+        shares = self.shares().T
         middle = (self.evidence.parallax * shares).sum(1, keepdims=True)
         variance = (np.square(self.evidence.parallax - middle) * shares).sum(1, keepdims=True)
         oddness = np.log1p(np.square(evidence.parallax - middle) / (4 * variance + TINY))
@@ -109,22 +117,27 @@ class Bodies:
         self.labels = labels
         return changed
 
-    def _fit(
-        self, chosen: np.ndarray, weights: np.ndarray, guess: Motions | None = None
-    ) -> tuple[Motions, Evidence]:
-        # The tracks are in random order, so a body's first few are a fair sample.
-        inside = (self.labels == chosen[:, None]) & self.measured
+    def _fit(self, inside: np.ndarray, guesses: np.ndarray | None = None) -> tuple[Motions, Evidence]:
+        """A motion for the tracks in each row of `inside`, starting from those of the bodies in `guesses`."""
+        inside = inside & self.measured
+        # The tracks are in random order, so a body's first few are a fair sample. Bodies take turns.
+        turn = (self.membership().cumsum(0) * self.membership()).sum(1)
         size = min(inside.sum(1).max(), FIT_TRACKS / (self.steps.seen.mean() + TINY))
-        sample = np.argsort(~inside, axis=1, kind="stable")[:, : max(int(size), 1)]
+        sample = np.argsort(np.where(inside, turn, np.inf), axis=1, kind="stable")[:, : max(int(size), 1)]
         used = np.take_along_axis(inside, sample, 1)
         steps = self.steps.of(sample)
-        motions = geometry.fit_motions(steps, weights[sample] * used, guess)
+        if guesses is None:
+            motions = geometry.fit_motions(steps, used.astype(np.float32))
+        else:
+            weights = used * self.noise / (self.noise + SPEED_NOISE * self.speeds[sample])
+            guess = Motions(*(part[guesses] for part in self.motions))
+            motions = geometry.fit_motions(steps, weights.astype(np.float32), guess)
         evidence = _evidence(self.steps, motions)
         # A motion flatters the tracks that it was fitted to, the more so the fewer they are.
         seen = steps.seen[:, :, 0] * used[:, None]
         leverage = np.minimum(TRACKS_PER_FIT / (seen.sum(2, keepdims=True) + TINY), 0.75)
         flattery = 1 - (leverage * seen).sum(1) / np.maximum(steps.counts, 1)
-        evidence.residual[np.arange(len(chosen))[:, None], sample] /= flattery
+        evidence.residual[np.arange(len(sample))[:, None], sample] /= flattery
         return motions, evidence
 
 

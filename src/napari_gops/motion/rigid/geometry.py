@@ -39,7 +39,7 @@ class Prediction(NamedTuple):
 
 
 def fit_motions(steps: Steps, weights: np.ndarray, guess: Motions | None = None) -> Motions:
-    """A motion for each group, by robust Gauss–Newton from the better of a linear estimate and `guess`."""
+    """A linear estimate of each group's motion. Given a `guess`, the better of the two is also polished."""
     shares = _shares(steps, weights)
     centres = (steps.before * shares).sum(3, keepdims=True) / (shares.sum(3, keepdims=True) + TINY)
     local = steps.about(centres)
@@ -54,11 +54,13 @@ def fit_motions(steps: Steps, weights: np.ndarray, guess: Motions | None = None)
     shares = _shares(steps, _robust(weights, _dot(errors, errors) / np.maximum(steps.counts, 1)))
     parallax = _first_parallax(local, shares, errors)
     maps = _solve(local, shares, flow, parallax)
+    if guess is None:
+        return Motions(centres, maps)
+
     best = _predict(local, maps, parallax)
-    if guess is not None:
-        parallax = _unit(predict(steps, guess).parallax * steps.seen)
-        other = _solve(local, shares, flow, parallax)
-        _keep_better(maps, best, other, _predict(local, other, parallax), weights)
+    parallax = _unit(predict(steps, guess).parallax * steps.seen)
+    other = _solve(local, shares, flow, parallax)
+    _keep_better(maps, best, other, _predict(local, other, parallax), weights)
     stride = np.ones((len(maps), 1, 1, 1), np.float32)
     for _ in range(ITERATIONS):
         robust = _robust(weights, best.residual)

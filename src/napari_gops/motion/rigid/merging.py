@@ -8,8 +8,12 @@ from napari_gops.motion.rigid.bodies import Bodies
 from napari_gops.motion.rigid.geometry import TINY
 
 # The weight of each cue in the log odds that two bodies differ, from a logistic regression, rounded.
-WEIGHTS = {"prediction": 1.6, "border": 0.5, "modes": 1.0, "size": 2.2, "extent": 0.7}
-EVEN_ODDS = 17.0
+WEIGHTS = {"prediction": 1.4, "border": 0.3, "modes": 0.65, "size": 2.35, "extent": 1.0}
+EVEN_ODDS = 16.6
+# For a close call one motion is also fitted to both bodies. Even parts of one body lose a little by that.
+UNION_WEIGHT = 2.9
+USUAL_LOSS = 0.3
+CLOSE_CALLS = 3
 CERTAIN = -4.0  # merges with odds below this are made together, to save fitting after each
 FEW_BODIES = 8  # from here down, tracks may change body between merges
 
@@ -24,14 +28,14 @@ def cues(bodies: Bodies) -> dict[str, np.ndarray]:
     """(K, K) signs that two bodies differ, each a logarithm."""
     member = bodies.membership()
     sizes = member.sum(0)
-    measured = member * bodies.measured[:, None]
+    measured = bodies.shares()
     residual, own = bodies.evidence.residual, bodies.own_residuals()
 
     def rise(floor: float | np.ndarray) -> np.ndarray:
         return np.log((residual + floor) / (own + floor))
 
     floor = NOISE_FLOOR * bodies.noise
-    prediction = rise(floor + MODEL_ERROR * bodies.speeds) @ measured / np.maximum(measured.sum(0), 1)
+    prediction = rise(floor + MODEL_ERROR * bodies.speeds) @ measured
     closeness = (bodies.links.affinity @ member / sizes).T + LEAST_AFFINITY
     border = (closeness**2 * rise(floor)) @ measured / (closeness**2 @ measured + TINY)
     centres = member.T @ bodies.places / sizes[:, None]
@@ -57,12 +61,28 @@ def odds_of_differing(bodies: Bodies) -> np.ndarray:
     return odds
 
 
+def checked_odds(bodies: Bodies) -> np.ndarray:
+    """`odds_of_differing`, with the likeliest merges tried out unless the best is certain either way."""
+    odds = odds_of_differing(bodies)
+    if abs(odds.min()) > -CERTAIN:
+        return odds
+    pairs = np.transpose(np.triu_indices(len(bodies), 1))
+    pairs = pairs[np.argsort(odds[tuple(pairs.T)], kind="stable")[:CLOSE_CALLS]]
+    floor = NOISE_FLOOR * bodies.noise
+    rise = np.log((bodies.residuals_if_joined(pairs) + floor) / (bodies.own_residuals() + floor))
+    loss = np.take_along_axis(rise @ bodies.shares(), pairs, 1).mean(1)
+    checked = np.full_like(odds, np.inf)
+    excess = np.log((np.maximum(loss, 0) / USUAL_LOSS + 1) / 2)
+    checked[tuple(pairs.T)] = odds[tuple(pairs.T)] + UNION_WEIGHT * excess
+    return np.minimum(checked, checked.T)
+
+
 def merges(bodies: Bodies, fewest: int) -> Iterator[float]:
     """Merge down to `fewest` bodies. The odds against each merge are yielded first, so the caller may stop."""
     while len(bodies) > fewest:
         if len(bodies) <= FEW_BODIES:
             bodies.reassign()
-        odds = odds_of_differing(bodies)
+        odds = checked_odds(bodies)
         yield float(odds.min())
         bodies.join(_next_merges(odds, np.bincount(bodies.labels), len(bodies) - fewest))
 

@@ -9,7 +9,8 @@ PIECES_PER_MOTION = 3
 TRACKS_PER_PIECE = 12
 MOST_PIECES = 56
 DETACHED = 1e-4  # an eigenvalue this small marks a part of the graph with no link to the rest
-CLEAN_GAP = 12.0
+CLEAN_GAP = 3.0
+NEARLY_DETACHED = 1e-3
 
 
 class Cuts:
@@ -21,12 +22,12 @@ class Cuts:
         count = max(count, (n_motions or 2) + 1)
         self._values, self._vectors = grouping.rough_spectrum(graph, count)
         # If most pieces are detached parts, there may be more parts than pieces.
-        while 2 * count <= min(room, MOST_PIECES) and self._values[2 * count // 3] < CLEAN_GAP * DETACHED:
+        while 2 * count <= min(room, MOST_PIECES) and self._values[2 * count // 3] < NEARLY_DETACHED:
             count *= 2
             self._values, self._vectors = grouping.rough_spectrum(graph, count)
 
     def falls_into(self, count: int) -> bool:
-        """Whether the graph has just `count` parts, beyond doubt."""
+        """Whether `count` parts of the graph stand out."""
         values = self._values + DETACHED
         return count < len(values) and bool(values[count] > CLEAN_GAP * values[count - 1])
 

@@ -7,15 +7,18 @@ from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED, Labelling
 from napari_gops.motion.rigid.bodies import Bodies, mean_places
 from napari_gops.motion.rigid.comparison import cluster_trajectories, without_gaps
 from napari_gops.motion.rigid.links import Links, link_tracks
-from napari_gops.motion.rigid.merging import CERTAIN, merges, odds_of_differing
+from napari_gops.motion.rigid.merging import CERTAIN, checked_odds, merges, odds_of_differing
 from napari_gops.motion.rigid.pieces import Cuts
 from napari_gops.motion.rigid.window import MAX_LINKED, Window
 from napari_gops.progress import Progress
 from napari_gops.settings import Method
 
 # The count being given, a close call is tried again from other starts, and the clearest outcome stands.
-ATTEMPTS = 3
-CLEAR_MARGIN = 3.0
+ATTEMPTS = 5
+CLEAR_MARGIN = 5.0
+FIT_MERIT = 30.0  # a margin of 1 is worth residuals that are 3% smaller
+PLAIN_ODDS = 2.0
+MOST_STRAYS = 0.03  # the share of tracks that may fit another body better, in a plain answer
 SEED = 0
 
 
@@ -70,41 +73,52 @@ def _find_bodies(
 ) -> Bodies | None:
     """None if too few tracks are seen together to fit the motions to."""
     positions, rng = window.positions[:MAX_LINKED], np.random.default_rng(SEED)
-    best, best_margin = None, -np.inf
-    for _ in range(ATTEMPTS if n_motions else 1):
+    best, best_merit = None, -np.inf
+    for _ in range(ATTEMPTS):
         links = link_tracks(positions, rng, progress)
         if len(links.tracks) <= (n_motions or 1):
-            return None
-        bodies, margin = _merged(positions, links, n_motions, sensitivity, progress)
-        if len(bodies) >= (n_motions or 1) and margin > best_margin:
-            best, best_margin = bodies, margin
-        if best_margin > CLEAR_MARGIN:
             break
-    if best is not None and best.reassign():
-        best.refit(np.arange(len(best)))
-        best.reassign()
+        cuts = Cuts(links.graph, n_motions)
+        if n_motions and best is None and (plain := plain_answer(positions, links, cuts, n_motions)):
+            return plain
+        bodies = Bodies(positions, links, cuts.pieces())
+        margin = _merge(bodies, n_motions, sensitivity, progress)
+        bodies.reassign()
+        if n_motions is None or (best is None and margin > CLEAR_MARGIN and len(bodies) == n_motions):
+            return bodies
+        bodies.refit(np.arange(len(bodies)))
+        bodies.reassign()
+        merit = min(margin, CLEAR_MARGIN) - FIT_MERIT * bodies.costs().min(1).mean()
+        if len(bodies) == n_motions and merit > best_merit:
+            best, best_merit = bodies, merit
+            if margin > CLEAR_MARGIN:
+                break
     return best
 
 
-def _merged(
-    positions: np.ndarray, links: Links, n_motions: int | None, sensitivity: float, progress: Progress
-) -> tuple[Bodies, float]:
-    """The bodies, and by how much the next merge is less likely than the least likely one that was made."""
-    cuts = Cuts(links.graph, n_motions)
-    if n_motions and cuts.falls_into(n_motions):
-        bodies = Bodies(positions, links, cuts.pieces(n_motions))
-        if odds_of_differing(bodies).min() > 0:
-            return bodies, np.inf
-    bodies = Bodies(positions, links, cuts.pieces())
+def plain_answer(positions: np.ndarray, links: Links, cuts: Cuts, n_motions: int) -> Bodies | None:
+    """Most scenes need no merging: the graph falls into the right parts, and their geometry confirms it."""
+    if n_motions > 1 and not cuts.falls_into(n_motions):
+        return None
+    bodies = Bodies(positions, links, cuts.pieces(n_motions))
+    strays = (bodies.misfits(bodies.evidence).argmin(1) != bodies.labels) & bodies.measured
+    if len(bodies) < n_motions or odds_of_differing(bodies).min() < PLAIN_ODDS or strays.mean() > MOST_STRAYS:
+        return None
+    bodies.reassign()
+    return bodies
+
+
+def _merge(bodies: Bodies, n_motions: int | None, sensitivity: float, progress: Progress) -> float:
+    """Merge, and say by how much the next merge is less likely than the least likely one that was made."""
     # The limit stays above CERTAIN, so it only decides where one and the same run of merges stops.
     limit = np.inf if n_motions else CERTAIN * (2 * sensitivity - 1)
     worst = CERTAIN
     for against in merges(bodies, n_motions or 1):
         progress.report("Joining pieces")
         if against > limit:
-            break
+            return against - worst
         worst = max(worst, against)
-    return bodies, odds_of_differing(bodies).min() - worst
+    return float(checked_odds(bodies).min()) - worst
 
 
 def _by_movement(window: Window, count: int) -> np.ndarray:
