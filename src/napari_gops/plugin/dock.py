@@ -43,12 +43,15 @@ class _LayerChoice(ComboBox):
 
 
 def layer_choice(
-    viewer: ViewerModel, accepts: Callable[[Layer], bool], label: str, tooltip: str, none: str | None = None
+    viewer: ViewerModel,
+    accepts: Callable[[Layer], bool],
+    label: str,
+    tooltip: str,
+    first: Callable[[], list[tuple[str, object]]] = list,
 ) -> ComboBox:
-    """A choice among the layers that `accepts` passes. `none` names a first entry that means no layer."""
-    first = [] if none is None else [(none, None)]
+    """A choice among the layers that `accepts` passes. `first` gives any entries that go before them."""
     choice = _LayerChoice(
-        choices=lambda _: first + [(layer.name, layer) for layer in viewer.layers if accepts(layer)],
+        choices=lambda _: first() + [(layer.name, layer) for layer in viewer.layers if accepts(layer)],
         label=label,
         tooltip=wrapped(tooltip),
     )

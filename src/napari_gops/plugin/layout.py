@@ -15,8 +15,9 @@ def row(*widgets: Widget, label: str | None = None) -> Container:
 
 
 def column(*widgets: Widget, labels: bool = False) -> Container:
-    container: Container = Container(labels=labels)
-    container.extend(widgets)  # one by one, for only then does magicgui give the labels one width
+    container: Container = Container(widgets=widgets, labels=labels)
+    if labels:  # napari's style sheet undoes the one width that magicgui gives them
+        container.native.setStyleSheet("QLabel { min-width: 5.6em; }")
     container.margins = (0, 0, 0, 0)
     container.native.layout().setSpacing(4)
     return container
@@ -47,6 +48,11 @@ def menu_button(text: str, tooltip: str, fill: Callable[[QMenu], object]) -> Pus
     menu.aboutToShow.connect(lambda: fill(menu))
     widget.native.setMenu(menu)
     return widget
+
+
+def menu_text(name: str) -> str:
+    """A user's name for a button or a menu, where Qt takes a lone & to mark a shortcut."""
+    return name.replace("&", "&&")
 
 
 def wrapped(tooltip: str) -> str:

@@ -1,5 +1,6 @@
 """Correcting, measuring, saving and exporting through the dock."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import av
@@ -180,10 +181,34 @@ def test_a_run_whose_video_has_moved_opens_and_can_find_it(viewer, widget, video
     assert "cards.mp4" in widget.notes.value
 
     answer(moved)
-    press(widget, widget.save.locate)
+    press(widget, widget.save.locate, "In a file")
     assert [layer.name for layer in viewer.layers] == ["moved", "moved masks", "moved tracks", "moved points"]
     assert np.array_equal(widget.session.result.labels, result.labels)
     assert widget.notes.value == ""
+
+
+def test_a_run_on_one_plane_of_a_stack_can_be_put_back_on_it(viewer, widget, scene, segmented, press):
+    gops.show(viewer, replace(segmented, frames=None))
+    viewer.add_image(np.stack([0 * scene.frames, scene.frames]), name="stack")
+    viewer.dims.set_current_step(0, 1)
+    widget.inputs.layer.value = viewer.layers["GOPS tracks"]
+    press(widget, widget.save.locate, "In the layer stack")
+    assert np.array_equal(viewer.layers["stack masks"].data[1, 5], segmented.masks[5])
+
+
+def test_a_saved_run_keeps_its_region_and_a_stack_that_napari_opened(
+    viewer, widget, scene, tmp_path, press, segment, answer
+):
+    tifffile.imwrite(tmp_path / "stack.tif", scene.frames)
+    viewer.open(tmp_path / "stack.tif", plugin="napari")
+    widget.inputs.region.value = viewer.add_labels(np.indices((160, 240))[1] < 120)
+    segment().result.save(tmp_path / "run.gops")
+    viewer.layers.clear()
+    answer(tmp_path / "run.gops")
+    press(widget, widget.open)
+    assert np.array_equal(viewer.layers[0].data, scene.frames)
+    tracks = widget.session.result.trajectories
+    assert segment().result.trajectories is tracks
 
 
 def test_a_save_that_fails_loses_nothing(widget, session, tmp_path, press, answer):

@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QMenu
 
 from napari_gops.io.colours import label_hex
 from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED
-from napari_gops.plugin.layout import button, menu_button, row
+from napari_gops.plugin.layout import button, menu_button, menu_text, row
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.session import Session
 from napari_gops.plugin.run_controls import RunControls
@@ -100,7 +100,7 @@ class CorrectPanel(Panel):
         for motion in motions:
             swatch = QPixmap(ICON_SIZE, ICON_SIZE)
             swatch.fill(QColor(label_hex(motion)))
-            text = self.session.result.name(motion).replace("&", "&&")
+            text = menu_text(self.session.result.name(motion))
             menu.addAction(QIcon(swatch), text, partial(act, motion))
 
     def _assign(self, motion: int | None) -> None:

@@ -9,7 +9,8 @@ from napari_gops.motion.trajectories import Trajectories
 # napari takes about a millisecond for each thousand points or vertices that a layer is given.
 WHOLE_CLIP = 130_000  # a clip with no more sightings than this is drawn whole, once
 POINTS = 40_000  # in an excerpt, which is drawn again whenever the slider leaves it
-VERTICES = 24_000  # of tails; more would hide the picture
+VERTICES = 24_000  # of tails
+TAILS = 450  # in one frame; more would hide the picture
 MAX_WIDTH = 128  # frames
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -59,7 +60,7 @@ class Excerpts:
             seen = seen.take(labels[seen.tracks] == only)
         motions = labels[seen.tracks]
         counts = np.bincount(motions)
-        share = VERTICES / max(1, int(np.count_nonzero(counts)))
+        share = min(VERTICES, TAILS * len(np.unique(seen.frames))) / max(1, int(np.count_nonzero(counts)))
         seen = seen.take(_lot(seen.tracks) * counts[motions] < share)
         # The clip's first and last sightings keep the slider at its full length, and the layer from
         # being empty, which napari refuses. Alone, they draw nothing.

@@ -11,15 +11,16 @@ from napari_gops.plugin.dock import layer_choice
 from napari_gops.plugin.layout import row, wrapped
 from napari_gops.plugin.motion.region import can_be_region, region_reader
 from napari_gops.plugin.motion.session import session_of
-from napari_gops.plugin.motion.source import Source, can_be_source, picture_axes
+from napari_gops.plugin.motion.source import Source, can_be_source, likely_time_axis, slider_axes
 from napari_gops.progress import Progress
 
-TIME_NAMES = ("t", "time", "frame")
+EARLIER = "earlier"  # the choice of the region that the result on show was made with
 
 
 class Inputs:
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
+        self._earlier_region: Any = None
         self.layer = layer_choice(
             viewer, self._is_offered, "Layer", "A video or any stack with a time axis, or a Tracks layer."
         )
@@ -34,7 +35,9 @@ class Inputs:
             lambda layer: can_be_region(layer) and session_of(layer) is None,
             "Region",
             "A Shapes or Labels layer on which you have drawn where to track, or what to leave out.",
-            none="Whole frame",
+            first=lambda: (
+                [("Whole frame", None)] + [("As before", EARLIER)] * (self._earlier_region is not None)
+            ),
         )
         self.inside = ComboBox(
             choices=[("Only inside", True), ("Leave out", False)],
@@ -58,13 +61,22 @@ class Inputs:
     def region_reader(self, source: Source) -> Callable[[Progress], Any]:
         if self.region.value is None or not source.is_video:
             return lambda _: None
+        if self.region.value == EARLIER:
+            return lambda _: self._earlier_region
         return region_reader(self.region.value, source, inside=self.inside.value)
+
+    def offer_region(self, region: Any) -> None:
+        """Offer a result's region again: that of a saved run has no layer."""
+        is_new, self._earlier_region = region is not self._earlier_region, region
+        self.region.reset_choices()
+        if is_new and region is not None and self.region.value is None:
+            self.region.value = EARLIER
 
     def update(self) -> None:
         """Show only the controls that apply."""
         self.time_axis.visible = self.plane.visible = self._has_planes
         self.region_row.enabled = self.is_video
-        self.inside.visible = self.region.value is not None
+        self.inside.visible = isinstance(self.region.value, Layer)
         self._show_plane()
 
     @property
@@ -86,18 +98,13 @@ class Inputs:
         if not self._has_planes:
             return []
         layer = self.layer.value
-        axes = [axis for axis in range(layer.ndim) if axis not in picture_axes(layer, self._viewer.dims)]
+        axes = slider_axes(layer, self._viewer.dims)
         return [(f"{_axis_name(layer, axis)} ({layer.level_shapes[0][axis]} long)", axis) for axis in axes]
 
     def offer_axes(self) -> None:
-        """Start at the axis that is named as time, or else at the longest."""
         self.time_axis.reset_choices()
         if self._has_planes:
-            layer = self.layer.value
-            self.time_axis.value = max(
-                self.time_axis.choices,
-                key=lambda axis: (layer.axis_labels[axis].lower() in TIME_NAMES, layer.level_shapes[0][axis]),
-            )
+            self.time_axis.value = likely_time_axis(self.layer.value, self._viewer.dims)
         self.update()
 
     def _show_plane(self) -> None:

@@ -10,6 +10,7 @@ from napari.layers import Image, Labels, Layer, Points, Tracks
 from napari.utils.colormaps import Colormap
 
 from napari_gops.io.colours import label_rgba
+from napari_gops.motion.labelling import UNASSIGNED
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.plugin.layers import label_colormap, placement
 from napari_gops.plugin.motion.excerpt import Excerpts, Sightings
@@ -19,8 +20,8 @@ from napari_gops.plugin.motion.source import Source
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
-POINTS_ACROSS = 190  # a point's diameter goes this many times into the picture's long side
-TAIL_LENGTH = 12  # frames
+POINTS_ACROSS = 170  # a point's diameter goes this many times into the picture's long side
+TAIL_LENGTH = 8  # frames
 MASK_OPACITY = 0.35
 
 
@@ -88,7 +89,7 @@ class ResultLayers:
             self.plane.coordinates(self._seen.frames, self._seen.points),
             size=max(result.frames.size if result.frames else [extent]) / POINTS_ACROSS,
             border_width=0,
-            canvas_size_limits=(4, 14),
+            canvas_size_limits=(0, 14),  # any lower limit brings a border back
             **self._common("points", range(self.plane.ndim)),
         )
         self._colour_points()
@@ -138,7 +139,9 @@ class ResultLayers:
             if result.labels is not before.labels:
                 self.masks.data = self._embedded(result.masks)
                 self.masks.editable = False
-            self.masks.colormap = label_colormap(result.motions if focus is None else {focus} - {0})
+            wanted = set(result.motions if focus is None else [focus]) - {UNASSIGNED}
+            if wanted != set(getattr(self.masks.colormap, "color_dict", ())) - {None, UNASSIGNED}:
+                self.masks.colormap = label_colormap(wanted)
 
     def move_to(self, frame: int) -> None:
         """Draw the excerpt round this frame."""

@@ -10,7 +10,7 @@ from napari.utils.theme import get_theme
 
 from napari_gops.io.colours import label_hex
 from napari_gops.motion.labelling import BACKGROUND
-from napari_gops.plugin.layout import button, column, row, wrapped
+from napari_gops.plugin.layout import button, column, menu_text, row, wrapped
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.session import Session
 from napari_gops.plugin.run_controls import RunControls
@@ -135,7 +135,7 @@ class MeasurePanel(Panel):
     def _name_button(self) -> None:
         if self._session is not None:
             self.stabilise.enabled = self.session.layers.masks is not None
-            name = self.session.result.name(self.session.focus or BACKGROUND).replace("&", "&&")
+            name = menu_text(self.session.result.name(self.session.focus or BACKGROUND))
             self.stabilise.text = (
                 "Leave the stabilised view" if self._is_stabilised else f"Stabilise on {name}"
             )

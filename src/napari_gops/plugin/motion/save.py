@@ -5,6 +5,7 @@ from typing import Any
 
 from magicgui.widgets import Container, PushButton
 from napari.components import ViewerModel
+from napari.layers import Image
 from qtpy.QtWidgets import QMenu
 
 from napari_gops.io.extensions import (
@@ -19,13 +20,13 @@ from napari_gops.io.settings_file import read_settings, write_settings
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.dialogs import ask_to_open, ask_to_save
 from napari_gops.plugin.form import SettingsForm
-from napari_gops.plugin.layout import button, menu_button, row
+from napari_gops.plugin.layout import button, menu_button, menu_text, row
 from napari_gops.plugin.motion.layers import video_layer_of
 from napari_gops.plugin.motion.opening import open_in_background
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.presentation import Presentation
 from napari_gops.plugin.motion.session import Session
-from napari_gops.plugin.motion.source import Source
+from napari_gops.plugin.motion.source import Source, can_be_source, likely_time_axis
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
@@ -38,7 +39,9 @@ class SavePanel(Panel):
             lambda: self._export("run"),
         )
         self.export = menu_button("Export", "Write the result for other programs.", self._list_exports)
-        self.locate = button("Locate video…", "Point to the clip that these tracks came from.", self._locate)
+        self.locate = menu_button(
+            "Locate video", "Point to the clip that these tracks came from.", self._list_clips
+        )
         super().__init__(viewer, run, row(self.save, self.export), self.locate)
         self.native.layout().addStretch()
 
@@ -61,7 +64,22 @@ class SavePanel(Panel):
         if path := ask_to_save(self.native, kind.title, self.session.name, kind.ending):
             self._run.start(partial(export, result, path, what), lambda _: self._run.say(f"Wrote {path}"))
 
-    def _locate(self) -> None:
+    def _list_clips(self, menu: QMenu) -> None:
+        menu.addAction("In a file…", self._locate_file)
+        for layer in self._viewer.layers:
+            if isinstance(layer, Image) and can_be_source(layer):
+                menu.addAction(f"In the layer {menu_text(layer.name)}", partial(self._use_layer, layer))
+
+    def _use_layer(self, layer: Image) -> None:
+        session, dims = self.session, self._viewer.dims
+        source = Source.on_screen(layer, dims, likely_time_axis(layer, dims))
+
+        def attach(_: Progress) -> Presentation:
+            return Presentation(session.result.with_video(source.clip()), source, session)
+
+        self._run.start(attach, lambda presentation: presentation.steps(self._viewer), needs=[layer])
+
+    def _locate_file(self) -> None:
         session = self.session
         title = "Locate the video, or any frame in a folder of frames"
         if not (path := ask_to_open(self.native, title, (*VIDEO_EXTENSIONS, *IMAGE_EXTENSIONS))):

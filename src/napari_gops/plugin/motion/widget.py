@@ -150,6 +150,7 @@ class MotionWidget(Dock):
         session = self.session
         self._results.visible = session is not None
         self.table.show_result(session.result if session else None, session.focus if session else None)
+        self.inputs.offer_region(session.result.region if session else None)
         for panel in self._panels.values():
             panel.show_session(session)
         notes = session.notes if session else []
