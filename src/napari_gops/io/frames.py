@@ -21,9 +21,6 @@ CLIPPED = 0.05  # the percentage of pixels at each end that may saturate, such a
 DIM = 128  # 8-bit frames are left alone unless their brightest pixels fall below this
 
 
-open_stack = open_video
-
-
 def as_frames(source: Any) -> "Clip":
     """From a path, a `Video`, a list of frames, or any (F, H, W[, C]) array, lazy or not."""
     if isinstance(source, Clip):
