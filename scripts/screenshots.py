@@ -13,8 +13,9 @@ from qtpy.QtTest import QTest
 from napari_gops.plugin.launch import open_dock
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
-WINDOW = 1366, 768  # a small laptop's screen
+WINDOW = 1366, 690  # fits a small laptop's screen
 SETTLE_MILLISECONDS = 400
+MARGIN = 16  # pixels between the canvas and the dock
 
 
 def segmented(viewer: napari.Viewer, frame: int):
@@ -35,6 +36,14 @@ def shoot(viewer: napari.Viewer, name: str) -> None:
     viewer.fit_to_view(margin=0.01)
     QTest.qWait(SETTLE_MILLISECONDS)
     picture = Image.fromarray(viewer.screenshot(canvas_only=False, flash=False)).convert("RGB")
+    if name != "headline":  # the others keep only the canvas and the dock, in 256 colours
+        left = (
+            picture.width
+            - open_dock(viewer).native.width()
+            - viewer.screenshot(flash=False).shape[1]
+            - MARGIN
+        )
+        picture = picture.crop((left, 0, *picture.size)).quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2)
     picture.save(FOLDER / f"{name}.png", optimize=True)
 
 

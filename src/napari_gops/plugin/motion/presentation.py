@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from napari.components import ViewerModel
 from napari.layers import Layer
+from vispy.visuals.line.dash_atlas import DashAtlas
 
 from napari_gops.plugin.motion.session import Session
 from napari_gops.plugin.motion.source import Source
@@ -24,6 +25,7 @@ class Presentation:
     def __init__(self, result: "MotionResult", source: Source | None, earlier: Session | None = None) -> None:
         self._result, self._source, self._earlier = result, source, earlier
         result.trajectories.at(0)  # builds the index by frame
+        DashAtlas()  # vispy caches it, and would otherwise draw it up as the first Labels layer is added
         if earlier is not None and (source is earlier.source or (source and source.is_same(earlier.source))):
             self.session = earlier
         else:
