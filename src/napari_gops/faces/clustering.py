@@ -29,8 +29,9 @@ BLOCK = 200  # faces compared between two reports of progress
 
 DARK = 0.1  # of the typical brightness
 DUPLICATE = 0.98
-LONE = 0.5  # of the typical similarity to the nearest other shot
-UNLIKE_A_FACE = 0.03  # any two faces reach about 0.1, and noise 0.05
+LONE = 0.5  # of the typical similarity
+UNLIKE_A_FACE = 0.06  # two people reach about 0.1
+FILLED_IN = 0.4  # of the area, beyond the typical: a file that is cut short ends in one flat colour
 
 
 def working_size(height: float, width: float) -> tuple[int, int]:
@@ -43,7 +44,7 @@ def cluster(faces: np.ndarray, settings: FaceSettings, progress: Progress) -> As
     """Cluster (N, H, W) grey crops, none of them blank."""
     if settings.lighting == "plain":
         progress.report("Reducing")
-        observations = principal_components(faces.reshape(len(faces), -1))
+        observations = principal_components(faces.reshape(len(faces), -1) / np.abs(faces).max())
         found = cluster_subspaces(
             observations, settings.n_clusters, LIGHTING_DIM, method=settings.method, progress=progress
         )
@@ -98,10 +99,13 @@ def _are_sound(faces: np.ndarray, similarities: np.ndarray) -> np.ndarray:
     """False for near-black and corrupt shots. They may join a cluster, but must not shape or found one."""
     brightness = np.percentile(np.abs(faces), 99, axis=(1, 2))
     nearest = np.where(similarities < DUPLICATE, similarities, 0).max(1)
+    flat = (faces[:, 1:] == faces[:, :-1]).mean((1, 2)) if faces.shape[1] > 1 else 0
+    likeness = np.median(similarities, axis=1)
     return (
         (brightness >= DARK * np.median(brightness))
+        & (flat <= np.median(flat) + FILLED_IN)
         & (nearest >= LONE * np.median(nearest))
-        & (np.median(similarities, axis=1) >= UNLIKE_A_FACE)
+        & (likeness >= min(UNLIKE_A_FACE, LONE * np.median(likeness)))
     )
 
 

@@ -90,7 +90,9 @@ class ImageFolder(Stills):
         self.files = [folder / name for name in sizes]
 
     def read(self, index: int) -> np.ndarray:
-        with reading(self.files[index], "an image"), Image.open(self.files[index]) as stored:
+        path = self.files[index]
+        # Given a path, Pillow maps a TIFF into memory, and scrambles one that lies on its side.
+        with reading(path, "an image"), path.open("rb") as file, Image.open(file) as stored:
             image = ImageOps.exif_transpose(stored)
             if image.mode not in _PLAIN_MODES:
                 image = image.convert("RGBA" if image.has_transparency_data else "RGB")
@@ -139,7 +141,7 @@ def is_frame_sequence(folder: Path) -> bool:
     """Whether a folder holds a clip: images of one size, in the folder itself, that differ in one number."""
     files = files_in(folder, IMAGE_EXTENSIONS)
     parts = [re.split(r"(\d+)", path.name.casefold()) for path in files]
-    if len({tuple(part[::2]) for part in parts}) != 1:
+    if len(files) < 2 or len({tuple(part[::2]) for part in parts}) != 1:
         return False
     # Further numbers, such as a time stamp, may vary too, so long as the first that varies counts the frames.
     varying = [set(numbers) for numbers in zip(*(part[1::2] for part in parts), strict=True)]

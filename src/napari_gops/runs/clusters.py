@@ -16,7 +16,7 @@ from napari_gops.progress import Progress
 from napari_gops.subspace.settings import ClusterSettings
 
 LEAST_SURE = 0.1  # the share of each cluster that may be marked
-SURE = 0.75  # a confidence that is never marked
+DOUBTFUL, SURE = 0.2, 0.75  # confidences that are always marked, and never
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +59,7 @@ class ClusterResult:
         for cluster in range(1, self.n_clusters + 1):
             members = self.members(cluster)
             marked[members[::-1][: int(np.ceil(LEAST_SURE * len(members)))]] = True
-        return marked & (self.confidence < SURE)
+        return (self.labels > 0) & (self.confidence < np.where(marked, SURE, DOUBTFUL))
 
     @property
     def summary(self) -> str:

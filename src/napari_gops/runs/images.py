@@ -95,7 +95,7 @@ def _run(
     cluster: Callable[[np.ndarray, S, Progress], Assignment],
     progress: Progress,
 ) -> ClusterResult:
-    """`prepare` makes an observation and a thumbnail of each image; `cluster` groups the observations."""
+    """`prepare` makes an observation and a thumbnail of each image, for `cluster` to group."""
     _check_count(settings.n_clusters, len(stills))
     observations, pictures, unassigned = [], {}, {}
     for index, name in enumerate(stills.names):

@@ -17,7 +17,6 @@ from napari_gops.subspace.similarities import (
 
 AFFINE_DIM = 4  # Eq. 10
 COUNTING_NEIGHBOURS = 10
-REACH = 0.8  # of an average cluster: a shape's similarity falls off over the distance to so many others
 SAME_OUTLINE = 0.2  # pixels and the stretch that is left put copies of one outline up to this far apart
 
 
@@ -39,7 +38,7 @@ def cluster(descriptions: np.ndarray, settings: ShapeSettings, progress: Progres
         among_anchors = _similarities(apart[anchors], np.arange(len(anchors)), n_neighbours)
         n_clusters = count_clusters(among_anchors, progress)
     if n_clusters is not None:
-        n_neighbours = int(REACH * len(anchors) / n_clusters)
+        n_neighbours = len(anchors) // n_clusters  # an average cluster
     similarities = _similarities(apart, anchors, n_neighbours)
     return cluster_similarities(similarities, anchors, n_clusters, method, progress)
 

@@ -9,7 +9,7 @@ N_LANDMARKS = 200
 
 def foreground(grey: np.ndarray) -> np.ndarray:
     """True on the object, whether it is dark or light. The background is what most of the border shows."""
-    levels = cv2.normalize(grey, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    levels = ((grey - grey.min()) / np.ptp(grey) * 255).astype(np.uint8)
     light = cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[1] > 0
     border = np.concatenate([light[0], light[-1], light[:, 0], light[:, -1]])
     # An object that is cropped tightly can hold most of the border, but seldom the corners too.
@@ -19,11 +19,14 @@ def foreground(grey: np.ndarray) -> np.ndarray:
 
 def trimmed(mask: np.ndarray) -> np.ndarray:
     """A mask that is not empty, without its specks and cropped to what is left."""
-    _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    areas = stats[1:, cv2.CC_STAT_AREA]
-    kept = np.r_[False, areas >= SPECK * areas.max()][pieces]
-    left, top, width, height = cv2.boundingRect(kept.astype(np.uint8))
-    return kept[top : top + height, left : left + width]
+    pieces = cv2.connectedComponents(_cropped(mask).astype(np.uint8))[1]
+    areas = np.bincount(pieces.ravel())[1:]
+    return _cropped(np.r_[False, areas >= SPECK * areas.max()][pieces])
+
+
+def _cropped(mask: np.ndarray) -> np.ndarray:
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return mask[top : top + height, left : left + width]
 
 
 def landmarks(mask: np.ndarray) -> np.ndarray:

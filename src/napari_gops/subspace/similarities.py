@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 
 from napari_gops.progress import Progress
 from napari_gops.settings import Method
@@ -22,12 +23,13 @@ PAPER_DIMENSIONS = 25  # §4.3 and §4.4
 MODE_DIM = 2  # a kind's common part, and the way in which it varies most near the mode
 STARTS_PER_CLUSTER = 8  # so that no cluster is left without one
 VOTERS = 5
+IDENTICAL = 1e-3  # between profiles
 
 # While the count is unknown, the kernel holds this many points, and the embedding has room for any count.
 COUNTING_KERNEL = 16
 COUNTING_DIMENSIONS = 100
-# Groups are of one kind until the mean cosine between their profiles falls to about a half.
-KINDS_APART = 0.47
+# Groups are of one kind until the mean cosine between their profiles falls to a half.
+KINDS_APART = 0.5
 SMALLEST_CLUSTER = 3  # fewer are strays
 
 
@@ -50,9 +52,17 @@ def count_clusters(among_anchors: np.ndarray, progress: Progress) -> int:
         return 1
     observations = embed(among_anchors, min(max(count // 3, 8), COUNTING_DIMENSIONS), progress)
     profiles = mode_profiles(observations, min(COUNTING_KERNEL / count, 1 / 6), progress)
-    # Between unit vectors, the squared distance is twice the cosine distance.
-    groups = fcluster(linkage(profiles, "average", "sqeuclidean"), 2 * KINDS_APART, "distance")
-    return max(int((np.bincount(groups) >= SMALLEST_CLUSTER).sum()), 1)
+    groups = fcluster(linkage(_cosine_distances(profiles), "average"), KINDS_APART, "distance")
+    kinds = [groups == group for group in np.flatnonzero(np.bincount(groups) >= SMALLEST_CLUSTER)]
+    if len(kinds) < 2:
+        return 1
+    # Among dozens of kinds, the many slight fits to others' modes add up and join some. Alone, they part.
+    return sum(
+        count_clusters(among_anchors[np.ix_(kind, kind)], progress)
+        if kind.sum() >= 2 * COUNTING_KERNEL
+        else 1
+        for kind in kinds
+    )
 
 
 def cluster_similarities(
@@ -109,7 +119,14 @@ def _group(among_anchors: np.ndarray, n_clusters: int, progress: Progress) -> np
     observations = embed(among_anchors, 20 + MODE_DIM * n_clusters, progress)
     profiles = mode_profiles(observations, 0.5 / n_clusters, progress)  # half of an average cluster
     progress.report("Grouping")
-    return fcluster(linkage(profiles, "ward"), n_clusters, "maxclust") - 1
+    tree = linkage(np.sqrt(2 * _cosine_distances(profiles)), "ward")
+    tree[tree[:, 2] < IDENTICAL, 2] = 0  # so that rounding cannot part copies
+    return fcluster(tree, n_clusters, "maxclust") - 1
+
+
+def _cosine_distances(profiles: np.ndarray) -> np.ndarray:
+    """In the condensed form of `pdist`, which takes many times as long."""
+    return squareform(1 - profiles @ profiles.T, checks=False).clip(0)
 
 
 def _confidence(
