@@ -26,7 +26,7 @@ SCALES = (0.2, 0.1, 0.03, 0.01)  # when the count is unknown, link by each share
 MAX_REFITS = 20
 # Eigenvalues of the Laplacian below this are all as good as zero.
 CLEAN_CUT = 0.02
-CLEAR_GAP = 0.5  # unless the logarithm of the eigenvalues jumps by this much, there is one cluster
+CLEAR_GAP = 0.8  # unless the logarithm of the eigenvalues jumps by this much, there is one cluster
 
 SEEKERS = {
     "default": seek_modes,

@@ -37,8 +37,8 @@ def kernel_weights(distances: np.ndarray, bandwidth: np.ndarray) -> np.ndarray:
     return (distances <= edge * (1 + 1e-9) + 1e-12).astype(float)
 
 
-def have_settled(before: np.ndarray, after: np.ndarray) -> bool:
-    return bool((before.shape[2] - np.square(before.mT @ after).sum((1, 2))).max() < SETTLED)
+def have_moved(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    return before.shape[2] - np.square(before.mT @ after).sum((1, 2)) > SETTLED
 
 
 def shift(points: GOPSPoints, weights: np.ndarray, observation_weights: np.ndarray) -> np.ndarray:
@@ -65,7 +65,7 @@ def seek_modes(points: GOPSPoints, starts: np.ndarray, share: float | np.ndarray
         yield Step(modes, distances)
         weights = kernel_weights(distances, bandwidths(distances, share))
         before, modes = modes, shift(points, weights, weights @ influence)
-        if have_settled(before, modes):
+        if not have_moved(before, modes).any():
             return
 
 
@@ -84,7 +84,7 @@ def seek_modes_as_written(points: GOPSPoints, starts: np.ndarray, share: float) 
         moved = shift(points, weights, (weights @ held + weights.sum(1, keepdims=True) * subsets) / divisor)
         chosen = cheaper_subsets(points, moved, weights, (weights * distances).sum(1))
         chosen = np.where(chosen.any(1, keepdims=True), chosen, subsets)
-        if have_settled(modes, moved) and np.array_equal(chosen, subsets):
+        if not have_moved(modes, moved).any() and np.array_equal(chosen, subsets):
             return
         modes, subsets = moved, chosen
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from napari_gops.subspace import grassmann
-from napari_gops.subspace.modes import MAX_SHIFTS, Step, bandwidths, have_settled, kernel_weights
+from napari_gops.subspace.modes import MAX_SHIFTS, Step, bandwidths, have_moved, kernel_weights
 from napari_gops.subspace.points import GOPSPoints
 
 
@@ -33,11 +33,13 @@ def nonlinear_mean_shift(points: GOPSPoints, starts: np.ndarray, share: float) -
 def _mean_shift(
     points: GOPSPoints, starts: np.ndarray, share: float, move: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> Iterator[Step]:
-    modes, bandwidth = points.bases[starts], None
+    modes, moving, bandwidth = points.bases[starts], np.ones(len(starts), bool), None
     for _ in range(MAX_SHIFTS):
         distances = grassmann.squared_distances(modes, points.bases)
         yield Step(modes, distances)
         bandwidth = bandwidths(distances, share) if bandwidth is None else bandwidth
-        before, modes = modes, move(modes, kernel_weights(distances, bandwidth))
-        if have_settled(before, modes):
+        before, modes = modes, modes.copy()
+        modes[moving] = move(before[moving], kernel_weights(distances, bandwidth)[moving])
+        moving = have_moved(before, modes)
+        if not moving.any():
             return

@@ -11,6 +11,7 @@ from napari_gops.motion.rigid.steps import Steps, key_frames
 
 FIT_TRACKS = 64  # about how many of a body's tracks each step of its motion is fitted to
 TRACKS_PER_FIT = 5.5  # a step has 11 parameters, and a track gives two numbers
+TRUST_POWER = 4  # a track with half the usual strength of links weighs a sixteenth
 LEAST_NOISE = 1e-9  # a hundredth of a pixel in an ordinary frame, squared
 SPEED_NOISE = 1e-4  # a tracker also errs by about 1% of a step's length
 
@@ -36,6 +37,9 @@ class Bodies:
         self.steps = Steps.between(positions[links.tracks], self.keys)
         self.places = mean_places(positions[links.tracks])
         self.speeds = self.steps.squared_speeds()[0]
+        # A wild track far from its body could bend the fit to itself, but its weak links give it away.
+        strength = links.graph.sum(1) - links.graph.diagonal()
+        self.trust = np.minimum(strength / np.median(strength), 1) ** TRUST_POWER
         self.measured = self.steps.counts[0] > 0
         self.motions, self.evidence = self._fit(self.membership().T > 0)
         self.noise = (
@@ -104,18 +108,16 @@ class Bodies:
             labels = np.where(pinned > 0, self.labels, costs.argmin(1))
         return costs
 
-    def reassign(self, pinned: np.ndarray | None = None) -> bool:
-        """Give each track its cheapest body, unless that would empty one. True if anything changed."""
-        labels = self.costs(pinned).argmin(1)
+    def reassign(self, pinned: np.ndarray | None = None, allowed: np.ndarray | bool = True) -> None:
+        """Give each track the cheapest body of those `allowed` to it, unless that would empty one."""
+        labels = np.where(allowed | (self.membership() > 0), self.costs(pinned), np.inf).argmin(1)
         if pinned is not None:
             labels = np.where(pinned > 0, self.labels, labels)
         emptied = np.bincount(labels, minlength=len(self)) == 0
         while emptied.any():
             labels = np.where(emptied[self.labels], self.labels, labels)
             emptied = np.bincount(labels, minlength=len(self)) == 0
-        changed = not np.array_equal(labels, self.labels)
         self.labels = labels
-        return changed
 
     def _fit(self, inside: np.ndarray, guesses: np.ndarray | None = None) -> tuple[Motions, Evidence]:
         """A motion for the tracks in each row of `inside`, starting from those of the bodies in `guesses`."""
@@ -127,9 +129,11 @@ class Bodies:
         used = np.take_along_axis(inside, sample, 1)
         steps = self.steps.of(sample)
         if guesses is None:
-            motions = geometry.fit_motions(steps, used.astype(np.float32))
+            motions = geometry.fit_motions(steps, used * self.trust[sample])
         else:
-            weights = used * self.noise / (self.noise + SPEED_NOISE * self.speeds[sample])
+            weights = (
+                used * self.trust[sample] * self.noise / (self.noise + SPEED_NOISE * self.speeds[sample])
+            )
             guess = Motions(*(part[guesses] for part in self.motions))
             motions = geometry.fit_motions(steps, weights.astype(np.float32), guess)
         evidence = _evidence(self.steps, motions)

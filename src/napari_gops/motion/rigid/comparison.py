@@ -8,7 +8,7 @@ from napari_gops.subspace.clustering import cluster_subspaces
 
 MOTION_DIM = 4  # of one rigid motion's trajectories under an affine camera
 KEPT_COMPONENTS = 12  # these hold all but the noise, and make the rivals' many decompositions affordable
-BANDWIDTHS = {"paper": 0.1, "intrinsic": 0.1, "nonlinear": 0.1}
+BANDWIDTHS = {"paper": 0.2, "intrinsic": 0.025, "nonlinear": 0.025}
 
 
 def cluster_trajectories(

@@ -4,19 +4,24 @@ import numpy as np
 
 from napari_gops.motion.labelling import UNASSIGNED, Labelling
 from napari_gops.motion.rigid.bodies import Bodies
-from napari_gops.motion.rigid.links import Links, link_tracks
-from napari_gops.motion.rigid.merging import odds_of_differing
+from napari_gops.motion.rigid.geometry import TINY
+from napari_gops.motion.rigid.links import FAINT, Links, link_tracks
+from napari_gops.motion.rigid.merging import CERTAIN, odds_of_differing
 from napari_gops.motion.rigid.pieces import Cuts
 from napari_gops.motion.rigid.window import MAX_LINKED, Window
 from napari_gops.progress import Progress
 
-CORRECTED_VOTES = 8.0  # a corrected track outvotes this many others
+CORRECTED_VOTES = 16.0  # a corrected track outvotes this many others
 NEAR_COUNTS = (8, 16)  # groups smaller than a piece that may follow a corrected track
 MOST_SEEDS = 24
-# The user's word counts for much. However unlike the target a group looks, the odds against it stop at
-# MOST_DOUBT, and the group follows unless its own motion suits it better by BENEFIT.
-MOST_DOUBT = 2.0
-BENEFIT = 3.0
+# Terms of the log odds that a group should follow a corrected track, beside its likeness to the target.
+RELUCTANCE = 1.6  # times the logarithm of the group's size: a large move has more to spoil
+WORD = 1.5  # for each correction in the group
+SOURCE_WEIGHT = 0.25  # of the odds that the group differs from the rest of its motion
+REMOTENESS_WEIGHT = 2.0  # a corrected track on the target's doorstep says little about the group behind it
+N_CLOSEST = 3
+REFITS = 2
+GROUP, SOURCE, TARGET, OTHER = range(4)
 
 
 def refine_rigid(
@@ -35,13 +40,16 @@ def refine_rigid(
     leading = np.where(found[:MAX_LINKED, None, None] == UNASSIGNED, np.nan, window.positions[:MAX_LINKED])
     links = link_tracks(leading, np.random.default_rng(0), progress)
     if len(links.tracks):
-        pinned = corrected[window.rows[links.tracks]]
-        mended = _follow(leading, links, found[links.tracks], pinned, progress)
-        names, numbered = np.unique(mended, return_inverse=True)
+        before, pinned = found[links.tracks], corrected[window.rows[links.tracks]]
+        moved = _follow(leading, links, before, pinned, progress)
+        names, numbered = np.unique(moved, return_inverse=True)
         bodies = Bodies(leading, links, numbered)
-        bodies.reassign(CORRECTED_VOTES * pinned)
+        _settle(bodies, pinned, pinned | (moved != before))
         chosen, confidence, _ = window.label_all(bodies)
-        found = np.where(np.isin(found, mended) | np.isin(found, found[links.tracks]), names[chosen], found)
+        # The tracks that took no part follow only along a route that some linked track took.
+        routes = np.unique([before, names[bodies.labels]], axis=1).T
+        follows = (np.c_[found, names[chosen]][:, None] == routes).all(2).any(1)
+        found = np.where(follows, names[chosen], found)
     result = window.labelling(found, confidence)
     kept = corrected | (result.labels == UNASSIGNED)
     result.labels[kept], result.confidence[corrected] = labels[kept], 1
@@ -54,6 +62,16 @@ def _leading(labels: np.ndarray, corrected: np.ndarray) -> np.ndarray:
     leading = np.zeros(len(labels), bool)
     leading[marked[:: 1 + 4 * len(marked) // MAX_LINKED]] = True
     return leading
+
+
+def _settle(bodies: Bodies, pinned: np.ndarray, changed: np.ndarray) -> None:
+    """Reassign, but only towards a linked track that has changed: the rest of the labelling is the user's."""
+    for _ in range(REFITS):
+        bodies.refit(np.arange(len(bodies)))
+        before = bodies.labels
+        drawn = (bodies.links.graph > FAINT * 2) @ (bodies.membership() * changed[:, None]) > 0
+        bodies.reassign(CORRECTED_VOTES * pinned, drawn)
+        changed = changed | (bodies.labels != before)
 
 
 def _follow(
@@ -69,10 +87,15 @@ def _follow(
             continue
         progress.report("Following the corrections")
         groups = _groups(positions, links, pieces, seed, (labels == source) & ~pinned)
-        gains = [_gain(positions, links, labels, group, source, target, pinned) for group in groups]
-        is_new = not ((labels == target) & ~pinned).any()
-        if is_new or max(gains) > -BENEFIT:
-            labels = np.where(groups[np.argmax(gains)], target, labels)
+        odds = np.array(
+            [_odds_of_following(positions, links, labels, pinned, seed, group) for group in groups]
+        )
+        # The tracks that a move is expected to mend, less those that it is expected to spoil.
+        gains = np.sum(groups, 1) * np.tanh(odds / 2)
+        if not ((labels == target) & ~pinned).any():
+            labels = np.where(groups[odds.argmax()], target, labels)
+        elif gains.max() > 0:
+            labels = np.where(groups[gains.argmax()], target, labels)
         if (n_tried := n_tried + 1) == MOST_SEEDS:
             break
     return labels
@@ -101,17 +124,29 @@ def _groups(
         bodies.join(np.where(np.arange(len(bodies)) == small, large, np.arange(len(bodies))))
 
 
-def _gain(
-    positions: np.ndarray,
-    links: Links,
-    labels: np.ndarray,
-    group: np.ndarray,
-    source: int,
-    target: int,
-    pinned: np.ndarray,
+def _odds_of_following(
+    positions: np.ndarray, links: Links, labels: np.ndarray, pinned: np.ndarray, seed: int, group: np.ndarray
 ) -> float:
-    """How much likelier the group is to belong with the target than with the rest of the source."""
-    parts = np.select([group, pinned, labels == source, labels == target], [0, 3, 1, 2], 3)
+    """The log odds that the group belongs with the seed's motion, and not with the rest of its own."""
+    source, target = labels[group][0], labels[seed]
+    parts = np.select(
+        [group, pinned, labels == source, labels == target], [GROUP, OTHER, SOURCE, TARGET], OTHER
+    )
     present, numbered = np.unique(parts, return_inverse=True)
-    odds = dict(zip(present.tolist(), odds_of_differing(Bodies(positions, links, numbered))[0], strict=True))
-    return float(odds.get(1, 0) - min(odds.get(2, 0), MOST_DOUBT))
+    bodies = Bodies(positions, links, numbered)
+    bodies.refit(np.arange(len(bodies)))
+    # The other bodies are the user's, so being small makes them no less believable.
+    believed = np.where(present == GROUP, group.sum(), np.inf)
+    odds = dict(zip(present.tolist(), odds_of_differing(bodies, believed)[GROUP], strict=True))
+    if TARGET not in odds:  # a new motion takes the group that stands out most
+        return float(odds.get(SOURCE, -np.inf))
+    near_group, near_target = (
+        np.sort(links.affinity[seed, parts == part])[-N_CLOSEST:].mean() + TINY for part in (GROUP, TARGET)
+    )
+    remoteness = -np.log(near_target / near_group + 0.01)
+    # Each correction speaks for the group, or against it, as far as its links lead there.
+    inside = links.graph[pinned] @ group / (links.graph[pinned] @ ~pinned)
+    word = inside @ np.where(labels[pinned] == target, 1, -1)
+    unlike = SOURCE_WEIGHT * odds.get(SOURCE, CERTAIN) - odds[TARGET]
+    reluctance = RELUCTANCE * np.log(max(group.sum(), NEAR_COUNTS[0]))
+    return float(unlike + REMOTENESS_WEIGHT * remoteness + WORD * word - reluctance)

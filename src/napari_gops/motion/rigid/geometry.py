@@ -17,6 +17,7 @@ DAMPING = 0.02  # H can trade a plane's worth of parallax with ρ, which leaves 
 RIDGE = 1e-6
 PERSPECTIVE_RIDGE = 1e-5  # a small patch says next to nothing about the last row of H
 DIVISOR_RANGE = (0.5, 2.0)  # no point halves or doubles its depth in one step
+ROBUST_SCALE = 5.0  # in typical residuals
 TINY = 1e-13
 
 
@@ -87,8 +88,8 @@ def typical(residual: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _robust(weights: np.ndarray, residual: np.ndarray) -> np.ndarray:
-    """Cauchy weights: each track has its own level of noise."""
-    return weights / (1 + residual / (typical(residual, weights) + TINY))
+    """Geman–McClure weights, under which a wild track has no pull at all."""
+    return weights / (1 + residual / (ROBUST_SCALE * typical(residual, weights) + TINY)) ** 2
 
 
 def _shares(steps: Steps, weights: np.ndarray) -> np.ndarray:

@@ -11,8 +11,9 @@ from napari_gops.motion.rigid.geometry import TINY
 WEIGHTS = {"prediction": 1.4, "border": 0.3, "modes": 0.65, "size": 2.35, "extent": 1.0}
 EVEN_ODDS = 16.6
 # For a close call one motion is also fitted to both bodies. Even parts of one body lose a little by that.
-UNION_WEIGHT = 2.9
+UNION_WEIGHT = 2.2
 USUAL_LOSS = 0.3
+LEAST_LOSS = 0.1
 CLOSE_CALLS = 3
 CERTAIN = -4.0  # merges with odds below this are made together, to save fitting after each
 FEW_BODIES = 8  # from here down, tracks may change body between merges
@@ -24,10 +25,11 @@ LEAST_AFFINITY = 1e-4
 LEAST_EXTENT = 1e-3
 
 
-def cues(bodies: Bodies) -> dict[str, np.ndarray]:
-    """(K, K) signs that two bodies differ, each a logarithm."""
+def cues(bodies: Bodies, support: np.ndarray | None = None) -> dict[str, np.ndarray]:
+    """(K, K) signs that two bodies differ, each a logarithm. `support` stands in for their counts of tracks."""
     member = bodies.membership()
     sizes = member.sum(0)
+    support = np.minimum(sizes if support is None else support, AMPLE_TRACKS)
     measured = bodies.shares()
     residual, own = bodies.evidence.residual, bodies.own_residuals()
 
@@ -48,15 +50,15 @@ def cues(bodies: Bodies) -> dict[str, np.ndarray]:
         "border": (border + border.T) / 2,
         "modes": -np.log(closeness @ member / sizes),
         # A handful of tracks differs from the rest by chance.
-        "size": np.log(np.minimum.outer(sizes, sizes).clip(max=AMPLE_TRACKS)),
+        "size": np.log(np.minimum.outer(support, support)),
         # A compact body beside a wide one is likelier an object than a part of the background.
         "extent": np.abs(extent[:, None] - extent),
     }
 
 
-def odds_of_differing(bodies: Bodies) -> np.ndarray:
+def odds_of_differing(bodies: Bodies, support: np.ndarray | None = None) -> np.ndarray:
     """(K, K) Log odds that two bodies are different motions. The diagonal is infinite."""
-    odds = np.sum([WEIGHTS[name] * cue for name, cue in cues(bodies).items()], 0) - EVEN_ODDS
+    odds = np.sum([WEIGHTS[name] * cue for name, cue in cues(bodies, support).items()], 0) - EVEN_ODDS
     np.fill_diagonal(odds, np.inf)
     return odds
 
@@ -72,7 +74,7 @@ def checked_odds(bodies: Bodies) -> np.ndarray:
     rise = np.log((bodies.residuals_if_joined(pairs) + floor) / (bodies.own_residuals() + floor))
     loss = np.take_along_axis(rise @ bodies.shares(), pairs, 1).mean(1)
     checked = np.full_like(odds, np.inf)
-    excess = np.log((np.maximum(loss, 0) / USUAL_LOSS + 1) / 2)
+    excess = np.log((np.maximum(loss, 0) + LEAST_LOSS) / (USUAL_LOSS + LEAST_LOSS))
     checked[tuple(pairs.T)] = odds[tuple(pairs.T)] + UNION_WEIGHT * excess
     return np.minimum(checked, checked.T)
 

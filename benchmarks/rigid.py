@@ -1,0 +1,210 @@
+"""Rigid motion from given tracks: the ablation, the paper's rivals, robustness and corrections. Prints Markdown.
+
+    python benchmarks/rigid.py DATA [ablation] [rivals] [robustness] [confidence] [clicks]
+
+DATA holds the `.mat` files of `hopkins155/`, `kt3dmoseg/` and `mtpv/`. An error is the percentage of tracks
+that are wrong or unassigned under the best matching of labels, averaged over the sequences.
+"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from scipy.io import loadmat
+from scipy.optimize import linear_sum_assignment
+
+from napari_gops.motion.rigid import comparison, geometry, links, merging, refine_rigid, segment_rigid
+from napari_gops.motion.rigid import segmentation as stages
+from napari_gops.motion.rigid.bodies import Bodies
+from napari_gops.motion.rigid.pieces import Cuts
+from napari_gops.subspace import distance, modes
+
+Case = tuple[np.ndarray, np.ndarray]  # positions and their truth, in which 0 marks an outlier
+Sets = dict[str, list[Case]]
+
+FOLDERS = "hopkins155", "kt3dmoseg", "mtpv"
+BANDWIDTHS = 0.025, 0.05, 0.1, 0.2  # shares of the points
+N_SEEDS = 3
+N_CLICKS = 5
+
+
+def sequences(folder: Path) -> Iterator[Case]:
+    for file in sorted(folder.glob("*.mat")):
+        mat = loadmat(file, simplify_cells=True)
+        data = mat.get("Data")
+        points, truth = (data["ySparse"], data["GtLabel"]) if data else (mat["y"], mat["s"])
+        points = points[:2].transpose(1, 2, 0).astype(float)
+        if data:
+            points[data["visibleSparse"] == 0] = np.nan
+        yield seen_twice(points, truth.astype(int))
+
+
+def seen_twice(points: np.ndarray, truth: np.ndarray) -> Case:
+    kept = np.isfinite(points[..., 0]).sum(1) >= 2
+    return points[kept], truth[kept]
+
+
+def wanted_labels(truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The truth in the numbers of `labels`. A motion that was missed gets a new number."""
+    counts = np.zeros((truth.max() + 1, labels.max() + 1))
+    np.add.at(counts, (truth, labels), 1)
+    names = labels.max() + np.arange(len(counts))
+    for true, found in np.transpose(linear_sum_assignment(-counts[1:, 1:])) + 1:
+        if counts[true, found]:
+            names[true] = found
+    return np.where(truth > 0, names[truth], labels)
+
+
+def error(truth: np.ndarray, labels: np.ndarray) -> float:
+    return 100 * np.mean((wanted_labels(truth, labels) != labels)[truth > 0])
+
+
+def mean_error(cases: list[Case], **options) -> float:
+    return np.mean([error(truth, segment_rigid(p, truth.max(), **options).labels) for p, truth in cases])
+
+
+def row(*cells: object) -> None:
+    print(
+        "|",
+        " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def fixed_distance(points, starts, share):
+    """Mode seeking whose fit term stays as each start measured it."""
+    fit = distance.scale_free_fit(points, points.bases[starts])
+    with patch.object(distance, "scale_free_fit", lambda *_: fit):
+        yield from modes.seek_modes(points, starts, share)
+
+
+def variants() -> dict[str, Callable[[], AbstractContextManager]]:
+    def changed(owner: object, **values: object) -> Callable[[], AbstractContextManager]:
+        return lambda: patch.multiple(owner, **values)
+
+    pieces = Cuts.pieces
+
+    def cut_to_count(cuts: Cuts, graph: np.ndarray, count: int, start=Cuts.__init__) -> None:
+        start(cuts, graph, count)
+        cuts.pieces = lambda *_: pieces(cuts, count)
+
+    return {
+        "Default": nullcontext,
+        "No mode seeking: the starts alone": changed(links, N_STEPS=1),
+        "No mode seeking, twice the starts": changed(links, N_STEPS=1, N_POINTS=2 * links.N_POINTS),
+        # The distance first adapts at the second shift, so compare these two with each other.
+        "Two shifts": changed(links, N_STEPS=3),
+        "Two shifts, fixed distance": changed(links, N_STEPS=3, seek_modes=fixed_distance),
+        "No fit term": changed(distance, FIT_WEIGHT=0.0),
+        "No Grassmann term": changed(distance, FIT_WEIGHT=1.0),
+        "No merging: cut straight to the count": changed(Cuts, __init__=cut_to_count),
+        "No parallax: homographies alone": changed(geometry, has_parallax=lambda _: False),
+        "No joint fit for close merges": changed(merging, UNION_WEIGHT=0.0),
+        "No reassignment": changed(Bodies, reassign=lambda *_: None),
+        "No further attempts": changed(stages, ATTEMPTS=1),
+        "No shortcut for plain scenes": changed(stages, plain_answer=lambda *_: None),
+    }
+
+
+def ablation(sets: Sets) -> None:
+    """One failed sequence moves a mean a long way, so each figure is over several seeds."""
+    header("Variant", *sets)
+    for name, variant in variants().items():
+        errors = []
+        for seed in range(N_SEEDS):
+            with variant(), patch.object(stages, "SEED", seed):
+                errors.append([mean_error(cases) for cases in sets.values()])
+        row(name, *np.mean(errors, 0))
+
+
+def rivals(sets: Sets) -> None:
+    header("Method", "Bandwidth", *sets)
+    for method in comparison.BANDWIDTHS:
+        for share in BANDWIDTHS:
+            with patch.dict(comparison.BANDWIDTHS, {method: share}):
+                row(method, str(share), *(mean_error(cases, method=method) for cases in sets.values()))
+
+
+def robustness(sets: Sets) -> None:
+    rng = np.random.default_rng(0)
+
+    def thinned(points: np.ndarray, truth: np.ndarray) -> Case:
+        kept = rng.random(len(truth)) < 0.7
+        return points[kept], truth[kept]
+
+    changes = {
+        "Time reversed": lambda p, truth: (p[:, ::-1], truth),
+        "First half of the frames": lambda p, truth: (p[:, : 1 + p.shape[1] // 2], truth),
+        "Second half of the frames": lambda p, truth: (p[:, p.shape[1] // 2 :], truth),
+        "A random 70% of the tracks": thinned,
+        "Noise of 0.5 pixels added": lambda p, truth: (p + rng.normal(0, 0.5, p.shape), truth),
+    }
+    header("Change", *sets)
+    for name, change in changes.items():
+        row(name, *(mean_error([seen_twice(*change(*case)) for case in cases]) for cases in sets.values()))
+
+
+def confidence(sets: Sets) -> None:
+    sure, wrong = [], []
+    for points, truth in (case for cases in sets.values() for case in cases):
+        found = segment_rigid(points, truth.max())
+        counted = (truth > 0) & (found.labels > 0)
+        sure += list(found.confidence[counted])
+        wrong += list((wanted_labels(truth, found.labels) != found.labels)[counted])
+    header("Confidence from", "Tracks", "Error")
+    edges = 0, 0.8, 0.95, 0.99
+    for number, edge in enumerate(edges, 1):
+        inside = np.digitize(sure, edges) == number
+        row(str(edge), inside.sum(), 100 * np.mean(wrong, where=inside))
+
+
+def after_clicks(points: np.ndarray, truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each click mends the middle track of the commonest mistake, and is followed by a refinement."""
+    wanted, corrected = wanted_labels(truth, labels), np.zeros(len(truth), bool)
+    for _ in range(N_CLICKS):
+        wrong = np.flatnonzero((wanted != labels) & (truth > 0))
+        if not len(wrong):
+            break
+        kinds = np.unique([wanted[wrong], labels[wrong]], axis=1, return_inverse=True)[1]
+        worst = wrong[kinds == np.bincount(kinds).argmax()]
+        places = np.nanmean(points[worst], 1)
+        corrected[worst[np.linalg.norm(places[:, None] - places, axis=2).sum(1).argmin()]] = True
+        labels = refine_rigid(points, np.where(corrected, wanted, labels), corrected).labels
+    return labels
+
+
+def clicks(sets: Sets) -> None:
+    header("kt3dmoseg", "Before", f"After {N_CLICKS} clicks")
+    for name, given in {"Count given": True, "Count found": False}.items():
+        errors = []
+        for points, truth in sets["kt3dmoseg"]:
+            labels = segment_rigid(points, truth.max() if given else None).labels
+            errors.append([error(truth, labels), error(truth, after_clicks(points, truth, labels))])
+        row(name, *np.mean(errors, 0))
+
+
+def main() -> None:
+    tables = {table.__name__: table for table in (ablation, rivals, robustness, confidence, clicks)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("tables", nargs="*", metavar="table", help=", ".join(tables))
+    arguments = parser.parse_args()
+    sets = {folder: list(sequences(arguments.data / folder)) for folder in FOLDERS}
+    for name in arguments.tables or tables:
+        tables[name](sets)
+
+
+if __name__ == "__main__":
+    main()
