@@ -1,4 +1,4 @@
-"""Rigid motion from given tracks: the ablation, the paper's rivals, robustness and corrections. Prints Markdown.
+"""Rigid motion from given tracks: ablation, the paper's rivals, robustness and corrections, as Markdown.
 
     python benchmarks/rigid.py DATA [ablation] [rivals] [robustness] [confidence] [clicks]
 

@@ -24,7 +24,7 @@ class GOPSPoints(NamedTuple):
 def nearest_neighbours(
     observations: np.ndarray, count: int, *, of: np.ndarray | slice = slice(None), by_angle: bool = False
 ) -> np.ndarray:
-    """`count` indices, in no order, for each row in `of`. `by_angle` is for unit rows, and equates x and −x."""
+    """`count` indices, in no order, for each row in `of`. `by_angle` takes unit rows, and ignores sign."""
     products = observations[of] @ observations.T
     apart = -np.abs(products) if by_angle else np.vecdot(observations, observations) - 2 * products
     count = min(count, len(observations))

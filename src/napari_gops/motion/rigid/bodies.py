@@ -11,6 +11,7 @@ from napari_gops.motion.rigid.steps import Steps, key_frames
 
 FIT_TRACKS = 64  # about how many of a body's tracks each step of its motion is fitted to
 TRACKS_PER_FIT = 5.5  # a step has 11 parameters, and a track gives two numbers
+MOST_LEVERAGE = 0.75
 TRUST_POWER = 4  # a track with half the usual strength of links weighs a sixteenth
 LEAST_NOISE = 1e-9  # a hundredth of a pixel in an ordinary frame, squared
 SPEED_NOISE = 1e-4  # a tracker also errs by about 1% of a step's length
@@ -39,12 +40,11 @@ class Bodies:
         self.speeds = self.steps.squared_speeds()[0]
         # A wild track far from its body could bend the fit to itself, but its weak links give it away.
         strength = links.graph.sum(1) - links.graph.diagonal()
-        self.trust = np.minimum(strength / np.median(strength), 1) ** TRUST_POWER
+        self.trust = np.minimum((strength + TINY) / (np.median(strength) + TINY), 1) ** TRUST_POWER
         self.measured = self.steps.counts[0] > 0
         self.motions, self.evidence = self._fit(self.membership().T > 0)
-        self.noise = (
-            float(np.median(self.own_residuals()[self.measured | ~self.measured.any()])) + LEAST_NOISE
-        )
+        residuals = self.own_residuals()[self.measured]
+        self.noise = LEAST_NOISE + (float(np.median(residuals)) if len(residuals) else 0)
 
     def __len__(self) -> int:
         return int(self.labels.max()) + 1
@@ -87,7 +87,7 @@ class Bodies:
         return _evidence(steps, self.motions)
 
     def misfits(self, evidence: Evidence) -> np.ndarray:
-        """(tracks, bodies) The cost of each track in each body: its residual, and how odd its depth is there."""
+        """(tracks, bodies) Each track's cost in each body: its residual, and how odd its depth is."""
         shares = self.shares().T
         middle = (self.evidence.parallax * shares).sum(1, keepdims=True)
         variance = (np.square(self.evidence.parallax - middle) * shares).sum(1, keepdims=True)
@@ -128,18 +128,15 @@ class Bodies:
         sample = np.argsort(np.where(inside, turn, np.inf), axis=1, kind="stable")[:, : max(int(size), 1)]
         used = np.take_along_axis(inside, sample, 1)
         steps = self.steps.of(sample)
-        if guesses is None:
-            motions = geometry.fit_motions(steps, used * self.trust[sample])
-        else:
-            weights = (
-                used * self.trust[sample] * self.noise / (self.noise + SPEED_NOISE * self.speeds[sample])
-            )
+        weights, guess = used * self.trust[sample], None
+        if guesses is not None:
+            weights = weights * self.noise / (self.noise + SPEED_NOISE * self.speeds[sample])
             guess = Motions(*(part[guesses] for part in self.motions))
-            motions = geometry.fit_motions(steps, weights.astype(np.float32), guess)
+        motions = geometry.fit_motions(steps, weights.astype(np.float32), guess)
         evidence = _evidence(self.steps, motions)
         # A motion flatters the tracks that it was fitted to, the more so the fewer they are.
         seen = steps.seen[:, :, 0] * used[:, None]
-        leverage = np.minimum(TRACKS_PER_FIT / (seen.sum(2, keepdims=True) + TINY), 0.75)
+        leverage = np.minimum(TRACKS_PER_FIT / (seen.sum(2, keepdims=True) + TINY), MOST_LEVERAGE)
         flattery = 1 - (leverage * seen).sum(1) / np.maximum(steps.counts, 1)
         evidence.residual[np.arange(len(sample))[:, None], sample] /= flattery
         return motions, evidence

@@ -80,7 +80,7 @@ def _follow(
     """Wherever a corrected track disagrees with its neighbours, find the group that should go with it."""
     pieces = Cuts(links.graph, None).pieces()
     n_tried = 0
-    for seed in np.flatnonzero(pinned):
+    for seed in np.flatnonzero(pinned).tolist():
         votes = np.bincount(labels, links.graph[seed] * ~pinned)
         source, target = votes.argmax(), labels[seed]
         if source == target or not votes.any():
@@ -104,7 +104,7 @@ def _follow(
 def _groups(
     positions: np.ndarray, links: Links, pieces: np.ndarray, seed: int, free: np.ndarray
 ) -> list[np.ndarray]:
-    """Ever larger groups of the free tracks about the seed: its neighbours, its piece, and that piece grown."""
+    """Ever larger groups of free tracks about the seed: its neighbours, its piece, that piece grown."""
     closeness = np.where(free, links.affinity[seed], -1)
     groups = [free & (closeness >= np.sort(closeness)[-count:][0]) for count in NEAR_COUNTS]
     home = np.bincount(pieces, links.graph[seed] * free).argmax()
@@ -147,6 +147,7 @@ def _odds_of_following(
     # Each correction speaks for the group, or against it, as far as its links lead there.
     inside = links.graph[pinned] @ group / (links.graph[pinned] @ ~pinned)
     word = inside @ np.where(labels[pinned] == target, 1, -1)
-    unlike = SOURCE_WEIGHT * odds.get(SOURCE, CERTAIN) - odds[TARGET]
+    # A whole motion has no rest to be torn from.
+    unlike = SOURCE_WEIGHT * odds.get(SOURCE, -CERTAIN) - odds[TARGET]
     reluctance = RELUCTANCE * np.log(max(group.sum(), NEAR_COUNTS[0]))
     return float(unlike + REMOTENESS_WEIGHT * remoteness + WORD * word - reluctance)

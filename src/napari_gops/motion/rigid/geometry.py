@@ -1,9 +1,10 @@
 """A rigid motion under perspective: a plane, and each point's parallax about it.
 
-In each step a point at x with parallax ρ moves to y ≃ H x + ρ e. The homography H and the epipole e belong
-to the motion and the step. ρ belongs to the track, and is divided by the third coordinate as it goes. This
-is the epipolar constraint of every step, with one depth through them all. A flat or distant body, or a
-camera that only turns, is the case of small ρ. Tracks in 3D have no parallax, and H alone is fitted.
+In each step a point at x moves to y ≃ H x + d e. The homography H and the epipole e belong to the motion
+and the step. The parallax d, an inverse depth measured from the plane, belongs to the track, and is divided
+by the third coordinate as it goes. This is the epipolar constraint of every step, with one depth through
+them all. A flat or distant body, or a camera that only turns, is the case of small d. Tracks in 3D have no
+parallax, and H alone is fitted.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from napari_gops.motion.rigid.steps import Steps
 
 ITERATIONS = 2
-DAMPING = 0.02  # H can trade a plane's worth of parallax with ρ, which leaves the undamped system singular
+DAMPING = 0.02  # H can trade a plane's worth of parallax with d, which leaves the undamped system singular
 RIDGE = 1e-6
 PERSPECTIVE_RIDGE = 1e-5  # a small patch says next to nothing about the last row of H
 DIVISOR_RANGE = (0.5, 2.0)  # no point halves or doubles its depth in one step
@@ -33,9 +34,9 @@ class Prediction(NamedTuple):
     """(K, N) The squared error for each degree of freedom."""
     errors: np.ndarray
     parallax: np.ndarray
-    """ρ at each step."""
+    """d at each step."""
     along: np.ndarray
-    """How the predicted positions move with the track's ρ."""
+    """How the predicted positions move with the track's d."""
     divisor: np.ndarray
 
 
@@ -129,7 +130,7 @@ def _planar_errors(steps: Steps, maps: np.ndarray) -> np.ndarray:
 def _predict(
     steps: Steps, maps: np.ndarray, parallax: np.ndarray | None = None, passes: int = 1
 ) -> Prediction:
-    """ρ is linear once the divisors are known, and they depend on it a little: so alternate, from `parallax`."""
+    """d is linear given the divisors, which depend on it a little: so alternate, from `parallax`."""
     moved, tilt = _through_plane(steps, maps)
     epipole, approach = maps[:, :, :-1, -1:] * steps.seen, maps[:, :, -1:, -1:] * steps.seen
     miss, towards = steps.after * tilt - moved, epipole - steps.after * approach
@@ -154,7 +155,7 @@ def _solve(
     parallax: np.ndarray | None = None,
     current: Prediction | None = None,
 ) -> np.ndarray:
-    """The least-squares change of the maps: of H, of e too given `parallax`, and with ρ free given `current`."""
+    """The least-squares change of H, of e too given `parallax`, and with d free given `current`."""
     groups, n_steps, dim, count = steps.before.shape
     root = np.sqrt(shares)
     inputs = np.concatenate([steps.before, steps.seen, *([] if parallax is None else [parallax])], 2)
@@ -171,7 +172,7 @@ def _solve(
     normal *= 1 + RIDGE * np.eye(size)  # stays ahead of single precision's rounding
     gradient = rows @ (errors * root).reshape(groups, n_steps, -1, 1)
     if current is not None:
-        # Eliminating each track's ρ (the Schur complement) couples the steps.
+        # Eliminating each track's d (the Schur complement) couples the steps.
         along = current.along * root
         along /= np.sqrt(_dot(along, along) + TINY**2)[:, None, None]
         coupling = np.einsum("ktpdn,ktdn->ktpn", rows.reshape(groups, n_steps, size, dim, count), along)
@@ -186,7 +187,7 @@ def _solve(
 
 
 def _first_parallax(steps: Steps, shares: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """A linear estimate of ρ from what a homography leaves over, which points at each step's epipole."""
+    """A linear estimate of d from what a homography leaves over, which points at each step's epipole."""
     shares = shares / (shares.sum(3, keepdims=True) + TINY)
     places = steps.before / np.sqrt((steps.before**2 * shares).sum((2, 3), keepdims=True) + TINY)
     (x, y), (u, v) = np.split(places, 2, axis=2), np.split(errors, 2, axis=2)

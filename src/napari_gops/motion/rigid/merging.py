@@ -26,7 +26,7 @@ LEAST_EXTENT = 1e-3
 
 
 def cues(bodies: Bodies, support: np.ndarray | None = None) -> dict[str, np.ndarray]:
-    """(K, K) signs that two bodies differ, each a logarithm. `support` stands in for their counts of tracks."""
+    """(K, K) signs that two bodies differ, each a logarithm. `support` stands in for their sizes."""
     member = bodies.membership()
     sizes = member.sum(0)
     support = np.minimum(sizes if support is None else support, AMPLE_TRACKS)
@@ -80,7 +80,7 @@ def checked_odds(bodies: Bodies) -> np.ndarray:
 
 
 def merges(bodies: Bodies, fewest: int) -> Iterator[float]:
-    """Merge down to `fewest` bodies. The odds against each merge are yielded first, so the caller may stop."""
+    """Merge down to `fewest` bodies. Each merge's odds against are yielded first, so the caller may stop."""
     while len(bodies) > fewest:
         if len(bodies) <= FEW_BODIES:
             bodies.reassign()
