@@ -8,8 +8,10 @@ from napari_gops.progress import Progress
 from napari_gops.subspace.clustering import cluster_subspaces, evenly, unit_rows
 from napari_gops.subspace.similarities import (
     Assignment,
+    assign,
     choose_anchors,
-    cluster_similarities,
+    divide,
+    find_kinds,
     principal_components,
 )
 
@@ -54,7 +56,11 @@ def cluster(faces: np.ndarray, settings: FaceSettings, progress: Progress) -> As
     sound = _are_sound(faces[anchors], similarities[anchors])
     if sound.sum() >= max(settings.n_clusters or 1, len(anchors) / 2):
         anchors, similarities = anchors[sound], similarities[:, sound]
-    return cluster_similarities(similarities, anchors, settings.n_clusters, settings.method, progress)
+    # The kinds that the data show come first: division to a count leans towards clusters of one size.
+    people = find_kinds(similarities[anchors], progress) if settings.method == "default" else []
+    if not people or settings.n_clusters not in (None, len(people)):
+        people = divide(similarities[anchors], settings.n_clusters, settings.method, progress)
+    return assign(similarities, anchors, people, progress)
 
 
 def normalise_lighting(face: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ class FaceSettings(ClusterSettings):
     """How faces are compared and grouped."""
 
     lighting: Literal["normalised", "plain"] = Field(
-        "normalised",
+        default="normalised",
         title="Lighting",
         description="Normalised takes out shading and shadows before faces are compared. "
         "Plain is the paper's way: the pixels as they are, reduced to 25 dimensions.",

@@ -6,16 +6,12 @@ from scipy.ndimage import gaussian_filter
 
 N_LEVELS = 12  # bins along each axis of CIELAB
 N_BINS = N_LEVELS**3
-CHROMA_REACH = 48  # natural colours seldom lie farther than this from grey
+CHROMA_REACH = 32  # natural colours seldom lie farther than this from grey
 BIN_BLUR = 0.5
 RARE = 2e-4  # the share below which a colour tells nothing
 MAX_LOG_ODDS = 4
 ALIKE = 10  # in CIELAB
 LIGHTNESS_WEIGHT = 0.5  # shading changes lightness more than hue
-
-_LEVELS = np.arange(256)
-_CHROMA = ((_LEVELS - 128 + CHROMA_REACH) * N_LEVELS // (2 * CHROMA_REACH)).clip(0, N_LEVELS - 1)
-_PARTS = np.stack([_LEVELS * N_LEVELS // 256 * N_LEVELS**2, _CHROMA * N_LEVELS, _CHROMA])
 
 
 def to_lab(rgb: np.ndarray) -> np.ndarray:
@@ -30,7 +26,10 @@ def likeness(lab: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarr
 
 
 def colour_bins(lab: np.ndarray) -> np.ndarray:
-    return _PARTS[0][lab[..., 0]] + _PARTS[1][lab[..., 1]] + _PARTS[2][lab[..., 2]]
+    levels = np.arange(256)
+    chroma = ((levels - 128 + CHROMA_REACH) * N_LEVELS // (2 * CHROMA_REACH)).clip(0, N_LEVELS - 1)
+    parts = levels * N_LEVELS // 256 * N_LEVELS**2, chroma * N_LEVELS, chroma
+    return parts[0].take(lab[..., 0]) + parts[1].take(lab[..., 1]) + parts[2].take(lab[..., 2])
 
 
 def log_odds(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:

@@ -32,18 +32,18 @@ def follow(
     before: Picture, after: Picture, points: np.ndarray, last_steps: np.ndarray, settings: TrackerSettings
 ) -> Followed:
     assert after.flow is not None
-    guess, moving = _guess(after.flow, points, before.grey.shape)
+    guess, moving = _guess(after.flow, points, before.detail.shape)
     tolerance = MAX_CHANGE * before.contrast[pixels_of(points)] + SENSOR_NOISE
-    moved, matched = _match(before.grey, after.grey, points, guess, tolerance, settings)
+    moved, matched = _match(before.detail, after.detail, points, guess, tolerance, settings)
 
     # Dense flow misses small objects, so a lost point tries its own last step too.
     lost = np.flatnonzero(~matched & (np.abs(points + last_steps - guess).max(1) > 1))
     if lost.size:
         again = points[lost] + last_steps[lost]
         moved[lost], matched[lost] = _match(
-            before.grey, after.grey, points[lost], again, tolerance[lost], settings
+            before.detail, after.detail, points[lost], again, tolerance[lost], settings
         )
-    carried = ~matched & moving & _inside(guess, after.grey.shape)
+    carried = ~matched & moving & _inside(guess, after.detail.shape)
     return Followed(np.where(matched[:, None], moved, guess), matched, carried)
 
 

@@ -14,6 +14,10 @@ FLOW_SCALE = 2  # dense flow and its checks work on frames shrunk by this much
 FLOW_REFINEMENTS = 5
 MIN_FLOW_SIDE = 16  # pixels; dense flow needs room for its own pyramid
 CAMERA_SAMPLES = 200
+SHADING = 17, 17
+HP=1
+SAME_FRAME = 2  # grey levels
+MOST_REPEATS = 5  # more equal frames in a row are a scene at rest
 
 
 class Flow(NamedTuple):
@@ -31,17 +35,21 @@ class Flow(NamedTuple):
 
 class Picture(NamedTuple):
     grey: np.ndarray
+    detail: np.ndarray
+    """`grey` less its local mean, which exposure and soft shadows hardly change."""
     colour: np.ndarray
     contrast: np.ndarray
     """The mean deviation of the grey levels round each pixel."""
     flow: Flow | None
+    is_repeat: bool
+    """Whether it only repeats the previous frame, as when a frame rate was raised."""
 
 
 def prepare(frames: Generator[np.ndarray, None, None]) -> Generator[Picture, None, None]:
     dense = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     dense.setFinestScale(1)
     dense.setVariationalRefinementIterations(FLOW_REFINEMENTS)
-    previous = None
+    previous, n_repeats = None, 0
     with closing(frames):
         for rgb in frames:
             grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
@@ -49,7 +57,10 @@ def prepare(frames: Generator[np.ndarray, None, None]) -> Generator[Picture, Non
             small = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
             contrast = cv2.blur(cv2.absdiff(grey, cv2.blur(grey, PATCH)), PATCH)
             flow = None if previous is None else _flow(dense, previous, small)
-            yield Picture(grey, cv2.blur(rgb, CENTRE), contrast, flow)
+            same = previous is not None and cv2.norm(previous, small, cv2.NORM_INF) <= SAME_FRAME
+            n_repeats = (n_repeats + 1) * same
+            detail = cv2.addWeighted(grey, 1, cv2.blur(grey, SHADING), -HP, 128 * HP)
+            yield Picture(grey, detail, cv2.blur(rgb, CENTRE), contrast, flow, 0 < n_repeats <= MOST_REPEATS)
             previous = small
 
 

@@ -4,6 +4,8 @@
 output on real footage, where things bend, tracks are short and many, and the background holds most of them.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from napari_gops.motion.bodies.corrections import refine_bodies
@@ -18,7 +20,6 @@ from napari_gops.progress import Progress
 SHARED_WINDOW = 0.3  # tracks share a window if the average one is seen in this share of its frames
 DENSE = 1500  # tracks in a frame; with so many coming and going, nobody has vetted them
 LASTING = 0.9  # the share of frames in which the average track is seen if they do not come and go
-MOST_RIGID_TRACKS, MOST_RIGID_FRAMES = 1500, 200  # the rigid analysis compares every track with every other
 BUSIEST_WINDOW = 16  # frames
 SENSITIVITY_STEP = 0.25
 
@@ -44,10 +45,7 @@ def refine(
     """Hold the corrected tracks fixed, and let the rest follow."""
     if _is_raw(tracks):
         return refine_bodies(tracks, labelling, corrected, progress)
-    chosen, positions = _rigid_sample(tracks, preferred=corrected)
-    return _for_all(
-        tracks, chosen, refine_rigid(positions, labelling.labels[chosen], corrected[chosen]), progress
-    )
+    return refine_rigid(_shared_window(tracks)[1], labelling.labels, corrected, progress)
 
 
 def split(tracks: Trajectories, progress: Progress) -> np.ndarray:
@@ -93,7 +91,7 @@ def _so_many_bodies(tracks: Trajectories, count: int, sensitivity: float, progre
 
 
 def _rigid(tracks: Trajectories, settings: MotionSettings, progress: Progress) -> Labelling:
-    chosen, positions = _rigid_sample(tracks)
+    chosen, positions = _shared_window(tracks)
     labelling = segment_rigid(
         positions,
         settings.n_motions,
@@ -104,32 +102,17 @@ def _rigid(tracks: Trajectories, settings: MotionSettings, progress: Progress) -
     return _for_all(tracks, chosen, labelling, progress)
 
 
-def _rigid_sample(tracks: Trajectories, preferred: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Some tracks that share a window, and their positions in it: all of them, if they are few enough."""
-    ids, fewest_frames = np.arange(len(tracks)), 2
+def _shared_window(tracks: Trajectories) -> tuple[np.ndarray, np.ndarray]:
+    """Tracks that share a window, and their positions in it: the whole clip, or else its busiest part."""
+    ids, counts = np.arange(len(tracks)), np.bincount(tracks.frames)
     if _coverage(tracks) < SHARED_WINDOW:
-        busy = np.convolve(np.bincount(tracks.frames), np.ones(BUSIEST_WINDOW))
-        start = max(0, int(busy.argmax()) + 1 - BUSIEST_WINDOW)
+        start = max(0, int(np.convolve(counts, np.ones(BUSIEST_WINDOW)).argmax()) + 1 - BUSIEST_WINDOW)
         ids, tracks = tracks.during(start, start + BUSIEST_WINDOW)
-        fewest_frames = max(2, np.median(tracks.lengths))
-    chosen = np.flatnonzero(tracks.lengths >= fewest_frames)
-    if len(chosen) > MOST_RIGID_TRACKS:
-        lots = np.random.default_rng(0).random(len(chosen)) - (
-            0 if preferred is None else preferred[ids[chosen]]
-        )
-        chosen = np.sort(chosen[np.argsort(lots)[:MOST_RIGID_TRACKS]])
-    if len(chosen) < len(tracks):
-        tracks = tracks.select(chosen)
-    used = np.flatnonzero(np.bincount(tracks.frames))
-    if len(used) == tracks.n_frames <= MOST_RIGID_FRAMES:
-        return ids[chosen], tracks.to_array()
-    positions = np.full((len(tracks), min(len(used), MOST_RIGID_FRAMES), tracks.points.shape[1]), np.nan)
-    for column, frame in enumerate(
-        used[np.linspace(0, len(used) - 1, positions.shape[1]).round().astype(int)]
-    ):
-        seen, points = tracks.at(frame)
-        positions[seen, column] = points
-    return ids[chosen], positions
+        lasting = tracks.lengths >= np.median(tracks.lengths)
+        return ids[lasting], tracks.select(lasting).to_array()
+    # Frames in which nothing is seen are left out, such as those before the chosen range.
+    rank = np.cumsum(counts > 0, dtype=np.int32) - 1
+    return ids, replace(tracks, frames=rank[tracks.frames], n_frames=int(rank[-1]) + 1).to_array()
 
 
 def _for_all(tracks: Trajectories, chosen: np.ndarray, labelling: Labelling, progress: Progress) -> Labelling:

@@ -17,7 +17,7 @@ from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 EDGE_MARGIN = 2  # working pixels
-MIN_LENGTH = 3  # frames; one step alone is too often a mismatch
+MIN_STEPS = 2  # one step alone is too often a mismatch
 # Blurred, fast things match nowhere. Dense flow carries their tracks, but only for a few steps.
 CARRIED_STEPS = 3
 # A scene is new when few patches are found again and the frames do not correlate either.
@@ -31,6 +31,7 @@ class _Features(NamedTuple):
     points: np.ndarray
     last_steps: np.ndarray
     ages: np.ndarray
+    """In steps, not counting those to a repeated frame."""
 
     @classmethod
     def new(cls, ids: np.ndarray, points: np.ndarray) -> Self:
@@ -67,11 +68,10 @@ def track(
                 cuts += [index] * is_cut
             fresh = grid.replenish(picture.grey, alive.points, allowed)
             alive = alive.with_more(_Features.new(log.begin(len(fresh)), fresh))
-            log.record(
-                alive.ids, (alive.points + 0.5) * enlargement - 0.5, picture.colour[pixels_of(alive.points)]
+            log.record(alive.ids, alive.ages, (alive.points + 0.5) * enlargement - 0.5, picture.colour[pixels_of(alive.points)]
             )
             previous = picture
-    tracks = log.finish(min(MIN_LENGTH, stop - start), len(frames), tuple(cuts))
+    tracks = log.finish(MIN_STEPS, len(frames), tuple(cuts))
     if not len(tracks):
         raise ValueError(
             "No feature could be followed. The clip is blank or has too little texture in the chosen "
@@ -87,7 +87,7 @@ def _advance(
     points, matched, carried = follow(before, after, alive.points, alive.last_steps, settings)
     is_cut = bool(after.flow and after.flow.likeness < CUT_LIKENESS and matched.mean() < CUT_SURVIVAL)
     kept = (matched | (carried & (alive.ages < CARRIED_STEPS))) & (not is_cut)
-    return _Features(alive.ids, points, points - alive.points, alive.ages + 1).where(kept), is_cut
+    return _Features(alive.ids, points, points - alive.points, alive.ages + (not after.is_repeat)).where(kept), is_cut
 
 
 def _frame_range(n_frames: int, settings: TrackerSettings) -> tuple[int, int]:

@@ -45,8 +45,8 @@ class Trajectories:
         positions = np.asarray(positions, dtype=float)
         if positions.ndim != 3 or positions.shape[2] not in (2, 3):
             raise ValueError(f"Tracks must have the shape (tracks, frames, 2 or 3), not {positions.shape}.")
-        seen = ~np.isnan(positions @ np.ones(positions.shape[2]))
         _check_finite(positions)
+        seen = ~np.isnan(positions @ np.ones(positions.shape[2]))
         frames = np.nonzero(seen)[1].astype(np.int32)
         return cls(_offsets(seen.sum(1)), frames, positions[seen].astype(np.float32), positions.shape[1])
 

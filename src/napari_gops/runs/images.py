@@ -130,7 +130,7 @@ def _with_count(settings: S, n_clusters: int | None) -> S:
 def _check_count(n_clusters: int | None, usable: int) -> None:
     if (n_clusters or 1) > usable:
         raise ValueError(
-            f"Cannot make {n_clusters} clusters of {usable} usable images. Ask for fewer, or leave it on Auto."
+            f"Cannot make {n_clusters} clusters of {usable} usable images. Ask for fewer, or for Auto."
         )
 
 

@@ -9,9 +9,10 @@ from napari_gops.shapes.silhouettes import landmarks
 from napari_gops.subspace.clustering import cluster_subspaces
 from napari_gops.subspace.similarities import (
     Assignment,
+    assign,
     choose_anchors,
-    cluster_similarities,
-    count_clusters,
+    divide,
+    find_kinds,
     principal_components,
 )
 
@@ -36,11 +37,12 @@ def cluster(descriptions: np.ndarray, settings: ShapeSettings, progress: Progres
     n_neighbours = COUNTING_NEIGHBOURS
     if n_clusters is None and method == "default":
         among_anchors = _similarities(apart[anchors], np.arange(len(anchors)), n_neighbours)
-        n_clusters = count_clusters(among_anchors, progress)
+        n_clusters = len(find_kinds(among_anchors, progress))
     if n_clusters is not None:
         n_neighbours = len(anchors) // n_clusters  # an average cluster
     similarities = _similarities(apart, anchors, n_neighbours)
-    return cluster_similarities(similarities, anchors, n_clusters, method, progress)
+    clusters = divide(similarities[anchors], n_clusters, method, progress)
+    return assign(similarities, anchors, clusters, progress)
 
 
 def _similarities(apart: np.ndarray, anchors: np.ndarray, n_neighbours: int) -> np.ndarray:

@@ -11,13 +11,13 @@ class ShapeSettings(ClusterSettings):
     """How silhouettes are compared and grouped."""
 
     outline: Literal["edges", "landmarks"] = Field(
-        "edges",
+        default="edges",
         title="Outline",
         description="Edges compares outlines at any rotation and size, mirrored or not. Landmarks is the "
         "paper's way: 200 points from a fixed start, which suits only shapes that all stand upright.",
     )
     stretch: float = Field(
-        0.6,
+        default=0.6,
         ge=0,
         le=1,
         title="Stretch tolerance",

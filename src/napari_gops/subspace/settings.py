@@ -9,7 +9,7 @@ MAX_CLUSTERS = 100
 
 class ClusterSettings(Settings):
     n_clusters: int | None = Field(
-        None,
+        default=None,
         ge=1,
         le=MAX_CLUSTERS,
         title="Clusters",

@@ -21,6 +21,7 @@ from napari_gops.subspace.points import ROUNDING, gops_points, nearest_neighbour
 MAX_ANCHORS = 1500
 PAPER_DIMENSIONS = 25  # §4.3 and §4.4
 MODE_DIM = 2  # a kind's common part, and the way in which it varies most near the mode
+SHARED_DIMENSIONS = 20  # of the embedding, beside those of each cluster
 STARTS_PER_CLUSTER = 8  # so that no cluster is left without one
 VOTERS = 5
 IDENTICAL = 1e-3  # between profiles
@@ -45,46 +46,59 @@ def choose_anchors(count: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).permutation(count)[:MAX_ANCHORS])
 
 
-def count_clusters(among_anchors: np.ndarray, progress: Progress) -> int:
-    """How many kinds there are, one included, given (A, A) similarities."""
+def find_kinds(among_anchors: np.ndarray, progress: Progress) -> list[np.ndarray]:
+    """The anchors of each kind that (A, A) similarities show, be it only one. Strays are in none."""
     count = len(among_anchors)
     if count < 2 * SMALLEST_CLUSTER:
-        return 1
+        return [np.arange(count)]
     observations = embed(among_anchors, min(max(count // 3, 8), COUNTING_DIMENSIONS), progress)
     profiles = mode_profiles(observations, min(COUNTING_KERNEL / count, 1 / 6), progress)
-    groups = fcluster(linkage(_cosine_distances(profiles), "average"), KINDS_APART, "distance")
-    kinds = [groups == group for group in np.flatnonzero(np.bincount(groups) >= SMALLEST_CLUSTER)]
-    if len(kinds) < 2:
-        return 1
-    # Among dozens of kinds, the many slight fits to others' modes add up and join some. Alone, they part.
-    return sum(
-        count_clusters(among_anchors[np.ix_(kind, kind)], progress)
-        if kind.sum() >= 2 * COUNTING_KERNEL
-        else 1
-        for kind in kinds
-    )
+    tree = linkage(_cosine_distances(profiles), "average")
+    groups = [g for g in _indices(fcluster(tree, KINDS_APART, "distance")) if len(g) >= SMALLEST_CLUSTER]
+    if len(groups) < 2:
+        return [np.arange(count)]
+    kinds = []
+    for group in groups:
+        if len(group) < 2 * COUNTING_KERNEL:
+            kinds.append(group)
+        else:
+            # Among dozens of kinds, the slight fits to others' modes add up and join some. Alone, they part.
+            kinds += [group[part] for part in find_kinds(among_anchors[np.ix_(group, group)], progress)]
+    return kinds
 
 
-def cluster_similarities(
-    similarities: np.ndarray, anchors: np.ndarray, n_clusters: int | None, method: Method, progress: Progress
-) -> Assignment:
-    """Cluster N things, given their (N, A) similarities, from 0 to 1, to those of them that are `anchors`."""
-    among_anchors = similarities[anchors]
+def divide(
+    among_anchors: np.ndarray, n_clusters: int | None, method: Method, progress: Progress
+) -> list[np.ndarray]:
+    """The anchors of each of so many clusters, or of fewer if they do not differ enough."""
     if method != "default":
         observations = embed(among_anchors, PAPER_DIMENSIONS, progress)
-        found = clustering.cluster_subspaces(
-            observations, n_clusters, method=method, progress=progress
-        ).labels
-    else:
-        found = _group(among_anchors, n_clusters or count_clusters(among_anchors, progress), progress)
-    members = np.eye(found.max() + 1, dtype=np.float32)[found]
+        found = clustering.cluster_subspaces(observations, n_clusters, method=method, progress=progress)
+        return _indices(found.labels)
+    if n_clusters is None:
+        return find_kinds(among_anchors, progress)
+    if n_clusters == 1:
+        return [np.arange(len(among_anchors))]
+    observations = embed(among_anchors, SHARED_DIMENSIONS + MODE_DIM * n_clusters, progress)
+    profiles = mode_profiles(observations, 0.5 / n_clusters, progress)  # half of an average cluster
+    tree = linkage(np.sqrt(2 * _cosine_distances(profiles)), "ward")
+    tree[tree[:, 2] < IDENTICAL, 2] = 0  # so that rounding cannot part copies
+    return _indices(fcluster(tree, n_clusters, "maxclust"))
+
+
+def assign(
+    similarities: np.ndarray, anchors: np.ndarray, clusters: list[np.ndarray], progress: Progress
+) -> Assignment:
+    """Label N things, given their (N, A) similarities, from 0 to 1, to those of them that are `anchors`."""
+    members = np.array([np.isin(np.arange(len(anchors)), cluster) for cluster in clusters], np.float32).T
+    placed = members.any(1)
     labels = np.empty(len(similarities), int)
     for block in np.array_split(np.arange(len(labels)), 1 + len(labels) // MAX_ANCHORS):
-        progress.report("Assigning", block[0], len(labels))
-        rows = similarities[block]
+        progress.report("Assigning", int(block[0]), len(labels))
+        rows = similarities[block] * placed
         voters = np.argsort(-rows, axis=1)[:, :VOTERS]
         labels[block] = (np.take_along_axis(rows, voters, 1)[..., None] * members[voters]).sum(1).argmax(1)
-    labels[anchors] = found
+    labels[anchors[placed]] = members[placed].argmax(1)
     return Assignment(labels, _confidence(similarities, anchors, members, labels))
 
 
@@ -113,15 +127,8 @@ def mode_profiles(observations: np.ndarray, share: float, progress: Progress) ->
     return clustering.unit_rows(np.concatenate(fits).T)
 
 
-def _group(among_anchors: np.ndarray, n_clusters: int, progress: Progress) -> np.ndarray:
-    if n_clusters == 1:
-        return np.zeros(len(among_anchors), int)
-    observations = embed(among_anchors, 20 + MODE_DIM * n_clusters, progress)
-    profiles = mode_profiles(observations, 0.5 / n_clusters, progress)  # half of an average cluster
-    progress.report("Grouping")
-    tree = linkage(np.sqrt(2 * _cosine_distances(profiles)), "ward")
-    tree[tree[:, 2] < IDENTICAL, 2] = 0  # so that rounding cannot part copies
-    return fcluster(tree, n_clusters, "maxclust") - 1
+def _indices(labels: np.ndarray) -> list[np.ndarray]:
+    return [np.flatnonzero(labels == label) for label in np.unique(labels)]
 
 
 def _cosine_distances(profiles: np.ndarray) -> np.ndarray:

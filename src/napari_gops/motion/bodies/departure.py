@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
+from napari_gops.motion.bodies.parallax import beyond_parallax
 from napari_gops.motion.bodies.sightings import Sightings
 
 # The threshold of each key frame adds these in quadrature.
@@ -18,11 +19,10 @@ MAX_NOISE_RISE = 3  # over the clip's median; beyond it an object has filled the
 TIME_BLUR = 2  # key frames
 
 JUMP_WEIGHT = 0.7  # the jump from the background counts more than the speed, since parallax rises smoothly
-BORDER = 0.92  # of the way from the centre to the edge
-NEAREST_SCENERY = 4  # times the background's flow, added to it
 
 # A moving edge drags the short tracks beside it along, more slowly.
 DRAG_SHARE, DRAG_HOPS, DRAG_LENGTH = 0.4, 3, 6
+LP,RK,ROUGHNESS,COH,CW,CK=.9,3,4,3,2,0
 STEEPNESS, MAX_EVIDENCE = 2, 2
 
 
@@ -40,14 +40,22 @@ def departure(seen: Sightings, strictness: float) -> Departure:
     local_speed = np.sort(np.c_[seen.speed, seen.speed[seen.neighbours]], axis=1)[:, 3]
     threshold = strictness * _thresholds(seen, local_speed)[seen.key].astype(np.float32)
     # A body that stops for a while is still a body.
-    speed = np.maximum(seen.speed, np.sqrt(seen.track_means(seen.speed**2))[seen.track])
-    ratio = speed ** (1 - JUMP_WEIGHT) * jump_from_background(seen, speed) ** JUMP_WEIGHT / threshold
+    speed, unexplained = (
+        np.maximum(now, np.sqrt(seen.track_means(now**2))[seen.track]) for now in (seen.speed, beyond_parallax(seen))
+    )
+    # Scenery meets the ground without a jump in velocity, however near it is.
+    jump = minimax_to_root(seen.neighbours, seen.slip, unexplained)
+    ratio = speed ** (1 - JUMP_WEIGHT) * jump**JUMP_WEIGHT / threshold
 
     for _ in range(DRAG_HOPS):
         local_speed = np.maximum(local_speed, local_speed[seen.neighbours].max(1))
-    dragged = DRAG_SHARE * local_speed * np.sqrt(np.minimum(1, DRAG_LENGTH / seen.lengths))[seen.track]
+    shortness = np.minimum(1, DRAG_LENGTH / seen.lengths)[seen.track] ** LP
+    roughness = np.sort(seen.slip, axis=1)[:, RK]
+    dragged = np.minimum(DRAG_SHARE * local_speed * shortness, ROUGHNESS * roughness)
     evidence = STEEPNESS * np.log(np.minimum(ratio, speed / (dragged + 1e-6)) + 1e-6)
-    return Departure(threshold, ratio, evidence.clip(-MAX_EVIDENCE, MAX_EVIDENCE))
+    evidence = evidence.clip(-MAX_EVIDENCE, MAX_EVIDENCE)
+    coherent = np.log(np.minimum(ratio, speed / (COH * roughness + 1e-6)) + 1e-6).clip(0, 1)
+    return Departure(threshold, ratio, evidence + CW * np.minimum(coherent, np.sort(coherent[seen.neighbours], 1)[:, CK]))
 
 
 def _thresholds(seen: Sightings, local_speed: np.ndarray) -> np.ndarray:
@@ -58,23 +66,6 @@ def _thresholds(seen: Sightings, local_speed: np.ndarray) -> np.ndarray:
         FASTEST_SHARE * seen.key_percentiles(local_speed, 98),
     ]
     return np.sqrt(np.square(gaussian_filter1d(terms, TIME_BLUR, mode="nearest")).sum(0) + MIN_SPEED**2)
-
-
-def at_border(seen: Sightings) -> np.ndarray:
-    return np.maximum(np.abs(seen.place[:, 0]), np.abs(seen.place[:, 1])) > BORDER
-
-
-def jump_from_background(seen: Sightings, speed: np.ndarray) -> np.ndarray:
-    """The largest jump in velocity on the smoothest path from each sighting to the background.
-
-    Scenery meets the ground without a jump, however near it is. Where it leaves the frame instead, it
-    shows itself by outrunning the background in the background's own direction.
-    """
-    flow = seen.camera_velocity
-    along = np.einsum("nd,nd->n", seen.velocity, flow) / (np.einsum("nd,nd->n", flow, flow) + 1e-6)
-    unexplained = np.linalg.norm(seen.velocity - along.clip(0, NEAREST_SCENERY)[:, None] * flow, axis=1)
-    direct = np.where(at_border(seen), np.minimum(speed, unexplained + speed - seen.speed), speed)
-    return minimax_to_root(seen.neighbours, seen.slip, direct)
 
 
 def minimax_to_root(neighbours: np.ndarray, costs: np.ndarray, root_costs: np.ndarray) -> np.ndarray:

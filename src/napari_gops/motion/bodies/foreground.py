@@ -6,20 +6,22 @@ from scipy.sparse import csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 
 from napari_gops.motion import appearance
-from napari_gops.motion.bodies.departure import Departure, at_border
+from napari_gops.motion.bodies.departure import Departure
 from napari_gops.motion.bodies.sightings import Sightings
 from napari_gops.progress import Progress
 
 N_ROUNDS, N_SWEEPS = 4, 6  # colours are learnt anew between rounds of mean-field sweeps
 TYPICAL_LENGTH = 4  # frames; evidence grows with the root of a track's length over this
-PRIOR = -1.0  # the log-odds that a track moves, before any evidence
+PRIOR = -2.0  # the log-odds that a track moves, before any evidence
 NEIGHBOUR_WEIGHT = 4
+KAPPA=4
+DEAD=0
+STILL=0
 LONELINESS = 0.35  # a track with few like neighbours listens to them less
 SLIP_SHARE = 0.6  # neighbours on one body may differ by this share of their speed
 
 COLOUR_WEIGHT = 3
 UNLIKE_COLOURS = 0.2  # neighbours of different colours keep only so much of their tie
-COLOUR_PERIOD, COLOUR_MEMORY = 3, 1.5  # key frames for each histogram, and the blur over those
 SURROUND_WEIGHT = 5  # the background next to a body is what it must be told from
 N_CELLS = 24
 
@@ -46,7 +48,7 @@ def moving_log_odds(
         context = -MINOR_PENALTY * seen.track_means(minor) * weight
         if lab is not None and round_ < N_ROUNDS:
             sure = ((np.tanh(log_odds / 2) + 1) / 2 * (log_odds > 0))[seen.track] * np.exp(-2 * minor)
-            context += COLOUR_WEIGHT * seen.track_means(_colour_evidence(seen, lab, sure))
+            context += COLOUR_WEIGHT * _colour_evidence(seen, lab, sure, departure.evidence)
     return np.where(seen.track_means(minor) < 1, log_odds, np.minimum(log_odds, 0))
 
 
@@ -54,10 +56,12 @@ def _ties(seen: Sightings, departure: Departure, lab: np.ndarray | None) -> csr_
     """(N, N) how strongly two tracks should agree: near each other, moving alike and alike in colour."""
     slower = np.minimum(seen.speed[:, None], seen.speed[seen.neighbours])
     allowed = departure.threshold[:, None] ** 2 + (SLIP_SHARE * slower) ** 2
-    strength = np.exp(-(seen.slip**2) / allowed / 2 - seen.gaps**2)
+    strength = np.exp(-(seen.slip**2) / allowed / 2)
     theirs = seen.track[seen.neighbours]
     if lab is not None:
-        strength *= UNLIKE_COLOURS + appearance.likeness(lab, seen.track[:, None], theirs)
+        likeness = appearance.likeness(lab, seen.track[:, None], theirs)
+        strength = strength * (UNLIKE_COLOURS + likeness) + KAPPA * likeness**4
+    strength *= np.exp(-(seen.gaps**2))
     ends = np.repeat(seen.track, theirs.shape[1]), theirs.ravel()
     ties = csr_array((strength.ravel(), ends), (len(seen.lengths),) * 2)
     return ties + ties.T
@@ -78,22 +82,19 @@ def _minor_patches(
         np.maximum(departure.evidence, 0.2) * np.sqrt(np.maximum(departure.ratio, 1)) * weight[seen.track]
     )
     # What runs off the edge of the frame along much of its outline is seldom a body.
-    cut_off = np.bincount(patch, at_border(seen)) / np.sqrt(np.bincount(patch))
+    cut_off = np.bincount(patch, seen.at_border) / np.sqrt(np.bincount(patch))
     mass = (np.bincount(patch, moves * strength) * np.exp(-cut_off))[patch]
     strongest = gaussian_filter1d(np.maximum.reduceat(mass, seen.key_starts), PATCH_MEMORY, mode="nearest")
     return np.log(share * strongest[seen.key] / (mass + 1e-9) + 1e-9).clip(0, 2) * moves
 
 
-def _colour_evidence(seen: Sightings, lab: np.ndarray, moving: np.ndarray) -> np.ndarray:
-    """For each sighting, the log-odds from the colours of what moves, and what does not, at about its time."""
-    period = seen.key // COLOUR_PERIOD
-    cell = period * appearance.N_BINS + appearance.colour_bins(lab)[seen.track]
-    still = (1 - moving) * (1 + SURROUND_WEIGHT * np.minimum(10 * _share_nearby(seen, moving), 1))
-    counts = [
-        np.bincount(cell, weights, (period[-1] + 1) * appearance.N_BINS).reshape(-1, appearance.N_BINS)
-        for weights in (moving, still)
-    ]
-    return appearance.log_odds(*gaussian_filter1d(counts, COLOUR_MEMORY, axis=1)).ravel()[cell]
+def _colour_evidence(seen: Sightings, lab: np.ndarray, moving: np.ndarray, ev) -> np.ndarray:
+    """For each track, the log-odds from the colours of what moves and what does not."""
+    bins = appearance.colour_bins(lab)
+    still = (1 - moving) * (1 + SURROUND_WEIGHT * np.minimum(10 * _share_nearby(seen, moving), 1)) * (1 - STILL * (ev > 0))
+    counts = (np.bincount(bins[seen.track], weights, appearance.N_BINS) for weights in (moving, still))
+    c = appearance.log_odds(*counts)[bins]
+    return np.where(c < 0, np.minimum(c + DEAD, 0) * 4 / (4 - DEAD), c)
 
 
 def _share_nearby(seen: Sightings, values: np.ndarray) -> np.ndarray:

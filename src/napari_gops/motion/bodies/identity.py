@@ -1,6 +1,7 @@
 """Which moving tracks are one body: its parts together, and itself before and after it was hidden."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from napari_gops.motion import appearance
 from napari_gops.motion.bodies.linkage import Contacts, agglomerate, best_partners, components
@@ -9,14 +10,17 @@ from napari_gops.motion.bodies.sightings import KEY_STRIDE
 from napari_gops.motion.bodies.survey import Movers
 from napari_gops.progress import Progress
 
-WEAKEST_TIE = 0.4  # the mean affinity across the border of two parts that move as one
+WEAKEST_TIE = 0.3  # the mean affinity across the border of two parts that move as one
 
 TOUCHING, MOSTLY = 1.8, 0.6  # a part touches its body, in `Paths.separation`, for this share of its life
 MAX_DRIFT = 1.0  # and ends up no farther than this from where it began, in the same unit
+FLEETING = 4  # key frames
+NEAR_MISS = 0.1  # contacts for each track
 
 MIN_MASS = 6  # sightings; less says nothing about where a group is going
 NEARBY = 2.5  # in `Paths.separation`
-SAME_VELOCITY = 0.3  # of the speed
+FARTHEST_PART = 3.5
+SAME_VELOCITY = 0.75  # of the speed, divided by the separation: farther parts must agree better
 LONGEST_HIDING = 45  # frames
 SAME_COLOURS = 0.5  # the Bhattacharyya coefficient
 END_KEYS = 3  # key frames over which a group's last velocity is taken
@@ -34,51 +38,84 @@ def find_bodies(
     for step in agglomerate(contacts, movers.track.max() + 1, WEAKEST_TIE):
         progress.report("Joining tracks into bodies")
         body, contacts = step
-    for join in (_attached_parts, _reunions, _attached_parts):
-        while True:
-            progress.check()
-            paths = Paths.of(movers, body)
-            if join is _reunions:
-                pairs = _reunions(paths, _palettes(movers, body, colours), cuts, progress)
-            else:
-                pairs = _attached_parts(paths, contacts, MAX_DRIFT * strictness)
-            if not len(pairs[0]):
-                break
-            merged = components(*pairs, body.max() + 1)
-            body, contacts = merged[body], contacts.between(merged)
-    return body
+    bins = None if colours is None else appearance.colour_bins(appearance.to_lab(colours))
+    while True:
+        progress.check()
+        paths, palettes = Paths.of(movers, body), _Palettes(bins, body)
+        pairs = _attached_parts(paths, contacts, palettes, cuts, MAX_DRIFT * strictness)
+        if not len(pairs[0]):
+            pairs = _reunions(paths, palettes, cuts, progress)
+        if not len(pairs[0]):
+            return body
+        merged = components(*pairs, body.max() + 1)
+        body, contacts = merged[body], contacts.between(merged)
 
 
-def _attached_parts(paths: Paths, contacts: Contacts, max_drift: float) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of a part and the larger group that it stays with, as a swinging limb does."""
-    mass, n_groups = paths.masses(), paths.group[-1] + 1
-    part, whole = best_partners(contacts, contacts.count)
-    host = np.full(n_groups, -1)
+class _Palettes:
+    """The colours of each group, where they are known."""
+
+    def __init__(self, bins: np.ndarray | None, group: np.ndarray) -> None:
+        self._bins = None if bins is None else bins[np.argsort(group, kind="stable")]
+        self._starts = np.r_[0, np.cumsum(np.bincount(group))]
+
+    def match(self, one: int, other: int) -> bool:
+        if self._bins is None:
+            return True
+        colours = (self._bins[self._starts[group] : self._starts[group + 1]] for group in (one, other))
+        return appearance.overlap(*colours) > SAME_COLOURS
+
+
+def _attached_parts(
+    paths: Paths, contacts: Contacts, palettes: _Palettes, cuts: tuple[int, ...], max_drift: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a part and the group that it touches most, unless it shows that it moves on its own.
+
+    A limb swings, but it stays with its body; a fleeting patch has no time to show anything.
+    """
+    mass, life = paths.masses(), np.bincount(paths.group)
+    near = Contacts.joined([contacts, _near_misses(paths, cuts)]).between(np.arange(len(mass)))
+    part, whole = best_partners(near, near.count)
+    host = np.full(len(mass), -1)
     host[part] = np.where(mass[whole] >= mass[part], whole, -1)
     others, together = paths.rows_of(host[paths.group], paths.frame)
     rows, others = np.flatnonzero(together), others[together]
 
-    def total(values: np.ndarray) -> np.ndarray:
-        return np.bincount(paths.group[rows], values, n_groups)
+    def total(values: np.ndarray | None) -> np.ndarray:
+        return np.bincount(paths.group[rows], values, len(mass))
 
-    touches = total(paths.separation(rows, others) < TOUCHING) >= MOSTLY * np.bincount(paths.group)
-    slip = (paths.velocity[rows] - paths.velocity[others]) / (paths.radius[rows] + paths.radius[others])[
-        :, None
-    ]
-    drift = KEY_STRIDE * np.linalg.norm([total(axis) for axis in slip.T], axis=0)
-    attached = np.flatnonzero(touches & (drift < max_drift))
-    return attached, host[attached]
+    shared = total(None)
+    reach = (paths.radius[rows] + paths.radius[others])[:, None]
+    slip = (paths.velocity[rows] - paths.velocity[others]) / reach
+    offset = (paths.centre[rows] - paths.centre[others]) / reach
+    slid = KEY_STRIDE * np.linalg.norm([total(axis) for axis in slip.T], axis=0)
+    scatter = sum(total(axis**2) - total(axis) ** 2 / np.maximum(shared, 1) for axis in offset.T)
+    # A whirling skirt slides without going anywhere. An even drift is √12 times its standard deviation.
+    drift = np.minimum(slid, np.sqrt(12 * np.abs(scatter) / np.maximum(shared, 1)))
+    stays = (total(paths.separation(rows, others) < TOUCHING) >= MOSTLY * shared) & (drift < max_drift)
+    parts = np.flatnonzero((host >= 0) & (stays | (life <= FLEETING)))
+    # A group that outlives its host may be another body, which came as the host left.
+    sure = (life <= FLEETING) | (shared >= MOSTLY * life)
+    parts = np.array([part for part in parts if sure[part] or palettes.match(part, host[part])], int)
+    return parts, host[parts]
 
 
-def _palettes(movers: Movers, body: np.ndarray, colours: np.ndarray | None) -> list[np.ndarray] | None:
-    if colours is None:
-        return None
-    bins = appearance.colour_bins(appearance.to_lab(colours))[np.argsort(body, kind="stable")]
-    return np.split(bins, np.cumsum(np.bincount(body))[:-1])
+def _near_misses(paths: Paths, cuts: tuple[int, ...]) -> Contacts:
+    """Faint contacts between groups that are close in the same or the next key frame."""
+    key = np.unique(paths.frame, return_inverse=True)[1]
+    reach = TOUCHING * 2 * np.median(paths.radius)
+    places = np.c_[paths.centre, key * reach / 2]
+    partner = KDTree(places).query(places, range(2, 8))[1].clip(max=len(key) - 1)
+    row = np.broadcast_to(np.arange(len(key))[:, None], partner.shape)
+    shot = np.searchsorted(cuts, paths.frame, side="right")
+    close = (np.abs(paths.frame[row] - paths.frame[partner]) <= KEY_STRIDE) & (shot[row] == shot[partner])
+    close &= paths.separation(row, partner) < NEARBY
+    row, partner = row[close], partner[close]
+    count = NEAR_MISS * np.minimum(paths.count[row], paths.count[partner])
+    return Contacts(paths.group[row], paths.group[partner], count, np.zeros(len(row)))
 
 
 def _reunions(
-    paths: Paths, palettes: list[np.ndarray] | None, cuts: tuple[int, ...], progress: Progress
+    paths: Paths, palettes: _Palettes, cuts: tuple[int, ...], progress: Progress
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of groups that something in front has parted, in space or in time. Each is in one pair at most."""
     begins = np.flatnonzero(np.diff(paths.group, prepend=-1))
@@ -94,13 +131,8 @@ def _reunions(
             rows = np.arange(begins[early], ends[early]), np.arange(begins[late], ends[late])
             if shot[early] != shot[late]:
                 break
-            if first[late] <= last[early]:
-                one = _travel_together(paths, *rows)
-            else:
-                one = _comes_back(paths, *rows) and (
-                    palettes is None or appearance.overlap(palettes[early], palettes[late]) > SAME_COLOURS
-                )
-            if one:
+            fits = _travel_together if first[late] <= last[early] else _comes_back
+            if fits(paths, *rows) and palettes.match(early, late):
                 candidates.append((min(mass[early], mass[late]), early, late))
     pairs, taken = [], set()
     for _, early, late in sorted(candidates, reverse=True):
@@ -113,11 +145,11 @@ def _reunions(
 def _travel_together(paths: Paths, early: np.ndarray, late: np.ndarray) -> bool:
     _, a, b = np.intersect1d(paths.frame[early], paths.frame[late], assume_unique=True, return_indices=True)
     early, late = early[a], late[b]
-    if not len(early) or np.median(paths.separation(early, late)) > NEARBY:
-        return False
+    separation = np.median(paths.separation(early, late)) if len(early) else np.inf
     weight = np.minimum(paths.count[early], paths.count[late])
     slip = weight @ np.linalg.norm(paths.velocity[early] - paths.velocity[late], axis=1)
-    return bool(slip < SAME_VELOCITY * weight @ np.linalg.norm(paths.velocity[early], axis=1))
+    speed = weight @ np.linalg.norm(paths.velocity[early], axis=1)
+    return bool(separation < FARTHEST_PART and slip * max(separation, TOUCHING) < SAME_VELOCITY * speed)
 
 
 def _comes_back(paths: Paths, early: np.ndarray, late: np.ndarray) -> bool:

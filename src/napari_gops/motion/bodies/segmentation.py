@@ -32,7 +32,9 @@ def segment_bodies(tracks: Trajectories, sensitivity: float, progress: Progress)
         judged = np.unique(seen.track[core])
         # A track that moves in any window moves, though it may rest in others.
         log_odds[view.ids[judged]] = np.maximum(log_odds[view.ids[judged]], odds[judged])
-        stray[view.ids[judged]] = seen.track_means(departing.evidence)[judged] > STRAY_EVIDENCE
+        beside_body = seen.track_means((odds > 0)[seen.track][seen.neighbours].any(1)) > 0
+        drifts = (seen.track_means(departing.evidence) > STRAY_EVIDENCE) & ~beside_body
+        stray[view.ids[judged]] = drifts[judged]
         moving = core & (odds > 0)[seen.track]
         movers.append(Movers.of(view, moving))
         contacts.append(view.contacts(moving, departing.threshold))

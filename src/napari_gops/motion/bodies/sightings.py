@@ -15,6 +15,7 @@ from napari_gops.progress import Progress
 KEY_STRIDE = 3  # frames; the tracker's shortest track still meets a key frame
 N_NEIGHBOURS = 6
 SMOOTHING = 4  # velocities are averaged over this many steps each way
+BORDER = 0.92  # of the way from the centre to the edge
 REACH = 1.7  # neighbours touch within this many times the usual distance of the farthest one
 
 
@@ -75,12 +76,16 @@ class Sightings:
         return np.flatnonzero(np.diff(self.key, prepend=-1))
 
     @cached_property
+    def at_border(self) -> np.ndarray:
+        return np.maximum(np.abs(self.place[:, 0]), np.abs(self.place[:, 1])) > BORDER
+
+    @cached_property
     def speed(self) -> np.ndarray:
         return np.linalg.norm(self.velocity, axis=1)
 
     @cached_property
     def slip(self) -> np.ndarray:
-        """(n, N_NEIGHBOURS) how fast each pair of neighbours moves apart, over all the time that it is a pair."""
+        """(n, N_NEIGHBOURS) how fast two neighbours move apart, over all the time that they are such."""
         squared = sum(np.square(axis[:, None] - axis[self.neighbours]) for axis in self.velocity.T)
         mine, theirs = self.track[:, None].astype(np.int64), self.track[self.neighbours]
         pairs = np.minimum(mine, theirs) * len(self.lengths) + np.maximum(mine, theirs)

@@ -9,8 +9,8 @@ PIECES_PER_MOTION = 3
 TRACKS_PER_PIECE = 12
 MOST_PIECES = 56
 DETACHED = 1e-4  # an eigenvalue this small marks a part of the graph with no link to the rest
-CLEAN_GAP = 3.0
-NEARLY_DETACHED = 1e-3
+CLEAN_GAP = 3.0  # the ratio of neighbouring eigenvalues at which a count stands out
+NEARLY_DETACHED = 0.03
 
 
 class Cuts:
