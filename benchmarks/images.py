@@ -1,15 +1,9 @@
-"""Faces and shapes: the paper's comparisons, the default on harder cases, and memory. Prints Markdown tables.
+"""Faces and shapes.
 
-    python benchmarks/images.py DATA [table1] [comparison] [default] [memory]
-
-DATA holds `yaleb/uncropped.npz` and `yaleb/cropped.npz`, each with `images` (N, H, W) and `subject` (N,),
-and `eth80/CATEGORY/*.png`. An error is the percentage of images that are wrong or unassigned under the best
-matching of labels.
+`yaleb/uncropped.npz` and `yaleb/cropped.npz` hold `images` (N, H, W) and `subject` (N,), numbered from 1.
+The silhouettes are `eth80/CATEGORY/*.png`.
 """
 
-import argparse
-import resource
-import time
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 from pathlib import Path
@@ -17,12 +11,10 @@ from unittest.mock import patch
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from sklearn.metrics.cluster import contingency_matrix
+from scoring import error, header, row
 
 import napari_gops as gops
 from napari_gops.faces.clustering import LIGHTING_DIM
-from napari_gops.faces.synthetic import render_heads
 from napari_gops.shapes.clustering import AFFINE_DIM
 from napari_gops.shapes.silhouettes import landmarks
 from napari_gops.subspace import similarities
@@ -34,18 +26,13 @@ METHODS = {"paper": "GOPS MS as written", "intrinsic": "Intrinsic MS", "nonlinea
 BANDWIDTHS = 0.01, 0.025, 0.05, 0.1, 0.2  # shares of the points; each method gets its best
 
 
-def error(truth: np.ndarray, labels: np.ndarray) -> float:
-    counts = contingency_matrix(truth[labels > 0], labels[labels > 0])
-    return 100 * (1 - counts[linear_sum_assignment(-counts)].sum() / len(truth))
-
-
 def shuffled(images: np.ndarray, truth: np.ndarray, chosen: Iterable, sizes: int | tuple = 64) -> Case:
     """At most so many images of each chosen class."""
     rng, chosen = np.random.default_rng(0), list(chosen)
     limits = zip(chosen, np.broadcast_to(sizes, len(chosen)), strict=True)
     kept = np.concatenate([rng.permutation(np.flatnonzero(truth == kind))[:size] for kind, size in limits])
     kept = rng.permutation(kept)
-    return images[kept], truth[kept]
+    return images[kept], np.unique(truth[kept], return_inverse=True)[1] + 1
 
 
 def table_1(data: Path) -> list[Case]:
@@ -102,19 +89,9 @@ def errors_of(cluster, cases: Iterable[Case]) -> list[float]:
     return [error(truth, cluster(images, len(set(truth))).labels) for images, truth in cases]
 
 
-def row(*cells: object) -> None:
-    texts = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells)
-    print("|", " | ".join(texts), "|", flush=True)
-
-
-def heading(*cells: object) -> None:
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
-def run_table1(data: Path) -> None:
-    heading("Faces, Table 1", "Bandwidth", *range(1, 10), "Mean")
+def faces_rivals(data: Path) -> None:
+    """The paper's Table 1, by each method."""
+    header("Faces, Table 1", "Bandwidth", *range(1, 10), "Mean")
     for method, name in METHODS.items():
         share, errors = at_best_bandwidth(as_in_paper(table_1(data)), LIGHTING_DIM, method)
         row(name, str(share), *(f"{value:.1f}" for value in errors), np.mean(errors))
@@ -122,16 +99,18 @@ def run_table1(data: Path) -> None:
     row("Default", "", *(f"{value:.1f}" for value in errors), np.mean(errors))
 
 
-def run_comparison(data: Path) -> None:
-    heading("Shapes (best bandwidth)", "Upright", "Turned and stretched")
+def shapes_rivals(data: Path) -> None:
+    """The paper's shapes, by each method."""
+    header("Shapes (best bandwidth)", "Upright", "Turned and stretched")
     sets = [as_in_paper(shapes(data, warp), landmarks) for warp in (False, True)]
     for method, name in METHODS.items():
         best = (at_best_bandwidth(cases, AFFINE_DIM, method) for cases in sets)
         row(name, *(f"{np.mean(errors):.1f} ({share})" for share, errors in best))
 
 
-def run_default(data: Path) -> None:
-    heading("Default", "Sets", "Error", "Without mode seeking", "Auto: count right", "Auto: error")
+def accuracy(data: Path) -> None:
+    """Faces and shapes at the defaults, with and without mode seeking and the count."""
+    header("Default", "Sets", "Error", "Without mode seeking", "Auto: count right", "Auto: error")
     suites = {
         "Faces, Table 1": (gops.cluster_faces, lambda: table_1(data)),
         "Cropped faces, 2 to 19 people": (gops.cluster_faces, lambda: crops(data)),
@@ -152,25 +131,4 @@ def run_default(data: Path) -> None:
         row(name, len(errors), np.mean(errors), np.mean(without), f"{right:.0%}", auto)
 
 
-def run_memory(_: Path) -> None:
-    """The peak is the whole process's, so this part runs first."""
-    images, truth = render_heads(50, 100)
-    start = time.process_time()
-    result = gops.cluster_faces(images)
-    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    heading("Generated heads", "People", "Found", "Error", "CPU seconds", "Peak GB")
-    row(len(images), truth.max(), result.n_clusters, error(truth, result.labels), seconds, peak)
-
-
-PARTS = {"memory": run_memory, "table1": run_table1, "comparison": run_comparison, "default": run_default}
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
-    args = parser.parse_args()
-    if unknown := set(args.parts) - set(PARTS):
-        parser.error(f"unknown parts: {', '.join(unknown)}")
-    for part, run in PARTS.items():
-        if not args.parts or part in args.parts:
-            run(args.data)
+PARTS = accuracy, faces_rivals, shapes_rivals

@@ -1,12 +1,5 @@
-"""Rigid motion from given tracks: ablation, the paper's rivals, robustness and corrections, as Markdown.
+"""Rigid motion from given tracks: the `.mat` files of `hopkins155/`, `kt3dmoseg/` and `mtpv/`."""
 
-    python benchmarks/rigid.py DATA [ablation] [rivals] [robustness] [confidence] [clicks]
-
-DATA holds the `.mat` files of `hopkins155/`, `kt3dmoseg/` and `mtpv/`. An error is the percentage of tracks
-that are wrong or unassigned under the best matching of labels, averaged over the sequences.
-"""
-
-import argparse
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -14,8 +7,9 @@ from unittest.mock import patch
 
 import numpy as np
 from scipy.io import loadmat
-from scipy.optimize import linear_sum_assignment
+from scoring import error, error_by_confidence, header, row, wanted_labels
 
+import napari_gops as gops
 from napari_gops.motion.rigid import comparison, geometry, links, merging, refine_rigid, segment_rigid
 from napari_gops.motion.rigid import segmentation as stages
 from napari_gops.motion.rigid.bodies import Bodies
@@ -23,11 +17,10 @@ from napari_gops.motion.rigid.pieces import Cuts
 from napari_gops.subspace import distance, modes
 
 Case = tuple[np.ndarray, np.ndarray]  # positions and their truth, in which 0 marks an outlier
-Sets = dict[str, list[Case]]
 
 FOLDERS = "hopkins155", "kt3dmoseg", "mtpv"
 BANDWIDTHS = 0.025, 0.05, 0.1, 0.2  # shares of the points
-N_SEEDS = 3
+N_SEEDS = 3  # one failed sequence moves a mean a long way
 N_CLICKS = 5
 
 
@@ -47,38 +40,29 @@ def seen_twice(points: np.ndarray, truth: np.ndarray) -> Case:
     return points[kept], truth[kept]
 
 
-def wanted_labels(truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The truth in the numbers of `labels`. A motion that was missed gets a new number."""
-    counts = np.zeros((truth.max() + 1, labels.max() + 1))
-    np.add.at(counts, (truth, labels), 1)
-    names = labels.max() + np.arange(len(counts))
-    for true, found in np.transpose(linear_sum_assignment(-counts[1:, 1:])) + 1:
-        if counts[true, found]:
-            names[true] = found
-    return np.where(truth > 0, names[truth], labels)
-
-
-def error(truth: np.ndarray, labels: np.ndarray) -> float:
-    return 100 * np.mean((wanted_labels(truth, labels) != labels)[truth > 0])
+def load(data: Path) -> dict[str, list[Case]]:
+    return {folder: list(sequences(data / folder)) for folder in FOLDERS}
 
 
 def mean_error(cases: list[Case], **options) -> float:
     return np.mean([error(truth, segment_rigid(p, truth.max(), **options).labels) for p, truth in cases])
 
 
-def row(*cells: object) -> None:
-    print(
-        "|",
-        " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells),
-        "|",
-        flush=True,
-    )
-
-
-def header(*cells: str) -> None:
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
+def accuracy(data: Path) -> None:
+    """Hopkins155, KT3DMoSeg and MTPV, with the count given and found."""
+    sets = load(data)
+    sets["hopkins155, largest motion alone"] = [
+        (points[truth == np.bincount(truth).argmax()], np.ones(np.bincount(truth).max(), int))
+        for points, truth in sets["hopkins155"]
+    ]
+    header("Tracks", "Sequences", "Error, %", "Auto: count right, %", "Auto: error, %")
+    for name, cases in sets.items():
+        figures = []
+        for points, truth in cases:
+            given, found = (gops.segment_trajectories(points, count) for count in (int(truth.max()), None))
+            right = found.n_motions == truth.max()
+            figures.append([error(truth, given.labels), 100 * right, error(truth, found.labels)])
+        row(name, len(cases), *np.mean(figures, 0))
 
 
 def fixed_distance(points, starts, share):
@@ -116,8 +100,9 @@ def variants() -> dict[str, Callable[[], AbstractContextManager]]:
     }
 
 
-def ablation(sets: Sets) -> None:
-    """One failed sequence moves a mean a long way, so each figure is over several seeds."""
+def ablation(data: Path) -> None:
+    """Each stage left out in turn."""
+    sets = load(data)
     header("Variant", *sets)
     for name, variant in variants().items():
         errors = []
@@ -127,7 +112,9 @@ def ablation(sets: Sets) -> None:
         row(name, *np.mean(errors, 0))
 
 
-def rivals(sets: Sets) -> None:
+def rivals(data: Path) -> None:
+    """The paper as written and its two rivals, at each bandwidth."""
+    sets = load(data)
     header("Method", "Bandwidth", *sets)
     for method in comparison.BANDWIDTHS:
         for share in BANDWIDTHS:
@@ -135,8 +122,9 @@ def rivals(sets: Sets) -> None:
                 row(method, str(share), *(mean_error(cases, method=method) for cases in sets.values()))
 
 
-def robustness(sets: Sets) -> None:
-    rng = np.random.default_rng(0)
+def robustness(data: Path) -> None:
+    """The same sequences, changed in ways that nothing was tuned on."""
+    sets, rng = load(data), np.random.default_rng(0)
 
     def thinned(points: np.ndarray, truth: np.ndarray) -> Case:
         kept = rng.random(len(truth)) < 0.7
@@ -154,18 +142,15 @@ def robustness(sets: Sets) -> None:
         row(name, *(mean_error([seen_twice(*change(*case)) for case in cases]) for cases in sets.values()))
 
 
-def confidence(sets: Sets) -> None:
+def confidence(data: Path) -> None:
+    """The error at each level of confidence."""
     sure, wrong = [], []
-    for points, truth in (case for cases in sets.values() for case in cases):
+    for points, truth in (case for cases in load(data).values() for case in cases):
         found = segment_rigid(points, truth.max())
         counted = (truth > 0) & (found.labels > 0)
         sure += list(found.confidence[counted])
         wrong += list((wanted_labels(truth, found.labels) != found.labels)[counted])
-    header("Confidence from", "Tracks", "Error")
-    edges = 0, 0.8, 0.95, 0.99
-    for number, edge in enumerate(edges, 1):
-        inside = np.digitize(sure, edges) == number
-        row(str(edge), inside.sum(), 100 * np.mean(wrong, where=inside))
+    error_by_confidence(np.array(sure), np.array(wrong), (0, 0.8, 0.95, 0.99))
 
 
 def after_clicks(points: np.ndarray, truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -183,28 +168,15 @@ def after_clicks(points: np.ndarray, truth: np.ndarray, labels: np.ndarray) -> n
     return labels
 
 
-def clicks(sets: Sets) -> None:
+def clicks(data: Path) -> None:
+    """The error before and after a few simulated corrections."""
     header("kt3dmoseg", "Before", f"After {N_CLICKS} clicks")
     for name, given in {"Count given": True, "Count found": False}.items():
         errors = []
-        for points, truth in sets["kt3dmoseg"]:
+        for points, truth in sequences(data / "kt3dmoseg"):
             labels = segment_rigid(points, truth.max() if given else None).labels
             errors.append([error(truth, labels), error(truth, after_clicks(points, truth, labels))])
         row(name, *np.mean(errors, 0))
 
 
-def main() -> None:
-    tables = {table.__name__: table for table in (ablation, rivals, robustness, confidence, clicks)}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path)
-    parser.add_argument("tables", nargs="*", metavar="table", help=", ".join(tables))
-    arguments = parser.parse_args()
-    sets = {folder: list(sequences(arguments.data / folder)) for folder in FOLDERS}
-    for name in arguments.tables or tables:
-        tables[name](sets)
-
-
-if __name__ == "__main__":
-    main()
+PARTS = accuracy, ablation, rivals, robustness, confidence, clicks

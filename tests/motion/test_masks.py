@@ -5,7 +5,10 @@ from scenes import HEIGHT, QUICK, WIDTH, Thing, film, overlap, steady
 import napari_gops as gops
 from napari_gops.motion.guided_filter import GuidedFilter
 
-THINGS = [Thing(2, (80, 60), steady(20, 30, 3), (1, 0.3, 0.3)), Thing(3, (50, 50), steady(200, 70, -3), (0.3, 0.3, 1))]
+THINGS = [
+    Thing(2, (80, 60), steady(20, 30, 3), (1, 0.3, 0.3)),
+    Thing(3, (50, 50), steady(200, 70, -3), (0.3, 0.3, 1)),
+]
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +23,9 @@ def test_each_body_carries_its_tracks_label_out_to_its_edges(scene):
     assert masks.shape == truth.shape
     assert set(np.unique(masks)) == {0, 2, 3}
     for label in (2, 3):
-        assert min(overlap(mask == label, true == label) for mask, true in zip(masks, truth, strict=True)) > 0.85
+        assert (
+            min(overlap(mask == label, true == label) for mask, true in zip(masks, truth, strict=True)) > 0.85
+        )
 
 
 def test_masks_do_not_flicker(scene):
@@ -52,7 +57,10 @@ def test_the_guided_filter_equals_a_ridge_regression_in_each_window():
     guide, image = rng.random((9, 9, 3), np.float32), rng.random((9, 9), np.float32)
     predictions = []
     for y, x in np.ndindex(3, 3):
-        colours, values = guide[y + 2 : y + 5, x + 2 : x + 5].reshape(9, 3), image[y + 2 : y + 5, x + 2 : x + 5].ravel()
+        colours, values = (
+            guide[y + 2 : y + 5, x + 2 : x + 5].reshape(9, 3),
+            image[y + 2 : y + 5, x + 2 : x + 5].ravel(),
+        )
         centred = colours - colours.mean(0)
         slope = np.linalg.solve(centred.T @ centred / 9 + 0.1 * np.eye(3), centred.T @ values / 9)
         predictions.append(values.mean() + (guide[4, 4] - colours.mean(0)) @ slope)

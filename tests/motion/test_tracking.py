@@ -82,7 +82,11 @@ def test_a_track_has_the_colour_of_what_it_lies_on():
 
 @pytest.mark.parametrize(
     ("frames", "cause"),
-    [(np.full((5, 60, 80), 128, np.uint8), "blank"), (film([], 1)[0], "two frames"), (np.eye(2)[None] * [[[1]], [[2]]], "blank")],
+    [
+        (np.full((5, 60, 80), 128, np.uint8), "blank"),
+        (film([], 1)[0], "two frames"),
+        (np.eye(2)[None] * [[[1]], [[2]]], "blank"),
+    ],
 )
 def test_a_clip_with_nothing_to_track_says_why(frames, cause):
     with pytest.raises(ValueError, match=cause):

@@ -8,7 +8,9 @@ def ragged(seed):
     rng = np.random.default_rng(seed)
     positions = rng.normal(size=(40, 200, rng.integers(2, 4))).astype(np.float32)
     first, last = np.sort(rng.integers(200, size=(2, 40, 1)), axis=0)
-    positions[(np.arange(200) < first) | (np.arange(200) > last) | (rng.random((40, 200)) < seed / 8)] = np.nan
+    positions[(np.arange(200) < first) | (np.arange(200) > last) | (rng.random((40, 200)) < seed / 8)] = (
+        np.nan
+    )
     positions[7] = np.nan
     return positions
 

@@ -13,7 +13,9 @@ THINGS = [Thing(2, (70, 60), steady(20, 20, 3), (1, 0.5, 0.5)), Thing(3, (55, 50
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory):
     frames, masks = film(THINGS, 20)
-    result = gops.segment_video(write_video(tmp_path_factory.mktemp("clip") / "two.mp4", frames), settings=QUICK)
+    result = gops.segment_video(
+        write_video(tmp_path_factory.mktemp("clip") / "two.mp4", frames), settings=QUICK
+    )
     return result, true_labels(result.trajectories, masks)
 
 

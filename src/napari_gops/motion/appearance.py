@@ -32,19 +32,19 @@ def colour_bins(lab: np.ndarray) -> np.ndarray:
     return parts[0].take(lab[..., 0]) + parts[1].take(lab[..., 1]) + parts[2].take(lab[..., 2])
 
 
+def shares(*counts: np.ndarray) -> np.ndarray:
+    """Smooth histograms that sum to 1, one from each (N_BINS,) weighted count."""
+    cubes = np.array(counts, np.float32).reshape(-1, N_LEVELS, N_LEVELS, N_LEVELS)
+    smooth = gaussian_filter(cubes, BIN_BLUR, radius=1, axes=(1, 2, 3)).reshape(-1, N_BINS)
+    return smooth / (smooth.sum(1, keepdims=True) + 1e-9)
+
+
 def log_odds(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-    """For each bin, from two (..., N_BINS) weighted counts."""
-    shares = _shares(np.array([inside, outside], np.float32)) + RARE
-    return np.log(shares[0] / shares[1]).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
+    """For each bin, from its two shares."""
+    return np.log((inside + RARE) / (outside + RARE)).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
 
 
 def overlap(bins: np.ndarray, others: np.ndarray) -> float:
     """The Bhattacharyya coefficient of two sets of colours: 1 if they are the same, 0 if they share none."""
-    counts = np.array([np.bincount(part, minlength=N_BINS) for part in (bins, others)], np.float32)
-    return float(np.sqrt(_shares(counts).prod(0)).sum())
-
-
-def _shares(counts: np.ndarray) -> np.ndarray:
-    cubes = counts.reshape(-1, N_LEVELS, N_LEVELS, N_LEVELS)
-    counts = gaussian_filter(cubes, BIN_BLUR, radius=1, axes=(1, 2, 3)).reshape(counts.shape)
-    return counts / (counts.sum(-1, keepdims=True) + 1e-9)
+    counts = (np.bincount(part, minlength=N_BINS) for part in (bins, others))
+    return float(np.sqrt(shares(*counts).prod(0)).sum())

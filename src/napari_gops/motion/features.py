@@ -71,7 +71,7 @@ def pixels_of(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def picture_area(grey: np.ndarray, margin: int) -> np.ndarray:
-    """1 where a patch lies inside the frame and clear of black bars, whose edges would seem to stand still."""
+    """1 where a patch lies inside the frame and clear of black bars, whose edges seem to stand still."""
     top, bottom = _between_bars(grey)
     left, right = _between_bars(grey.T)
     area = np.zeros_like(grey)

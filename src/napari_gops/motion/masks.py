@@ -19,14 +19,13 @@ from napari_gops.motion.lazy import LazyStack
 from napari_gops.motion.region import allowed_at
 from napari_gops.motion.trajectories import Trajectories
 
-WORKING_SIZE = 384  # pixels on the long side; finer masks are no more accurate
+WORKING_SIZE = 320  # pixels on the long side; finer masks are no more accurate
 # In units of the distance between tracks:
 NEAR, FAR, FAR_WEIGHT = 0.5, 1.3, 0.1  # a track speaks for the pixels near it, and faintly for those farther
 MARGIN = 4  # how far a body may reach past its outermost track
 EDGE_WINDOW = 1.8
 EMPTINESS = 0.1  # where there are no tracks, the background counts as this dense
 LAST_CHANCE = 0.002  # and a body as this dense, so that colour can still claim a limb without tracks
-UNASSIGNED_WEIGHT = 1.0
 
 COLOUR_WEIGHT = 2
 FLATNESS = 30  # squared CIELAB units
@@ -63,7 +62,7 @@ def _mask(
         mine = labels == label
         low = np.maximum(points[mine].min(0) - MARGIN * spacing, 0).astype(int)
         high = np.minimum(points[mine].max(0) + MARGIN * spacing + 1, size).astype(int)
-        others = np.where(labels == UNASSIGNED, UNASSIGNED_WEIGHT, ~mine)
+        others = ~mine & (labels != UNASSIGNED)
         belief = _belief(appearance.to_lab(picture[_box(low, high)]), points - low, mine, others, spacing)
         box = _box(*(np.rint(corner * enlargement).astype(int) for corner in (low, high)))
         belief = cv2.resize(belief, best[box].shape[::-1], interpolation=cv2.INTER_LINEAR)
@@ -97,7 +96,8 @@ def _belief(
         counts = (
             np.bincount(bins.ravel(), np.square(p).ravel(), appearance.N_BINS) for p in (chance, 1 - chance)
         )
-        belief = smooth(np.tanh((by_place + COLOUR_WEIGHT * appearance.log_odds(*counts)[bins]) / 2))
+        by_colour = appearance.log_odds(*appearance.shares(*counts)).take(bins)
+        belief = smooth(np.tanh((by_place + COLOUR_WEIGHT * by_colour) / 2))
         chance = (belief.clip(-1, 1) + 1) / 2
     return belief
 

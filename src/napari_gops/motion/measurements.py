@@ -7,8 +7,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from napari_gops.motion.labelling import BACKGROUND
-from napari_gops.motion.similarities import Steps, chained, fit_steps, moved
 from napari_gops.motion.trajectories import Trajectories
+from napari_gops.motion.transforms import Steps, chained, fit_steps, moved
 from napari_gops.progress import Progress
 
 SETTLING = 15  # frames, as a Gaussian's σ, over which the centroid follows a change in a motion's tracks

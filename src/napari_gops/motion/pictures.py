@@ -14,8 +14,7 @@ FLOW_SCALE = 2  # dense flow and its checks work on frames shrunk by this much
 FLOW_REFINEMENTS = 5
 MIN_FLOW_SIDE = 16  # pixels; dense flow needs room for its own pyramid
 CAMERA_SAMPLES = 200
-SHADING = 17, 17
-HP=1
+SHADING = 17, 17  # about twice the tracker's patch, so that what it matches is kept
 SAME_FRAME = 2  # grey levels
 MOST_REPEATS = 5  # more equal frames in a row are a scene at rest
 
@@ -59,7 +58,7 @@ def prepare(frames: Generator[np.ndarray, None, None]) -> Generator[Picture, Non
             flow = None if previous is None else _flow(dense, previous, small)
             same = previous is not None and cv2.norm(previous, small, cv2.NORM_INF) <= SAME_FRAME
             n_repeats = (n_repeats + 1) * same
-            detail = cv2.addWeighted(grey, 1, cv2.blur(grey, SHADING), -HP, 128 * HP)
+            detail = cv2.addWeighted(grey, 1, cv2.blur(grey, SHADING), -1, 128)
             yield Picture(grey, detail, cv2.blur(rgb, CENTRE), contrast, flow, 0 < n_repeats <= MOST_REPEATS)
             previous = small
 
@@ -69,8 +68,9 @@ def _flow(dense: cv2.DISOpticalFlow, before: np.ndarray, after: np.ndarray) -> F
     grid = _grid(before.shape)
     targets = grid + steps
     stride = max(1, int(np.sqrt(before.size / CAMERA_SAMPLES)))
-    ends = (field[stride // 2 :: stride, stride // 2 :: stride].reshape(-1, 2) for field in (grid, targets))
-    camera = cv2.findHomography(*ends, cv2.RANSAC, 0.5, maxIters=100)[0]
+    sample = (slice(stride // 2, None, stride),) * 2
+    starts, ends = (field[sample].reshape(-1, 2) for field in (grid, targets))
+    camera = cv2.findHomography(starts, ends, cv2.RANSAC, 0.5, maxIters=100)[0]
     camera = np.eye(3) if camera is None else camera
     by_flow = cv2.remap(after, targets, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     by_camera = cv2.warpPerspective(
@@ -85,4 +85,4 @@ def _flow(dense: cv2.DISOpticalFlow, before: np.ndarray, after: np.ndarray) -> F
 
 @lru_cache(maxsize=1)
 def _grid(shape: tuple[int, ...]) -> np.ndarray:
-    return np.dstack(np.indices(shape, np.float32)[::-1])
+    return np.dstack(list(np.indices(shape, np.float32)[::-1]))

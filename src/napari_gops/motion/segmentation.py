@@ -1,6 +1,6 @@
 """Trajectories to labels, by whichever analysis the tracks can bear.
 
-`rigid` fits exact geometry to vetted tracks that share one window of time. `bodies` is for a tracker's raw
+`rigid` fits exact geometry to vetted tracks that share one window of time. `footage` is for a tracker's raw
 output on real footage, where things bend, tracks are short and many, and the background holds most of them.
 """
 
@@ -8,20 +8,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_gops.motion.bodies.corrections import refine_bodies
-from napari_gops.motion.bodies.segmentation import segment_bodies
+from napari_gops.motion.footage.corrections import refine_footage
+from napari_gops.motion.footage.segmentation import segment_footage
 from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED, Labelling
 from napari_gops.motion.rigid import refine_rigid, segment_rigid
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.motion.spreading import spread
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
+from napari_gops.subspace.clustering import evenly
 
 SHARED_WINDOW = 0.3  # tracks share a window if the average one is seen in this share of its frames
 DENSE = 1500  # tracks in a frame; with so many coming and going, nobody has vetted them
 LASTING = 0.9  # the share of frames in which the average track is seen if they do not come and go
 BUSIEST_WINDOW = 16  # frames
 SENSITIVITY_STEP = 0.25
+MAX_COMPARED = 400  # tracks; the paper's methods start from every one, so their time grows with the square
 
 
 def segment(tracks: Trajectories, settings: MotionSettings, progress: Progress) -> Labelling:
@@ -35,7 +37,7 @@ def segment(tracks: Trajectories, settings: MotionSettings, progress: Progress) 
     if settings.method != "default" or not _is_raw(tracks):
         return _rigid(tracks, settings, progress)
     if settings.n_motions is None:
-        return segment_bodies(tracks, settings.sensitivity, progress)
+        return segment_footage(tracks, settings.sensitivity, progress)
     return _so_many_bodies(tracks, settings.n_motions, settings.sensitivity, progress)
 
 
@@ -44,7 +46,7 @@ def refine(
 ) -> Labelling:
     """Hold the corrected tracks fixed, and let the rest follow."""
     if _is_raw(tracks):
-        return refine_bodies(tracks, labelling, corrected, progress)
+        return refine_footage(tracks, labelling, corrected, progress)
     return refine_rigid(_shared_window(tracks)[1], labelling.labels, corrected, progress)
 
 
@@ -76,10 +78,10 @@ def _coverage(tracks: Trajectories) -> float:
 
 def _so_many_bodies(tracks: Trajectories, count: int, sensitivity: float, progress: Progress) -> Labelling:
     """Look harder until there are enough bodies, then split the largest; surplus ones are left unassigned."""
-    labels, confidence = segment_bodies(tracks, sensitivity, progress)
+    labels, confidence = segment_footage(tracks, sensitivity, progress)
     while labels.max() < count and sensitivity < 1:
         sensitivity = min(1, sensitivity + SENSITIVITY_STEP)
-        keener = segment_bodies(tracks, sensitivity, progress)
+        keener = segment_footage(tracks, sensitivity, progress)
         if keener.labels.max() > labels.max():
             labels, confidence = keener
     for new in range(max(labels.max(), BACKGROUND) + 1, count + 1):
@@ -92,6 +94,9 @@ def _so_many_bodies(tracks: Trajectories, count: int, sensitivity: float, progre
 
 def _rigid(tracks: Trajectories, settings: MotionSettings, progress: Progress) -> Labelling:
     chosen, positions = _shared_window(tracks)
+    if settings.method != "default":
+        sample = evenly(len(chosen), MAX_COMPARED)
+        chosen, positions = chosen[sample], positions[sample]
     labelling = segment_rigid(
         positions,
         settings.n_motions,

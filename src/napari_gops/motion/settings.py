@@ -12,19 +12,24 @@ MAX_MOTIONS = 64
 class TrackerSettings(Settings):
     """All that shapes the tracks. While these stay the same, the tracks can be reused."""
 
-    first_frame: int = Field(0, ge=0, title="First frame", description="The first frame to track, from 0.")
+    first_frame: int = Field(
+        default=0, ge=0, title="First frame", description="The first frame to track, from 0."
+    )
     last_frame: int | None = Field(
-        None, ge=1, title="Last frame", description="The last frame to track. Unset: the end of the clip."
+        default=None,
+        ge=1,
+        title="Last frame",
+        description="The last frame to track. Unset: the end of the clip.",
     )
     n_features: int = Field(
-        2300,
+        default=2300,
         ge=50,
         le=20_000,
         title="Features",
         description="About how many points to follow in each frame. More find smaller objects, more slowly.",
     )
     working_size: int = Field(
-        640,
+        default=640,
         ge=128,
         le=4096,
         title="Working size",
@@ -32,7 +37,7 @@ class TrackerSettings(Settings):
         "Raise it for very small objects.",
     )
     window: int = Field(
-        8,
+        default=8,
         ge=5,
         le=51,
         title="Patch size",
@@ -40,7 +45,7 @@ class TrackerSettings(Settings):
         "Raise it for noisy or smooth footage.",
     )
     max_error: float = Field(
-        0.7,
+        default=0.7,
         ge=0.1,
         le=10,
         title="Return error",
@@ -59,14 +64,14 @@ class MotionSettings(Settings):
     """How tracks are made and grouped."""
 
     n_motions: int | None = Field(
-        None,
+        default=None,
         ge=1,
         le=MAX_MOTIONS,
         title="Motions",
         description="How many motions there are, the background included. Unset: found from the data.",
     )
     sensitivity: float = Field(
-        0.5,
+        default=0.5,
         ge=0,
         le=1,
         title="Sensitivity",

@@ -5,8 +5,8 @@ import numpy as np
 
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.lazy import LazyStack
-from napari_gops.motion.similarities import chained, fit_steps
 from napari_gops.motion.trajectories import Trajectories
+from napari_gops.motion.transforms import chained, fit_steps
 from napari_gops.progress import Progress
 
 

@@ -17,7 +17,7 @@ from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 EDGE_MARGIN = 2  # working pixels
-MIN_STEPS = 2  # one step alone is too often a mismatch
+MIN_STEPS = 3  # shorter tracks are too often mismatches
 # Blurred, fast things match nowhere. Dense flow carries their tracks, but only for a few steps.
 CARRIED_STEPS = 3
 # A scene is new when few patches are found again and the frames do not correlate either.
@@ -68,7 +68,11 @@ def track(
                 cuts += [index] * is_cut
             fresh = grid.replenish(picture.grey, alive.points, allowed)
             alive = alive.with_more(_Features.new(log.begin(len(fresh)), fresh))
-            log.record(alive.ids, alive.ages, (alive.points + 0.5) * enlargement - 0.5, picture.colour[pixels_of(alive.points)]
+            log.record(
+                alive.ids,
+                alive.ages,
+                (alive.points + 0.5) * enlargement - 0.5,
+                picture.colour[pixels_of(alive.points)],
             )
             previous = picture
     tracks = log.finish(MIN_STEPS, len(frames), tuple(cuts))
@@ -87,7 +91,9 @@ def _advance(
     points, matched, carried = follow(before, after, alive.points, alive.last_steps, settings)
     is_cut = bool(after.flow and after.flow.likeness < CUT_LIKENESS and matched.mean() < CUT_SURVIVAL)
     kept = (matched | (carried & (alive.ages < CARRIED_STEPS))) & (not is_cut)
-    return _Features(alive.ids, points, points - alive.points, alive.ages + (not after.is_repeat)).where(kept), is_cut
+    return _Features(alive.ids, points, points - alive.points, alive.ages + (not after.is_repeat)).where(
+        kept
+    ), is_cut
 
 
 def _frame_range(n_frames: int, settings: TrackerSettings) -> tuple[int, int]:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from napari_gops.motion.bodies.survey import Movers
+from napari_gops.motion.footage.survey import Movers
 from napari_gops.motion.trajectories import MAX_FRAMES
 
 MIN_RADIUS = 8  # pixels; about the room that one track stands for
@@ -15,7 +15,7 @@ class Paths(NamedTuple):
 
     group: np.ndarray
     frame: np.ndarray
-    count: np.ndarray
+    n_tracks: np.ndarray
     centre: np.ndarray
     radius: np.ndarray
     """The root mean square distance of the tracks from the centre."""
@@ -43,7 +43,7 @@ class Paths(NamedTuple):
 
     def masses(self) -> np.ndarray:
         """How many sightings each group has."""
-        return np.bincount(self.group, self.count)
+        return np.bincount(self.group, self.n_tracks)
 
     def separation(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """The distance between centres, over the sum of the radii. Two discs touch at about 1.4."""

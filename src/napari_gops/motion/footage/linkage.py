@@ -16,7 +16,7 @@ class Contacts(NamedTuple):
 
     first: np.ndarray
     second: np.ndarray
-    count: np.ndarray
+    touches: np.ndarray
     affinity: np.ndarray
     """Summed over the pair's contacts, each from 0 to 1."""
 
@@ -39,7 +39,7 @@ class Contacts(NamedTuple):
 
     @property
     def strength(self) -> np.ndarray:
-        return self.affinity / (self.count + DOUBT)
+        return self.affinity / (self.touches + DOUBT)
 
 
 def components(first: np.ndarray, second: np.ndarray, n_nodes: int) -> np.ndarray:

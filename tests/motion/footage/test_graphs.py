@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from napari_gops.motion.bodies.departure import minimax_to_root
-from napari_gops.motion.bodies.linkage import Contacts, agglomerate
+from napari_gops.motion.footage.departure import minimax_to_root
+from napari_gops.motion.footage.linkage import Contacts, agglomerate
 
 
 @pytest.mark.parametrize("seed", range(5))

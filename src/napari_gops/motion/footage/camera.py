@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_gops.motion.bodies.scene import Scene
+from napari_gops.motion.footage.scene import Scene
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.subspace.modes import seek_modes

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_gops.motion import appearance
-from napari_gops.motion.bodies.linkage import Contacts, agglomerate, best_partners, components
-from napari_gops.motion.bodies.paths import Paths
-from napari_gops.motion.bodies.sightings import KEY_STRIDE
-from napari_gops.motion.bodies.survey import Movers
+from napari_gops.motion.footage.linkage import Contacts, agglomerate, best_partners, components
+from napari_gops.motion.footage.paths import Paths
+from napari_gops.motion.footage.sightings import KEY_STRIDE
+from napari_gops.motion.footage.survey import Movers
 from napari_gops.progress import Progress
 
 WEAKEST_TIE = 0.3  # the mean affinity across the border of two parts that move as one
@@ -74,7 +74,7 @@ def _attached_parts(
     """
     mass, life = paths.masses(), np.bincount(paths.group)
     near = Contacts.joined([contacts, _near_misses(paths, cuts)]).between(np.arange(len(mass)))
-    part, whole = best_partners(near, near.count)
+    part, whole = best_partners(near, near.touches)
     host = np.full(len(mass), -1)
     host[part] = np.where(mass[whole] >= mass[part], whole, -1)
     others, together = paths.rows_of(host[paths.group], paths.frame)
@@ -95,7 +95,7 @@ def _attached_parts(
     parts = np.flatnonzero((host >= 0) & (stays | (life <= FLEETING)))
     # A group that outlives its host may be another body, which came as the host left.
     sure = (life <= FLEETING) | (shared >= MOSTLY * life)
-    parts = np.array([part for part in parts if sure[part] or palettes.match(part, host[part])], int)
+    parts = parts[[bool(sure[part]) or palettes.match(part, host[part]) for part in parts.tolist()]]
     return parts, host[parts]
 
 
@@ -110,14 +110,14 @@ def _near_misses(paths: Paths, cuts: tuple[int, ...]) -> Contacts:
     close = (np.abs(paths.frame[row] - paths.frame[partner]) <= KEY_STRIDE) & (shot[row] == shot[partner])
     close &= paths.separation(row, partner) < NEARBY
     row, partner = row[close], partner[close]
-    count = NEAR_MISS * np.minimum(paths.count[row], paths.count[partner])
+    count = NEAR_MISS * np.minimum(paths.n_tracks[row], paths.n_tracks[partner])
     return Contacts(paths.group[row], paths.group[partner], count, np.zeros(len(row)))
 
 
 def _reunions(
     paths: Paths, palettes: _Palettes, cuts: tuple[int, ...], progress: Progress
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of groups that something in front has parted, in space or in time. Each is in one pair at most."""
+    """Pairs of groups that something in front has parted, in space or time. None is in two pairs."""
     begins = np.flatnonzero(np.diff(paths.group, prepend=-1))
     ends = np.r_[begins[1:], len(paths.group)]
     first, last, mass = paths.frame[begins], paths.frame[ends - 1], paths.masses()
@@ -132,21 +132,22 @@ def _reunions(
             if shot[early] != shot[late]:
                 break
             fits = _travel_together if first[late] <= last[early] else _comes_back
-            if fits(paths, *rows) and palettes.match(early, late):
+            if fits(paths, *rows) and palettes.match(int(early), int(late)):
                 candidates.append((min(mass[early], mass[late]), early, late))
-    pairs, taken = [], set()
+    pairs, taken = [], set[np.integer]()
     for _, early, late in sorted(candidates, reverse=True):
         if taken.isdisjoint((early, late)):
             pairs.append((early, late))
             taken.update((early, late))
-    return tuple(np.array(pairs, int).reshape(-1, 2).T)
+    earlier, later = np.array(pairs, int).reshape(-1, 2).T
+    return earlier, later
 
 
 def _travel_together(paths: Paths, early: np.ndarray, late: np.ndarray) -> bool:
     _, a, b = np.intersect1d(paths.frame[early], paths.frame[late], assume_unique=True, return_indices=True)
     early, late = early[a], late[b]
     separation = np.median(paths.separation(early, late)) if len(early) else np.inf
-    weight = np.minimum(paths.count[early], paths.count[late])
+    weight = np.minimum(paths.n_tracks[early], paths.n_tracks[late])
     slip = weight @ np.linalg.norm(paths.velocity[early] - paths.velocity[late], axis=1)
     speed = weight @ np.linalg.norm(paths.velocity[early], axis=1)
     return bool(separation < FARTHEST_PART and slip * max(separation, TOUCHING) < SAME_VELOCITY * speed)

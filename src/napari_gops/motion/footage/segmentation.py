@@ -2,26 +2,27 @@
 
 import numpy as np
 
-from napari_gops.motion.bodies.departure import departure
-from napari_gops.motion.bodies.foreground import moving_log_odds
-from napari_gops.motion.bodies.identity import find_bodies
-from napari_gops.motion.bodies.linkage import Contacts
-from napari_gops.motion.bodies.paths import Paths
-from napari_gops.motion.bodies.survey import Movers, views, windows
+from napari_gops.motion.footage.departure import departure
+from napari_gops.motion.footage.foreground import moving_log_odds
+from napari_gops.motion.footage.identity import find_bodies
+from napari_gops.motion.footage.linkage import Contacts
+from napari_gops.motion.footage.paths import Paths
+from napari_gops.motion.footage.survey import Movers, views, windows
 from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Labelling
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 STRICTNESS_RANGE = 3  # thresholds are this many times higher at sensitivity 0, and lower at 1
-STRAY_EVIDENCE = 1.5  # a track that moves this clearly and is part of no body is drifting
+STRAY_EVIDENCE = 2.5  # a track that moves this clearly for this long, and is near no body, is drifting
 SURE = 6  # log-odds; the sweeps count neighbours' evidence more than once, so this is no certainty yet
 
 # A body must last, and hold some tracks: a few at a time, or a share of them where they are sparse.
-MIN_KEYS, MIN_TRACKS, MIN_SHARE = 4, 4, 0.02
+MIN_KEYS, MIN_TRACKS, MIN_SHARE = 3, 4, 0.02
+MIN_LOG_ODDS = 6  # of its tracks on average; noise in a blank sky moves too, but never surely
 MINOR_BODY = 0.05  # of the sightings that the largest body has during its life
 
 
-def segment_bodies(tracks: Trajectories, sensitivity: float, progress: Progress) -> Labelling:
+def segment_footage(tracks: Trajectories, sensitivity: float, progress: Progress) -> Labelling:
     """Bodies are numbered from 2, the one with the most sightings first."""
     strictness = STRICTNESS_RANGE ** (1 - 2 * sensitivity)
     log_odds, stray = np.full(len(tracks), -np.inf), np.zeros(len(tracks), bool)
@@ -33,7 +34,7 @@ def segment_bodies(tracks: Trajectories, sensitivity: float, progress: Progress)
         # A track that moves in any window moves, though it may rest in others.
         log_odds[view.ids[judged]] = np.maximum(log_odds[view.ids[judged]], odds[judged])
         beside_body = seen.track_means((odds > 0)[seen.track][seen.neighbours].any(1)) > 0
-        drifts = (seen.track_means(departing.evidence) > STRAY_EVIDENCE) & ~beside_body
+        drifts = (seen.track_means(departing.evidence) * seen.weights > STRAY_EVIDENCE) & ~beside_body
         stray[view.ids[judged]] = drifts[judged]
         moving = core & (odds > 0)[seen.track]
         movers.append(Movers.of(view, moving))
@@ -50,21 +51,31 @@ def segment_bodies(tracks: Trajectories, sensitivity: float, progress: Progress)
         body = find_bodies(
             moved, Contacts.joined(contacts).between(rank), colours, tracks.cuts, strictness, progress
         )
-        min_tracks = min(MIN_TRACKS * strictness, MIN_SHARE * n_sightings / n_keys)
-        min_keys = min(MIN_KEYS * strictness, n_keys / 2)
-        labels[moves] = _number(Paths.of(moved, body), min_tracks, min_keys, MINOR_BODY * strictness**2)[body]
+        paths = Paths.of(moved, body)
+        sure = np.bincount(body[moved.track], log_odds[moves][moved.track]) / paths.masses()
+        matters = (sure >= MIN_LOG_ODDS * min(strictness, 1)) & _substantial(
+            paths, n_keys, n_sightings, strictness
+        )
+        labels[moves] = _number(paths.masses() * matters)[body]
     confidence = np.tanh(np.abs(log_odds) / SURE) * (labels != UNASSIGNED)
     return Labelling(labels, confidence.astype(np.float32))
 
 
-def _number(paths: Paths, min_tracks: float, min_keys: float, minor: float) -> np.ndarray:
-    """Each group's label. Fleeting and slight groups are unassigned."""
-    mass, n_keys = paths.masses(), np.bincount(paths.group)
+def _substantial(paths: Paths, n_keys: int, n_sightings: int, strictness: float) -> np.ndarray:
+    """Which groups are neither fleeting nor slight, in a clip with so many key frames and sightings."""
+    mass, life = paths.masses(), np.bincount(paths.group)
     largest = np.zeros(paths.frame.max() + 1)
-    np.maximum.at(largest, paths.frame, paths.count)
-    matters = (n_keys >= min_keys) & (mass >= min_tracks * n_keys)
-    matters &= mass >= minor * np.bincount(paths.group, largest[paths.frame])
-    ranked = np.argsort(-mass * matters, kind="stable")[: min(matters.sum(), MAX_LABEL - BACKGROUND)]
+    np.maximum.at(largest, paths.frame, paths.n_tracks)
+    return (
+        (life >= min(MIN_KEYS * strictness, n_keys / 2))
+        & (mass >= life * min(MIN_TRACKS * strictness, MIN_SHARE * n_sightings / n_keys))
+        & (mass >= MINOR_BODY * strictness**2 * np.bincount(paths.group, largest[paths.frame]))
+    )
+
+
+def _number(mass: np.ndarray) -> np.ndarray:
+    """Each group's label, the heaviest first. Those of no mass are unassigned."""
+    ranked = np.argsort(-mass, kind="stable")[: min(np.count_nonzero(mass), MAX_LABEL - BACKGROUND)]
     labels = np.full(len(mass), UNASSIGNED)
     labels[ranked] = BACKGROUND + 1 + np.arange(len(ranked))
     return labels

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_gops.motion.bodies.sightings import Sightings
+from napari_gops.motion.footage.sightings import Sightings
 
 NEAREST_SCENERY = 4  # times the background's flow, added to it
 
@@ -22,7 +22,9 @@ def beyond_parallax(seen: Sightings) -> np.ndarray:
     for here in np.split(np.arange(len(seen)), seen.key_starts[1:]):
         course = _streaming_course(seen.position[here], seen.place[here, 0], flow[here])
         if course is not None:
-            off_course = _off_ray(flow[here], course, np.inf) - OFF_COURSE * np.linalg.norm(flow[here], axis=1)
+            off_course = _off_ray(flow[here], course, np.inf) - OFF_COURSE * np.linalg.norm(
+                flow[here], axis=1
+            )
             speed[here] = np.clip(off_course, 0, speed[here])
     return speed
 

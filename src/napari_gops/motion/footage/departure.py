@@ -7,8 +7,8 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
-from napari_gops.motion.bodies.parallax import beyond_parallax
-from napari_gops.motion.bodies.sightings import Sightings
+from napari_gops.motion.footage.parallax import beyond_parallax
+from napari_gops.motion.footage.sightings import N_NEIGHBOURS, Sightings
 
 # The threshold of each key frame adds these in quadrature.
 NOISE_PERCENTILE, NOISE_MULTIPLE = 20, 6  # a low percentile, which stays on the background
@@ -22,8 +22,10 @@ JUMP_WEIGHT = 0.7  # the jump from the background counts more than the speed, si
 
 # A moving edge drags the short tracks beside it along, more slowly.
 DRAG_SHARE, DRAG_HOPS, DRAG_LENGTH = 0.4, 3, 6
-LP,RK,ROUGHNESS,COH,CW,CK=.9,3,4,3,2,0
-STEEPNESS, MAX_EVIDENCE = 2, 2
+DRAG_ROUGHNESS = 2.5  # it does so unevenly: by at most this many times the slip between neighbours
+
+STEEPNESS = 2  # log-odds for each e-fold of departure
+MAX_EVIDENCE = 1.7  # a fast track is no likelier to be sound than a slower one that clearly moves
 
 
 class Departure(NamedTuple):
@@ -37,11 +39,12 @@ class Departure(NamedTuple):
 
 def departure(seen: Sightings, strictness: float) -> Departure:
     """`strictness` scales the threshold."""
-    local_speed = np.sort(np.c_[seen.speed, seen.speed[seen.neighbours]], axis=1)[:, 3]
+    local_speed = np.sort(np.c_[seen.speed, seen.speed[seen.neighbours]], axis=1)[:, N_NEIGHBOURS // 2]
     threshold = strictness * _thresholds(seen, local_speed)[seen.key].astype(np.float32)
     # A body that stops for a while is still a body.
     speed, unexplained = (
-        np.maximum(now, np.sqrt(seen.track_means(now**2))[seen.track]) for now in (seen.speed, beyond_parallax(seen))
+        np.maximum(now, np.sqrt(seen.track_means(now**2))[seen.track])
+        for now in (seen.speed, beyond_parallax(seen))
     )
     # Scenery meets the ground without a jump in velocity, however near it is.
     jump = minimax_to_root(seen.neighbours, seen.slip, unexplained)
@@ -49,13 +52,10 @@ def departure(seen: Sightings, strictness: float) -> Departure:
 
     for _ in range(DRAG_HOPS):
         local_speed = np.maximum(local_speed, local_speed[seen.neighbours].max(1))
-    shortness = np.minimum(1, DRAG_LENGTH / seen.lengths)[seen.track] ** LP
-    roughness = np.sort(seen.slip, axis=1)[:, RK]
-    dragged = np.minimum(DRAG_SHARE * local_speed * shortness, ROUGHNESS * roughness)
+    dragged = DRAG_SHARE * local_speed * np.minimum(1, DRAG_LENGTH / seen.lengths)[seen.track]
+    dragged = np.minimum(dragged, DRAG_ROUGHNESS * np.sort(seen.slip, axis=1)[:, N_NEIGHBOURS // 2])
     evidence = STEEPNESS * np.log(np.minimum(ratio, speed / (dragged + 1e-6)) + 1e-6)
-    evidence = evidence.clip(-MAX_EVIDENCE, MAX_EVIDENCE)
-    coherent = np.log(np.minimum(ratio, speed / (COH * roughness + 1e-6)) + 1e-6).clip(0, 1)
-    return Departure(threshold, ratio, evidence + CW * np.minimum(coherent, np.sort(coherent[seen.neighbours], 1)[:, CK]))
+    return Departure(threshold, ratio, evidence.clip(-MAX_EVIDENCE, MAX_EVIDENCE))
 
 
 def _thresholds(seen: Sightings, local_speed: np.ndarray) -> np.ndarray:

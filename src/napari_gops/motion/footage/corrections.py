@@ -3,9 +3,9 @@
 import numpy as np
 
 from napari_gops.motion import appearance
-from napari_gops.motion.bodies.departure import departure
-from napari_gops.motion.bodies.linkage import DOUBT, Contacts, agglomerate, best_partners
-from napari_gops.motion.bodies.survey import views, windows
+from napari_gops.motion.footage.departure import departure
+from napari_gops.motion.footage.linkage import DOUBT, Contacts, agglomerate, best_partners
+from napari_gops.motion.footage.survey import views, windows
 from napari_gops.motion.labelling import UNASSIGNED, Labelling
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
@@ -17,7 +17,7 @@ UNLIKE_COLOURS = 0.5  # the share of affinity that is left between tracks of dif
 FOLLOWED_CONFIDENCE = 0.75
 
 
-def refine_bodies(
+def refine_footage(
     tracks: Trajectories, labelling: Labelling, corrected: np.ndarray, progress: Progress
 ) -> Labelling:
     """Each correction spreads to its largest distinct patch, short of most of the motion that it left."""
@@ -36,7 +36,7 @@ def refine_bodies(
         np.maximum.at(highest, patch[fixed], labels[fixed])
         ends = np.r_[borders.first, borders.second]
         affinity, count = (
-            np.bincount(ends, np.tile(sums, 2), len(size)) for sums in (borders.affinity, borders.count)
+            np.bincount(ends, np.tile(sums, 2), len(size)) for sums in (borders.affinity, borders.touches)
         )
         leads = (lowest == highest) & ((affinity < DISTINCT * (count + DOUBT)) | (size <= SMALL_PATCH))
         follows = leads[patch] & (size[patch] <= room) & (lowest[patch] != former)

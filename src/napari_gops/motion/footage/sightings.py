@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_gops.motion.bodies.camera import camera_steps
-from napari_gops.motion.bodies.scene import Scene
+from napari_gops.motion.footage.camera import camera_steps
+from napari_gops.motion.footage.scene import Scene
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 
-KEY_STRIDE = 3  # frames; the tracker's shortest track still meets a key frame
+KEY_STRIDE = 4  # frames; the tracker's shortest track still meets a key frame
 N_NEIGHBOURS = 6
 SMOOTHING = 4  # velocities are averaged over this many steps each way
 BORDER = 0.92  # of the way from the centre to the edge
@@ -97,6 +97,11 @@ class Sightings:
     def counts(self) -> np.ndarray:
         """(N,) how many sightings each track has."""
         return np.bincount(self.track, minlength=len(self.lengths))
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(N,) how much each track's mean evidence counts: noise averages out with the root of its length."""
+        return np.sqrt(self.lengths / KEY_STRIDE)
 
     def track_means(self, values: np.ndarray) -> np.ndarray:
         """(N,) the mean over each track's sightings."""

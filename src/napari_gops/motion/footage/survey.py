@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from napari_gops.motion.bodies.linkage import Contacts
-from napari_gops.motion.bodies.scene import Scene
-from napari_gops.motion.bodies.sightings import Sightings
+from napari_gops.motion.footage.linkage import Contacts
+from napari_gops.motion.footage.scene import Scene
+from napari_gops.motion.footage.sightings import Sightings
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 

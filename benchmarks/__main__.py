@@ -1,0 +1,33 @@
+"""Measure the installed package, and print Markdown tables. docs/benchmarks.md says how to get the data."""
+
+import argparse
+from pathlib import Path
+
+import footage
+import images
+import rigid
+import speed
+
+PARTS = {
+    f"{module.__name__}.{part.__name__}": part
+    for module in (rigid, footage, images, speed)
+    for part in module.PARTS
+}
+HEADLINE = ["rigid.accuracy", "footage.accuracy", "images.accuracy"]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        prog="python benchmarks",
+        description=__doc__,
+        epilog="\n".join(f"{name:22}{part.__doc__}" for name, part in PARTS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("data", type=Path, help="the folder of data sets")
+    parser.add_argument("parts", nargs="*", default=HEADLINE, help=f"by default {' '.join(HEADLINE)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {', '.join(sorted(unknown))}")
+    if not arguments.data.is_dir():
+        parser.error(f"{arguments.data} is not a folder")
+    for name in arguments.parts:
+        PARTS[name](arguments.data)
