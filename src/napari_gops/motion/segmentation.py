@@ -7,6 +7,7 @@ output on real footage, where things bend, tracks are short and many, and the ba
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from napari_gops.motion.footage.corrections import refine_footage
 from napari_gops.motion.footage.segmentation import segment_footage
@@ -25,7 +26,11 @@ BUSIEST_WINDOW = 16  # frames
 SENSITIVITY_STEP = 0.25
 MAX_COMPARED = 400  # tracks; the paper's methods start from every one, so their time grows with the square
 
+# The matrices are small, so BLAS's threads would only spin, and take the cores from OpenCV and the viewer.
+_on_one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
+
+@_on_one_blas_thread
 def segment(tracks: Trajectories, settings: MotionSettings, progress: Progress) -> Labelling:
     usable = np.count_nonzero(tracks.lengths >= 2)
     if usable < (settings.n_motions or 1):
@@ -41,6 +46,7 @@ def segment(tracks: Trajectories, settings: MotionSettings, progress: Progress) 
     return _so_many_bodies(tracks, settings.n_motions, settings.sensitivity, progress)
 
 
+@_on_one_blas_thread
 def refine(
     tracks: Trajectories, labelling: Labelling, corrected: np.ndarray, progress: Progress
 ) -> Labelling:

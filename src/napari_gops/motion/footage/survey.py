@@ -1,11 +1,13 @@
 """Go through a clip window by window, so that memory does not grow with its length."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from napari_gops.motion.ahead import made_ahead
 from napari_gops.motion.footage.linkage import Contacts
 from napari_gops.motion.footage.scene import Scene
 from napari_gops.motion.footage.sightings import Sightings
@@ -81,9 +83,17 @@ def windows(tracks: Trajectories) -> list[Window]:
 
 
 def views(tracks: Trajectories, chosen: list[Window], stage: str, progress: Progress) -> Iterator[View]:
+    """Each is made while the caller works on the one before."""
+    progress.report(stage, 0, len(chosen))
+    with closing(made_ahead(_views(tracks, chosen, progress), depth=1)) as made:
+        for done, view in enumerate(made):
+            progress.report(stage, done, len(chosen))
+            yield view
+
+
+def _views(tracks: Trajectories, chosen: list[Window], progress: Progress) -> Generator[View, None, None]:
     scene = Scene.of(tracks)
-    for done, window in enumerate(chosen):
-        progress.report(stage, done, len(chosen))
+    for window in chosen:
         ids, excerpt = tracks.during(window.start, window.stop)
         stepping = excerpt.lengths >= 2
         if stepping.any():
