@@ -10,7 +10,7 @@ from scipy.io import loadmat
 from scoring import error, error_by_confidence, header, row, wanted_labels
 
 import napari_gops as gops
-from napari_gops.motion.rigid import comparison, geometry, links, merging, refine_rigid, segment_rigid
+from napari_gops.motion.rigid import comparison, geometry, links, merging, segment_rigid
 from napari_gops.motion.rigid import segmentation as stages
 from napari_gops.motion.rigid.bodies import Bodies
 from napari_gops.motion.rigid.pieces import Cuts
@@ -153,19 +153,20 @@ def confidence(data: Path) -> None:
     error_by_confidence(np.array(sure), np.array(wrong), (0, 0.8, 0.95, 0.99))
 
 
-def after_clicks(points: np.ndarray, truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def after_clicks(points: np.ndarray, truth: np.ndarray, result: gops.MotionResult) -> gops.MotionResult:
     """Each click mends the middle track of the commonest mistake, and is followed by a refinement."""
-    wanted, corrected = wanted_labels(truth, labels), np.zeros(len(truth), bool)
     for _ in range(N_CLICKS):
-        wrong = np.flatnonzero((wanted != labels) & (truth > 0))
+        wanted = wanted_labels(truth, result.labels)
+        wrong = np.flatnonzero(wanted != result.labels)
         if not len(wrong):
             break
-        kinds = np.unique([wanted[wrong], labels[wrong]], axis=1, return_inverse=True)[1]
+        kinds = np.unique([wanted[wrong], result.labels[wrong]], axis=1, return_inverse=True)[1]
         worst = wrong[kinds == np.bincount(kinds).argmax()]
         places = np.nanmean(points[worst], 1)
-        corrected[worst[np.linalg.norm(places[:, None] - places, axis=2).sum(1).argmin()]] = True
-        labels = refine_rigid(points, np.where(corrected, wanted, labels), corrected).labels
-    return labels
+        clicked = worst[np.linalg.norm(places[:, None] - places, axis=2).sum(1).argmin()]
+        motion = int(wanted[clicked])
+        result = result.assign([clicked], motion if motion in result.motions else None).refine()
+    return result
 
 
 def clicks(data: Path) -> None:
@@ -174,8 +175,10 @@ def clicks(data: Path) -> None:
     for name, given in {"Count given": True, "Count found": False}.items():
         errors = []
         for points, truth in sequences(data / "kt3dmoseg"):
-            labels = segment_rigid(points, truth.max() if given else None).labels
-            errors.append([error(truth, labels), error(truth, after_clicks(points, truth, labels))])
+            result = gops.segment_trajectories(points, int(truth.max()) if given else None)
+            errors.append(
+                [error(truth, each.labels) for each in (result, after_clicks(points, truth, result))]
+            )
         row(name, *np.mean(errors, 0))
 
 

@@ -96,3 +96,11 @@ def test_a_clip_with_nothing_to_track_says_why(frames, cause):
 def test_a_region_of_another_shape_is_refused():
     with pytest.raises(ValueError, match="must match one frame"):
         gops.track_features(film([], 3)[0], region=np.ones((5, 5), bool))
+
+
+def test_a_run_past_the_limit_is_refused_before_it_starts():
+    endless = np.broadcast_to(film([], 1)[0], (300_000, HEIGHT, WIDTH, 3))
+    progress = gops.Progress(lambda *report: pytest.fail(f"it began: {report}"))
+    with pytest.raises(ValueError, match="at most 217,391 frames"):
+        gops.track_features(endless, progress=progress)
+    assert track(endless, first_frame=299_990).spans.max() == 299_999

@@ -16,6 +16,7 @@ from napari_gops.motion.track_log import TrackLog
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 
+MAX_SIGHTINGS = 500_000_000  # frames times features: two hours at the defaults, and about 20 GB
 EDGE_MARGIN = 2  # working pixels
 MIN_STEPS = 3  # shorter tracks are too often mismatches
 # Blurred, fast things match nowhere. Dense flow carries their tracks, but only for a few steps.
@@ -102,4 +103,9 @@ def _frame_range(n_frames: int, settings: TrackerSettings) -> tuple[int, int]:
         raise ValueError(f"Motion needs at least two frames, and the clip has {n_frames}.")
     if stop - settings.first_frame < 2:
         raise ValueError(f"The clip ends at frame {n_frames - 1}. Choose a first frame before that.")
+    if stop - settings.first_frame > (most := MAX_SIGHTINGS // settings.n_features):
+        raise ValueError(
+            f"{settings.n_features:,} features can be tracked through at most {most:,} frames at once. "
+            "Choose a range of frames, or fewer features."
+        )
     return settings.first_frame, stop

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 MAX_FRAMES = 1_000_000  # nine hours at 30 frames a second
-MAX_TRACKS = 20_000_000
+MAX_TRACKS = 200_000_000  # more than the tracker can make within its own limit
 
 
 @dataclass(frozen=True, eq=False)
