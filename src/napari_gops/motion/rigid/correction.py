@@ -11,7 +11,7 @@ from napari_gops.motion.rigid.pieces import Cuts
 from napari_gops.motion.rigid.window import MAX_LINKED, Window
 from napari_gops.progress import Progress
 
-CORRECTED_VOTES = 16.0  # a corrected track outvotes this many others
+CORRECTED_VOTES = 8.0  # a corrected track outvotes this many others
 NEAR_COUNTS = (8, 16)  # groups smaller than a piece that may follow a corrected track
 MOST_SEEDS = 24
 # Terms of the log odds that a group should follow a corrected track, beside its likeness to the target.
@@ -19,6 +19,7 @@ RELUCTANCE = 1.6  # times the logarithm of the group's size: a large move has mo
 WORD = 1.5  # for each correction in the group
 SOURCE_WEIGHT = 0.25  # of the odds that the group differs from the rest of its motion
 REMOTENESS_WEIGHT = 2.0  # a corrected track on the target's doorstep says little about the group behind it
+CAUTION = 2.0  # a group left behind costs one more click, a group moved wrongly costs the user's trust
 N_CLOSEST = 3
 REFITS = 2
 GROUP, SOURCE, TARGET, OTHER = range(4)
@@ -91,7 +92,7 @@ def _follow(
             [_odds_of_following(positions, links, labels, pinned, seed, group) for group in groups]
         )
         # The tracks that a move is expected to mend, less those that it is expected to spoil.
-        gains = np.sum(groups, 1) * np.tanh(odds / 2)
+        gains = np.sum(groups, 1) * np.tanh((odds - CAUTION) / 2)
         if not ((labels == target) & ~pinned).any():
             labels = np.where(groups[odds.argmax()], target, labels)
         elif gains.max() > 0:
