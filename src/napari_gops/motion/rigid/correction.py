@@ -6,7 +6,7 @@ from napari_gops.motion.labelling import UNASSIGNED, Labelling
 from napari_gops.motion.rigid.bodies import Bodies
 from napari_gops.motion.rigid.geometry import TINY
 from napari_gops.motion.rigid.links import FAINT, Links, link_tracks
-from napari_gops.motion.rigid.merging import CERTAIN, odds_of_differing
+from napari_gops.motion.rigid.merging import odds_of_differing
 from napari_gops.motion.rigid.pieces import Cuts
 from napari_gops.motion.rigid.window import MAX_LINKED, Window
 from napari_gops.progress import Progress
@@ -19,7 +19,8 @@ RELUCTANCE = 1.6  # times the logarithm of the group's size: a large move has mo
 WORD = 1.5  # for each correction in the group
 SOURCE_WEIGHT = 0.25  # of the odds that the group differs from the rest of its motion
 REMOTENESS_WEIGHT = 2.0  # a corrected track on the target's doorstep says little about the group behind it
-CAUTION = 2.0  # a group left behind costs one more click, a group moved wrongly costs the user's trust
+CAUTION = 2.0  # against tearing a motion: a group left behind costs only one more click
+ERASURE = 5.5  # against taking a whole motion, of any size: a small one is no less a motion
 N_CLOSEST = 3
 REFITS = 2
 GROUP, SOURCE, TARGET, OTHER = range(4)
@@ -92,7 +93,7 @@ def _follow(
             [_odds_of_following(positions, links, labels, pinned, seed, group) for group in groups]
         )
         # The tracks that a move is expected to mend, less those that it is expected to spoil.
-        gains = np.sum(groups, 1) * np.tanh((odds - CAUTION) / 2)
+        gains = np.sum(groups, 1) * np.tanh(odds / 2)
         if not ((labels == target) & ~pinned).any():
             labels = np.where(groups[odds.argmax()], target, labels)
         elif gains.max() > 0:
@@ -148,7 +149,8 @@ def _odds_of_following(
     # Each correction speaks for the group, or against it, as far as its links lead there.
     inside = links.graph[pinned] @ group / (links.graph[pinned] @ ~pinned)
     word = inside @ np.where(labels[pinned] == target, 1, -1)
-    # A whole motion has no rest to be torn from.
-    unlike = SOURCE_WEIGHT * odds.get(SOURCE, -CERTAIN) - odds[TARGET]
-    reluctance = RELUCTANCE * np.log(max(group.sum(), NEAR_COUNTS[0]))
-    return float(unlike + REMOTENESS_WEIGHT * remoteness + WORD * word - reluctance)
+    odds_for = REMOTENESS_WEIGHT * remoteness + WORD * word - odds[TARGET]
+    if SOURCE not in odds:
+        return float(odds_for - ERASURE)
+    reluctance = CAUTION + RELUCTANCE * np.log(max(group.sum(), NEAR_COUNTS[0]))
+    return float(odds_for + SOURCE_WEIGHT * odds[SOURCE] - reluctance)
