@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_gops.motion.footage.scene import Scene
+from napari_gops.motion.footage.trust import Trust
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.subspace.modes import seek_modes
@@ -16,7 +17,6 @@ N_REFITS = 4
 TOLERANCE, TOLERANCE_PER_STEP = 0.5, 0.05
 CENTRE_WEIGHT = 0.05  # against 1 at the border: the subject of a shot is seldom at its edge
 N_CELLS, SPARSE_CELL = 10, 5  # a textured object must not outvote a smooth background by its many tracks
-MEMORY = 0.7  # how much of a track's trust lasts from one frame to the next
 LEAST_TRUST = 0.1
 RIDGE = (1e-6, 0.05, 1.0)  # on the constant, linear and quadratic terms, for frames with few tracks
 
@@ -28,24 +28,25 @@ def camera_steps(tracks: Trajectories, steps: np.ndarray, scene: Scene, progress
     """
     rows = np.flatnonzero(np.isfinite(steps[:, 0]))
     rows = rows[np.argsort(tracks.frames[rows], kind="stable")]
-    owners, trust = tracks.track_of_rows(), np.full(len(tracks), 0.5)
+    owners, trust = tracks.track_of_rows(), Trust(tracks, N_CELLS**2)
     camera, random = np.zeros_like(steps), np.random.default_rng(0)
     for index, here in enumerate(np.split(rows, np.flatnonzero(np.diff(tracks.frames[rows])) + 1)):
         progress.check()
         position, step, owner = scene.relative(tracks.points[here]), steps[here], owners[here]
-        weights = _area_weights(position) * (trust[owner] + LEAST_TRUST)
+        cell = ((position[:, :2] + 1) * N_CELLS / 2).astype(int).clip(0, N_CELLS - 1) @ [N_CELLS, 1]
+        trusted = trust.of(owner, cell)
+        weights = _area_weights(position, cell) * (trusted + LEAST_TRUST)
         tolerance = TOLERANCE + TOLERANCE_PER_STEP * np.median(np.linalg.norm(step, axis=1))
         if index % SEEK_EVERY == 0:
             follows = _widest_mode(position, step, weights, tolerance, random)
         else:
-            follows = trust[owner] ** 4
+            follows = trusted**4
         camera[here] = _fit_flow(position, step, weights, follows, tolerance)
-        trust[owner] += (1 - MEMORY) * (_agreement(step - camera[here], 2 * tolerance) - trust[owner])
+        trust.learn(owner, cell, _agreement(step - camera[here], 2 * tolerance))
     return camera
 
 
-def _area_weights(position: np.ndarray) -> np.ndarray:
-    cell = ((position[:, :2] + 1) * N_CELLS / 2).astype(int).clip(0, N_CELLS - 1) @ [N_CELLS, 1]
+def _area_weights(position: np.ndarray, cell: np.ndarray) -> np.ndarray:
     outward = np.maximum(position[:, 0] ** 2, position[:, 1] ** 2).clip(max=1)
     return (outward + CENTRE_WEIGHT) / (np.bincount(cell)[cell] + SPARSE_CELL)
 

@@ -10,13 +10,15 @@ from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from napari_gops.motion.footage.parallax import beyond_parallax
 from napari_gops.motion.footage.sightings import N_NEIGHBOURS, Sightings
 
-# The threshold of each key frame adds these in quadrature.
+# The threshold adds these in quadrature.
 NOISE_PERCENTILE, NOISE_MULTIPLE = 20, 6  # a low percentile, which stays on the background
 MIN_SPEED = 0.15  # pixels a frame; below this, compression alone moves tracks
 CAMERA_SHARE = 0.03  # of the camera's speed: what a quadratic flow leaves of lens and shutter
 FASTEST_SHARE = 0.05  # of the fastest things' speed, which blur and shake what is near them
 MAX_NOISE_RISE = 3  # over the clip's median; beyond it an object has filled the frame
 TIME_BLUR = 2  # key frames
+# On water the noise is in the brief tracks, and one that outlasts them is on something solid.
+PERSISTENCE, BRIEFEST = 2, 0.7  # noise falls with this power of a track's length over the usual, from here up
 
 JUMP_WEIGHT = 0.7  # the jump from the background counts more than the speed, since parallax rises smoothly
 
@@ -40,7 +42,7 @@ class Departure(NamedTuple):
 def departure(seen: Sightings, strictness: float) -> Departure:
     """`strictness` scales the threshold."""
     local_speed = np.sort(np.c_[seen.speed, seen.speed[seen.neighbours]], axis=1)[:, N_NEIGHBOURS // 2]
-    threshold = strictness * _thresholds(seen, local_speed)[seen.key].astype(np.float32)
+    threshold = strictness * _thresholds(seen, local_speed).astype(np.float32)
     # A body that stops for a while is still a body.
     speed, unexplained = (
         np.maximum(now, np.sqrt(seen.track_means(now**2))[seen.track])
@@ -60,12 +62,16 @@ def departure(seen: Sightings, strictness: float) -> Departure:
 
 def _thresholds(seen: Sightings, local_speed: np.ndarray) -> np.ndarray:
     noise = seen.key_percentiles(seen.speed, NOISE_PERCENTILE)
-    terms = [
+    lengths = seen.lengths[seen.track]
+    by_key = [
         NOISE_MULTIPLE * np.minimum(noise, MAX_NOISE_RISE * np.median(noise)),
         CAMERA_SHARE * seen.key_percentiles(np.linalg.norm(seen.camera_velocity, axis=1), 50),
         FASTEST_SHARE * seen.key_percentiles(local_speed, 98),
+        seen.key_percentiles(lengths, 50),
     ]
-    return np.sqrt(np.square(gaussian_filter1d(terms, TIME_BLUR, mode="nearest")).sum(0) + MIN_SPEED**2)
+    noise, lens, blur, usual_length = gaussian_filter1d(by_key, TIME_BLUR, mode="nearest")[:, seen.key]
+    noise /= np.maximum(lengths / usual_length, BRIEFEST) ** PERSISTENCE
+    return np.sqrt(noise**2 + lens**2 + blur**2 + MIN_SPEED**2)
 
 
 def minimax_to_root(neighbours: np.ndarray, costs: np.ndarray, root_costs: np.ndarray) -> np.ndarray:
