@@ -10,7 +10,7 @@ from scoring import error, error_by_confidence, header, row
 
 import napari_gops as gops
 from napari_gops.motion import appearance, masks
-from napari_gops.motion.footage import camera, departure, foreground, identity, segmentation
+from napari_gops.motion.footage import camera, departure, foreground, identity, segmentation, trust
 from napari_gops.subspace import distance
 
 SAMPLES = Path(__file__).parents[1] / "sample_videos"
@@ -72,6 +72,10 @@ def variants() -> dict:
         "Camera: no mode seeking, the starts alone": changed(camera, N_SHIFTS=0),
         "Camera: no fit term": changed(distance, FIT_WEIGHT=0.0),
         "Camera: no modes, the median step": changed(camera, N_STARTS=np.inf),
+        "Camera: new tracks inherit no trust": changed(
+            trust._Tally, odds=lambda _, kinds: np.ones(len(kinds))
+        ),
+        "No credit for lasting": changed(departure, PERSISTENCE=0),
         "No jump test: speed alone": changed(departure, JUMP_WEIGHT=0.0),
         "No streaming or border rule": changed(departure, beyond_parallax=lambda seen: seen.speed),
         "No allowance for drag": changed(departure, DRAG_SHARE=0.0),

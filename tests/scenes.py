@@ -41,6 +41,15 @@ def film(things, n_frames=30, pan=(0, 0), seed=0):
     return np.clip(frames, 0, 255).astype(np.uint8), masks
 
 
+def rippled(frames, masks, height):
+    """The backdrop as water: each frame, it is pushed about anew by waves of about this many pixels."""
+    rng, grid = np.random.default_rng(0), np.dstack(list(np.indices((HEIGHT, WIDTH), np.float32)[::-1]))
+    for frame, mask in zip(frames, masks, strict=True):
+        waves = rng.normal(0, height, (HEIGHT // 12, WIDTH // 12, 2)).astype(np.float32)
+        waves = cv2.resize(waves, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC) * (mask == 0)[..., None]
+        yield cv2.remap(frame, grid + waves, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+
+
 def shifted(image, by, border=cv2.BORDER_CONSTANT):
     return cv2.warpAffine(image.astype(np.float32), np.c_[np.eye(2), by], (WIDTH, HEIGHT), borderMode=border)
 

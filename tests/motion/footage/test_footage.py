@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scenes import QUICK, Thing, film, steady, worst_recall
+from scenes import QUICK, Thing, film, overlap, rippled, steady, true_labels, worst_recall
 
 import napari_gops as gops
 from napari_gops.motion.footage import survey
@@ -48,6 +48,20 @@ def test_a_small_body_is_found_against_a_large_background(pan):
 
 def test_a_body_that_holds_most_of_the_tracks_is_not_the_background():
     assert_finds([Thing(2, (240, 135), steady(20, 22, 1.5), RED)], 20)
+
+
+def test_a_body_that_comes_to_fill_a_fast_pan_is_not_the_background():
+    body = Thing(2, (260, 180), lambda frame: (max(320 - 6 * frame, 50), 0), RED)
+    result, masks = segmented([body], 70, (-14, 0))
+    assert overlap(result.labels > 1, true_labels(result.trajectories, masks) > 1) > 0.85
+
+
+@pytest.mark.parametrize("waves", [1.2, 2])
+def test_a_body_is_found_on_water_that_moves_as_fast(waves):
+    frames, masks = film([Thing(2, (70, 50), steady(60, 60, 2), RED)], 40)
+    result = gops.segment_video(np.array(list(rippled(frames, masks, waves))), settings=QUICK)
+    assert result.n_motions == 2
+    assert overlap(result.masks[20] > 0, masks[20] > 0) > 0.8
 
 
 @pytest.mark.parametrize("second", [steady(230, 85, -3), steady(20, 125, 4), steady(150, 125, 0, -0.7)])
