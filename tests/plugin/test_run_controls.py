@@ -60,6 +60,23 @@ def test_a_job_shows_its_stage_and_can_be_stopped(viewer, controls, qtbot, how):
     qtbot.waitUntil(lambda: no_worker_runs() and not controls.busy)
 
 
+def test_the_bar_is_redrawn_seldom_and_never_animated(controls, finish):
+    def count(progress):
+        for step in range(120):
+            progress.report("Counting", step, 120 * (step < 60))
+            time.sleep(0.01)
+
+    bar, states, timer = controls.bar.native, set(), QTimer(interval=5)
+    timer.timeout.connect(lambda: states.add((bar.value(), bar.maximum(), bar.format())))
+    start = time.monotonic()
+    controls.start(count, lambda _: None)
+    timer.start()
+    finish(controls)
+    timer.stop()
+    assert 2 <= len(states) <= 1 + 2 * (time.monotonic() - start)
+    assert all(maximum > 0 for _, maximum, _ in states)  # Qt animates a bar that has no range
+
+
 def test_the_window_lives_between_the_last_steps(controls, finish):
     events = []
 

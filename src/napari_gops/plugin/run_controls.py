@@ -1,6 +1,7 @@
 """The button, progress bar, Cancel and message line that every dock widget has."""
 
 import logging
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -20,6 +21,9 @@ from napari_gops.progress import Progress
 T = TypeVar("T")
 
 POLL_MILLISECONDS = 30
+# Any change to a widget redraws napari's whole window while holding the GIL, which without a GPU starves the
+# job. So the bar changes seldom, and is never animated.
+REDRAW_SECONDS = 0.5
 ERROR_STYLE = "color: #e8705f;"  # legible on napari's dark and light themes
 
 
@@ -44,6 +48,7 @@ class RunControls(Container):
         self._last_steps: Generator[None, None, None] | None = None
         self._needs: list[Layer] = []
         self._was_docked = False
+        self._started_at = self._drawn_at = 0.0
         self._timer = QTimer(self.native)
         self._timer.timeout.connect(self._poll)
         self._show_busy(False)
@@ -66,6 +71,7 @@ class RunControls(Container):
         self._on_done, self._needs = on_done, [layer for layer in needs if layer is not None]
         self._was_docked = _is_docked(self.native)
         self.native.destroyed.connect(self._worker.progress.cancel)
+        self._started_at = time.monotonic()
         self._worker.start()
         self._timer.start(POLL_MILLISECONDS)
         self._show_stage(*self._worker.stage)
@@ -101,7 +107,8 @@ class RunControls(Container):
         elif self._was_docked and not _is_docked(self.native):
             self.cancel()
         elif worker.is_alive():
-            self._show_stage(*worker.stage)
+            if time.monotonic() - self._drawn_at >= REDRAW_SECONDS:
+                self._show_stage(*worker.stage)
         else:
             self._forget_job()
             self._worker, self._last_steps = None, self._finish(worker, on_done)
@@ -134,8 +141,10 @@ class RunControls(Container):
         self._on_done, self._needs = None, []
 
     def _show_stage(self, stage: str, done: int, total: int) -> None:
-        self.bar.native.setRange(0, total)
-        self.bar.native.setValue(done)
+        self._drawn_at = time.monotonic()
+        self.bar.native.setRange(0, total or 1)
+        self.bar.native.setValue(done if total else 0)
+        self.bar.native.setFormat("%p%" if total else f"{self._drawn_at - self._started_at:.0f} s")
         self.say(f"{stage}…")
 
     def _show_busy(self, busy: bool) -> None:
