@@ -1,8 +1,11 @@
 """napari's readers. Each imports what it needs only when a file is opened."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from napari_gops.progress import Cancelled
 
 Reader = Callable[[Any], list[Any]]
 
@@ -13,20 +16,28 @@ def get_reader(path: str | list[str]) -> Reader | None:
 
 
 def _read(name: str) -> list[Any]:
+    try:
+        return _layers(Path(name))
+    except Cancelled:
+        return [(None,)]  # napari's word for no layers
+
+
+def _layers(path: Path) -> list[Any]:
     from napari.utils.notifications import show_warning
     from qtpy.QtCore import QCoreApplication, QTimer
 
+    from napari_gops.plugin.modal import run_modal
     from napari_gops.plugin.motion.opening import notes_on, open_layers
     from napari_gops.plugin.motion.session import session_of
 
-    path = Path(name)
+    title = f"Opening {path.name}"
     if path.is_dir():
-        from napari_gops.io.images import is_frame_sequence
-        from napari_gops.plugin.images.reader import read_stills
+        from napari_gops.io.images import ImageFolder, is_frame_sequence
+        from napari_gops.plugin.images.reader import layer_data
 
         if not is_frame_sequence(path):
-            return read_stills(path)
-    layers = open_layers(path)
+            return [layer_data(run_modal(title, partial(ImageFolder, path.absolute())))]
+    layers = run_modal(title, partial(open_layers, path))
     for note in notes_on(layers):
         show_warning(note)
     if session_of(layers[-1]) is not None and QCoreApplication.instance() is not None:

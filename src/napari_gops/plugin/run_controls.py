@@ -15,15 +15,11 @@ from qtpy.QtWidgets import QDockWidget, QWidget
 
 from napari_gops.io.errors import explain
 from napari_gops.plugin.layout import paragraph, row
-from napari_gops.plugin.worker import Worker
+from napari_gops.plugin.worker import POLL_MILLISECONDS, REDRAW_SECONDS, Worker
 from napari_gops.progress import Progress
 
 T = TypeVar("T")
 
-POLL_MILLISECONDS = 30
-# Any change to a widget redraws napari's whole window while holding the GIL, which without a GPU starves the
-# job. So the bar changes seldom, and is never animated.
-REDRAW_SECONDS = 0.5
 ERROR_STYLE = "color: #e8705f;"  # legible on napari's dark and light themes
 
 

@@ -8,6 +8,11 @@ from typing import Any
 
 from napari_gops.progress import Progress
 
+POLL_MILLISECONDS = 30
+# Any change to a widget redraws napari's whole window while holding the GIL, which without a GPU starves the
+# job. So a bar changes seldom, and is never animated.
+REDRAW_SECONDS = 0.5
+
 
 class Worker(threading.Thread):
     """Runs `job(progress)`, once the cancelled worker that it comes `after` has wound down."""

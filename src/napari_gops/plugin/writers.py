@@ -1,5 +1,6 @@
 """napari's Save Layer. A result's layers only picture it, so the writers save the result behind them."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +28,17 @@ def write_overlay(path: str, layers: LayerData) -> list[str]:
 
 
 def _write(path: str, layers: LayerData, what: str) -> list[str]:
+    from napari_gops.plugin.modal import run_modal
     from napari_gops.plugin.motion.session import KEY
+    from napari_gops.progress import Cancelled
     from napari_gops.runs.exports import EXPORTS, export
 
     sessions = {state["metadata"].get(KEY) for _, state, _ in layers} - {None}
     if len(sessions) != 1:
         raise ValueError("This format holds one motion segmentation. Select the layers of one result.")
     path += "" if Path(path).suffix else EXPORTS[what].ending
-    export(sessions.pop().result, path, what)
+    try:
+        run_modal(f"Writing {Path(path).name}", partial(export, sessions.pop().result, path, what))
+    except Cancelled:
+        raise InterruptedError(f"Cancelled. {path} was not written.") from None
     return [path]

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import time
+from dataclasses import replace
 
 import napari
 import numpy as np
@@ -10,14 +12,15 @@ import pytest
 import tifffile
 from npe2 import PluginManifest
 from PIL import Image
-from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
-from qtpy.QtWidgets import QApplication
+from qtpy.QtWidgets import QApplication, QPushButton
 
 import napari_gops as gops
 from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, VIDEO_EXTENSIONS
 from napari_gops.plugin.launch import launch, open_dock
 from napari_gops.plugin.samples import sample_path
+from napari_gops.runs.exports import EXPORTS
 
 
 def test_the_manifest_is_sound_and_lists_every_extension():
@@ -85,6 +88,36 @@ def test_save_layer_writes_the_whole_result(viewer, session, tmp_path):
     assert np.array_equal(tifffile.imread(tmp_path / "a.masks.tif"), session.result.masks)
     masks.save(str(tmp_path / "a.overlay.mp4"), plugin="napari-gops")
     assert len(gops.open_video(tmp_path / "a.overlay.mp4")) == 16
+
+
+@pytest.fixture
+def cancelled_job():
+    """A job that ends only if the window lives to press Cancel in its dialog."""
+
+    def job(*args):
+        for step in range(3000):
+            args[-1].report("Working", step, 3000)
+            time.sleep(0.01)
+
+    def cancel():
+        if dialog := QApplication.activeModalWidget():
+            dialog.findChild(QPushButton).click()
+
+    timer = QTimer(interval=50, timeout=cancel)
+    timer.start()
+    yield job
+    timer.stop()
+
+
+def test_save_layer_can_be_cancelled(session, tmp_path, monkeypatch, cancelled_job):
+    monkeypatch.setitem(EXPORTS, "run", replace(EXPORTS["run"], write=cancelled_job))
+    with pytest.raises(InterruptedError, match="was not written"):
+        session.layers.points.save(str(tmp_path / "a.gops"), plugin="napari-gops")
+
+
+def test_opening_can_be_cancelled(viewer, video, monkeypatch, cancelled_job):
+    monkeypatch.setattr("napari_gops.plugin.motion.opening.open_layers", cancelled_job)
+    assert viewer.open(video, plugin="napari-gops") == []
 
 
 def test_other_layers_are_still_saved_by_napari(viewer, tmp_path):

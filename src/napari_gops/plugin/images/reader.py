@@ -1,6 +1,5 @@
 """A folder of stills as one layer to leaf through."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from napari.utils.notifications import show_info
 from napari_gops.io import thumbnails
 from napari_gops.io.images import ImageFolder
 from napari_gops.motion.lazy import LazyStack
-from napari_gops.progress import Progress
 
 LONGEST_SIDE = 1024  # pixels
 N_LISTED = 5
@@ -29,10 +27,6 @@ class Previews(LazyStack):
             return thumbnails.thumbnail(self.stills.read(index), self._size)
         except (ValueError, OSError):  # clustering will list it
             return np.zeros(self.shape[1:], self.dtype)
-
-
-def read_stills(folder: Path) -> list[Any]:
-    return [layer_data(ImageFolder(folder.absolute(), Progress()))]
 
 
 def layer_data(stills: ImageFolder) -> tuple[Previews, dict[str, Any], str]:
