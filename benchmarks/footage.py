@@ -86,6 +86,7 @@ def variants() -> dict:
         "Unsure bodies kept": changed(segmentation, MIN_LOG_ODDS=0.0),
         "Parts not attached": changed(identity, _attached_parts=lambda *_: nothing),
         "No reunions": changed(identity, _reunions=lambda *_: nothing),
+        "Outlines not settled": changed(segmentation, outlined=lambda _, labelling, __: labelling),
         "Masks without colour": changed(masks, COLOUR_WEIGHT=0.0),
         "Masks without edges": changed(masks, GuidedFilter=lambda *_: np.asarray),
     }

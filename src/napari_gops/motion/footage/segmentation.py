@@ -6,6 +6,7 @@ from napari_gops.motion.footage.departure import departure
 from napari_gops.motion.footage.foreground import moving_log_odds
 from napari_gops.motion.footage.identity import find_bodies
 from napari_gops.motion.footage.linkage import Contacts
+from napari_gops.motion.footage.outlines import outlined
 from napari_gops.motion.footage.paths import Paths
 from napari_gops.motion.footage.survey import Movers, views, windows
 from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Labelling
@@ -58,7 +59,7 @@ def segment_footage(tracks: Trajectories, sensitivity: float, progress: Progress
         )
         labels[moves] = _number(paths.masses() * matters)[body]
     confidence = np.tanh(np.abs(log_odds) / SURE) * (labels != UNASSIGNED)
-    return Labelling(labels, confidence.astype(np.float32))
+    return outlined(tracks, Labelling(labels, confidence.astype(np.float32)), progress)
 
 
 def _substantial(paths: Paths, n_keys: int, n_sightings: int, strictness: float) -> np.ndarray:
