@@ -74,8 +74,8 @@ def _pairs(tracks: Trajectories, moving: np.ndarray, progress: Progress) -> _Pai
         if len(here) < N_NEARBY or not moving[here].any():
             continue
         tree = KDTree(points, balanced_tree=False)
-        close = np.unique(tree.query(points[moving[here]], N_CLOSE)[1])
-        distance, index = tree.query(points[close], N_NEARBY)
+        close = np.unique(tree.query(points[moving[here]], N_CLOSE, workers=-1)[1])
+        distance, index = tree.query(points[close], N_NEARBY, workers=-1)
         # A disc out to the fourth neighbour holds four tracks.
         spacing = np.median(distance[:, 4]) * np.sqrt(np.pi / 4)
         if spacing > 0:

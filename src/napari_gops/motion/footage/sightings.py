@@ -1,5 +1,6 @@
 """The tracks as seen at key frames, each sighting with its velocity and its nearest neighbours."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -49,11 +50,13 @@ class Sightings:
         steps = np.diff(tracks.points, axis=0, append=0).astype(np.float32) / (
             durations[:, None] * scene.pixel
         )
-        camera = camera_steps(tracks, steps, scene, progress)
 
         rows = _key_rows(tracks, owner)
         frame, position = tracks.frames[rows], (tracks.points[rows] - scene.centre) / scene.pixel
         key = np.unique(frame, return_inverse=True)[1]
+        with ThreadPoolExecutor(1, "napari-gops neighbours") as aside:
+            nearest = aside.submit(_nearest, position, key, progress)
+            camera = camera_steps(tracks, steps, scene, progress)
         begin = np.maximum(rows - SMOOTHING, tracks.offsets[owner[rows]])
         end = np.minimum(rows + SMOOTHING, last[owner[rows]])
         return cls(
@@ -65,7 +68,7 @@ class Sightings:
             position,
             _means(np.nan_to_num(steps - camera), begin, end),
             _means(camera, begin, end),
-            *_nearest(position, key, progress),
+            *nearest.result(),
         )
 
     def __len__(self) -> int:
