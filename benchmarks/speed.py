@@ -91,10 +91,11 @@ def _segment_video(path: Path) -> tuple[float]:
 
 
 def length(_: Path) -> None:
-    """10,000 frames against 1,000."""
+    """10,000 frames against 1,000. The short clip runs before and after, since a machine's speed drifts."""
     with TemporaryDirectory() as folder:
-        paths = {count: write_clip(Path(folder, f"{count}.mp4"), SMALL, count) for count in (1000, 10_000)}
-        runs = {count: in_new_process(_segment_video, path) for count, path in paths.items()}
+        short, long = (write_clip(Path(folder, f"{count}.mp4"), SMALL, count) for count in (1000, 10_000))
+        before, between, after = (in_new_process(_segment_video, path) for path in (short, long, short))
+    runs = {1000: np.mean([before, after], 0), 10_000: between}
     header("Frames", "Seconds", "Time ratio", "Peak GB")
     for count, (taken, peak) in runs.items():
         row(count, taken, taken / runs[1000][0], peak)
