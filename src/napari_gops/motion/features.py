@@ -12,6 +12,7 @@ MOST_PER_CELL = 2  # tracks pile up at the edge of an object that covers them
 MIN_CORNERNESS = 2e-5
 AMPLE_CORNERNESS = 2e-3  # more than this tracks no better
 CORNER_PATCH = 7
+BAND = 96  # rows; OpenCV's scratch arrays for a whole frame would be paged in afresh each time
 FAINT_EDGE = 10  # grey levels
 BLACK = 24  # the brightest grey level of a black bar after compression
 
@@ -49,7 +50,7 @@ class FeatureGrid:
         taken = np.zeros_like(allowed)
         taken[pixels_of(points)] = 1
         free = tiles(allowed) > tiles(cv2.dilate(taken, np.ones((cell | 1, cell | 1), np.uint8)))
-        cornerness = tiles(cv2.cornerMinEigenVal(grey, CORNER_PATCH))
+        cornerness = tiles(cornerness_of(grey))
         edge = tiles(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
         merit = np.sqrt(np.sqrt(cornerness.clip(0, AMPLE_CORNERNESS))) / (edge + np.float32(FAINT_EDGE))
         merit *= free & (cornerness > MIN_CORNERNESS)
@@ -62,6 +63,16 @@ class FeatureGrid:
         return np.minimum(y // self._cell, n_rows - 1) * n_columns + np.minimum(
             x // self._cell, n_columns - 1
         )
+
+
+def cornerness_of(grey: np.ndarray) -> np.ndarray:
+    """The smaller eigenvalue of the gradients round each pixel, found band by band."""
+    reach, found = CORNER_PATCH // 2 + 1, np.empty(grey.shape, np.float32)
+    for top in range(0, len(grey), BAND):
+        above = min(top, reach)
+        band = cv2.cornerMinEigenVal(grey[top - above : top + BAND + reach], CORNER_PATCH)
+        found[top : top + BAND] = band[above : above + BAND]
+    return found
 
 
 def pixels_of(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
