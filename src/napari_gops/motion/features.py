@@ -81,6 +81,14 @@ def pixels_of(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return y, x
 
 
+def spacing_of(fourth: np.ndarray) -> float:
+    """The side of the square that a point has to itself, from points' distances to their fourth neighbours.
+
+    A disc out to the fourth neighbour holds four points.
+    """
+    return float(np.median(fourth) * np.sqrt(np.pi / 4))
+
+
 def picture_area(grey: np.ndarray, margin: int) -> np.ndarray:
     """1 where a patch lies inside the frame and clear of black bars, whose edges seem to stand still."""
     top, bottom = _between_bars(grey)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_gops.motion import appearance
-from napari_gops.motion.features import pixels_of
+from napari_gops.motion.features import pixels_of, spacing_of
 from napari_gops.motion.frames import Frames, fit_within
 from napari_gops.motion.guided_filter import GuidedFilter
 from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED
@@ -76,11 +76,11 @@ def _box(low: np.ndarray, high: np.ndarray) -> tuple[slice, slice]:
 
 
 def _spacing(points: np.ndarray) -> float:
-    """The side of the square that a track has to itself where there are tracks."""
+    """The distance between tracks where there are tracks, in working pixels."""
     if len(points) < 5:
         return WORKING_SIZE / 50
     fourth = KDTree(points, balanced_tree=False).query(points[:: 1 + len(points) // 100], [5])[0]
-    return float(np.clip(np.median(fourth) * np.sqrt(np.pi / 4), 2, WORKING_SIZE / 20))
+    return float(np.clip(spacing_of(fourth), 2, WORKING_SIZE / 20))
 
 
 def _belief(

@@ -4,6 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from napari_gops.progress import Cancelled
+
 LayerData = list[tuple[Any, dict[str, Any], str]]
 
 
@@ -30,7 +32,6 @@ def write_overlay(path: str, layers: LayerData) -> list[str]:
 def _write(path: str, layers: LayerData, what: str) -> list[str]:
     from napari_gops.plugin.modal import run_modal
     from napari_gops.plugin.motion.session import KEY
-    from napari_gops.progress import Cancelled
     from napari_gops.runs.exports import EXPORTS, export
 
     sessions = {state["metadata"].get(KEY) for _, state, _ in layers} - {None}

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from napari_gops.motion import appearance
+from napari_gops.motion.features import spacing_of
 from napari_gops.motion.footage.sightings import KEY_STRIDE
 from napari_gops.motion.footage.survey import windows
 from napari_gops.motion.labelling import BACKGROUND, Labelling
@@ -20,7 +21,7 @@ from napari_gops.progress import Progress
 N_CLOSE = 7  # a body's track and those that touch it may change sides
 N_NEARBY = 24  # the two rings around a track on a grid bear witness
 NEAR, FAR = 0.8, 2.5  # in units of the distance between tracks: where place counts, and where colour does
-EMPTINESS, LAST_CHANCE = 0.1, 0.01  # as for masks: with no track near, the background is likelier
+EMPTINESS, LAST_CHANCE = 0.1, 0.01  # with no track near, the background is likelier
 LOCAL_WEIGHT = 2  # the colours on either side of this outline count more than those of the whole scene
 RARE = 0.03  # the share of a side below which a colour tells nothing
 UNSEEN = 0.5  # tracks' worth of some other colour on each side, so that one track does not speak for a side
@@ -52,11 +53,12 @@ def outlined(tracks: Trajectories, labelling: Labelling, progress: Progress) -> 
     for done, window in enumerate(chosen):
         progress.report("Settling outlines", done, len(chosen))
         ids, excerpt = tracks.during(window.core.start, window.core.stop)
-        if (pairs := _pairs(excerpt, moving[ids], progress)) is None:
+        moves = moving[ids]
+        if (pairs := _pairs(excerpt, moves, progress)) is None:
             continue
-        belief = _beliefs(pairs, moving[ids], by_motion[ids], appearance.to_lab(tracks.colours[ids]))
+        belief = _beliefs(pairs, moves, by_motion[ids], appearance.to_lab(tracks.colours[ids]))
         votes[ids] += belief * np.bincount(pairs.mine, minlength=len(ids))
-        outward = np.flatnonzero(~moving[ids][pairs.mine] & moving[ids][pairs.theirs])
+        outward = np.flatnonzero(~moves[pairs.mine] & moves[pairs.theirs])
         outward = outward[np.argsort(-pairs.distance[outward])]  # so that the nearest is written last
         body[ids[pairs.mine[outward]]] = labels[ids[pairs.theirs[outward]]]
 
@@ -76,8 +78,7 @@ def _pairs(tracks: Trajectories, moving: np.ndarray, progress: Progress) -> _Pai
         tree = KDTree(points, balanced_tree=False)
         close = np.unique(tree.query(points[moving[here]], N_CLOSE, workers=-1)[1])
         distance, index = tree.query(points[close], N_NEARBY, workers=-1)
-        # A disc out to the fourth neighbour holds four tracks.
-        spacing = np.median(distance[:, 4]) * np.sqrt(np.pi / 4)
+        spacing = spacing_of(distance[:, 4])
         if spacing > 0:
             found.append((here[close].repeat(N_NEARBY), here[index].ravel(), distance.ravel() / spacing))
     return _Pairs(*map(np.concatenate, zip(*found, strict=True))) if found else None
