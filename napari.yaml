@@ -30,6 +30,12 @@ contributions:
     - id: napari-gops.write_overlay
       title: Save an overlay video
       python_name: napari_gops.plugin.writers:write_overlay
+    - id: napari-gops.arena
+      title: Arena
+      python_name: napari_gops.plugin.samples:arena
+    - id: napari-gops.cells
+      title: Cells
+      python_name: napari_gops.plugin.samples:cells
     - id: napari-gops.town_square
       title: Town square
       python_name: napari_gops.plugin.samples:town_square
@@ -66,7 +72,9 @@ contributions:
       filename_patterns: [
         '*.3gp', '*.asf', '*.avi', '*.dv', '*.flv', '*.gif', '*.m2ts', '*.m4v', '*.mkv', '*.mov',
         '*.mp4', '*.mpeg', '*.mpg', '*.mts', '*.mxf', '*.ogv', '*.ts', '*.vob', '*.webm', '*.wmv',
-        '*.y4m', '*.gops', '*.csv', '*.mat', '*.npz', '*.tsv'
+        '*.y4m', '*.3g2', '*.cine', '*.dav', '*.divx', '*.f4v', '*.ivf', '*.m2t', '*.nut', '*.qt',
+        '*.tod', '*.264', '*.265', '*.h264', '*.h265', '*.hevc', '*.m1v', '*.m2v', '*.mjpeg', '*.mjpg',
+        '*.gops', '*.gopsc', '*.csv', '*.mat', '*.npz', '*.tsv'
       ]
 
   # napari picks a writer by layer type and ending alone. The double endings leave plain .csv and .tif
@@ -74,19 +82,19 @@ contributions:
   writers:
     - command: napari-gops.write_run
       display_name: run
-      layer_types: ['tracks?', 'points?', 'labels?']
+      layer_types: [tracks*, points*, 'labels?']
       filename_extensions: [.gops]
     - command: napari-gops.write_run
       display_name: run
-      layer_types: [image+, tracks, 'points?', 'labels?']
+      layer_types: [image+, tracks+, points*, 'labels?']
       filename_extensions: [.gops]
     - command: napari-gops.write_tracks
       display_name: labelled tracks
-      layer_types: ['tracks?', 'points?']
+      layer_types: [tracks*, points*]
       filename_extensions: [.tracks.csv]
     - command: napari-gops.write_measurements
       display_name: measurements
-      layer_types: ['tracks?', 'points?']
+      layer_types: [tracks*, points*]
       filename_extensions: [.measurements.csv]
     - command: napari-gops.write_masks
       display_name: masks
@@ -94,10 +102,12 @@ contributions:
       filename_extensions: [.masks.tif]
     - command: napari-gops.write_overlay
       display_name: overlay video
-      layer_types: ['tracks?', 'points?', 'labels?']
+      layer_types: [tracks*, points*, 'labels?']
       filename_extensions: [.overlay.mp4]
 
   sample_data:
+    - {command: napari-gops.arena, key: arena, display_name: Arena (eight animals)}
+    - {command: napari-gops.cells, key: cells, display_name: Cells (fluorescent nuclei)}
     - {command: napari-gops.town_square, key: town_square, display_name: Town square (travelling camera)}
     - {command: napari-gops.tabletop, key: tabletop, display_name: Tabletop (still camera)}
     - {command: napari-gops.orbit, key: orbit, display_name: Orbit (panning camera)}

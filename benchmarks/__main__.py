@@ -5,21 +5,23 @@ from pathlib import Path
 
 import footage
 import images
+import measuring
 import rigid
 import speed
+import still
 
 PARTS = {
     f"{module.__name__}.{part.__name__}": part
-    for module in (rigid, footage, images, speed)
+    for module in (still, rigid, footage, images, measuring, speed)
     for part in module.PARTS
 }
-HEADLINE = ["rigid.accuracy", "footage.accuracy", "images.accuracy"]
+HEADLINE = ["still.accuracy", "rigid.accuracy", "footage.accuracy", "images.accuracy"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         prog="python benchmarks",
         description=__doc__,
-        epilog="\n".join(f"{name:22}{part.__doc__}" for name, part in PARTS.items()),
+        epilog="\n".join(f"{name:24}{part.__doc__}" for name, part in PARTS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("data", type=Path, help="the folder of data sets")

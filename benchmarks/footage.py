@@ -1,21 +1,28 @@
-"""Video to tracks and masks: `davis/NAME.mp4` with the `masks` (F, H, W) of `NAME.npz`, and the samples."""
+"""Video to tracks and masks: `NAME.mp4` with the `masks` (F, H, W) of `NAME.npz`."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
+from dataclasses import fields, is_dataclass, replace
+from functools import cache
 from pathlib import Path
-from unittest.mock import patch
 
+import cv2
 import numpy as np
-from scoring import error, error_by_confidence, header, row
+from scoring import error, error_by_confidence, header, row, time_ratios
 
 import napari_gops as gops
-from napari_gops.motion import appearance, masks
-from napari_gops.motion.footage import camera, departure, foreground, identity, segmentation, trust
-from napari_gops.subspace import distance
+from napari_gops.io.clips.frames import as_frames
+from napari_gops.motion.masks.from_tracks import MASKS, MaskParameters, Masks
+from napari_gops.motion.masks.photometric import pixel_grid
+from napari_gops.motion.moving.parameters import MOVING, MovingParameters
+from napari_gops.motion.moving.segmentation import segment_footage
+from napari_gops.motion.outlines.outliners import box_of
 
 SAMPLES = Path(__file__).parents[1] / "sample_videos"
-MASK_STRIDE = 5  # the ablation scores every fifth mask
+MASK_STRIDE = 10  # variants are scored on every tenth mask
 N_WORST = 6
+N_DRAWS, SCATTER = 8, 1.5  # sets of constants, each within this factor of its default
+
+tracks_of = cache(gops.track_features)  # for the parts that vary only what follows
 
 
 def clips(folder: Path) -> Iterator[tuple[Path, np.ndarray]]:
@@ -36,11 +43,13 @@ def overlap(found: np.ndarray, truth: np.ndarray) -> float:
     return np.count_nonzero(found & truth) / union if union else 1.0
 
 
-def figures(result: gops.MotionResult, truth: np.ndarray, stride: int = 1) -> tuple[float, float, float]:
+def figures(
+    tracks: gops.Trajectories, labels: np.ndarray, masks, truth: np.ndarray, stride: int = 1
+) -> tuple:
     """The overlap of masks and of tracks, and the share of the object's found tracks that have one label."""
-    mask_j = np.mean([overlap(result.masks[t] > 0, truth[t] > 0) for t in range(0, len(truth), stride)])
-    moving, found = true_labels(result.trajectories, truth) > 0, result.labels > 1
-    parts = np.bincount(result.labels[moving & found])
+    mask_j = np.mean([overlap(masks[t] > 0, truth[t] > 0) for t in range(0, len(truth), stride)])
+    moving, found = true_labels(tracks, truth) > 0, labels > 1
+    parts = np.bincount(labels[moving & found])
     return mask_j, overlap(found, moving), parts.max() / parts.sum() if parts.any() else np.nan
 
 
@@ -49,7 +58,10 @@ def accuracy(data: Path) -> None:
     scores, confidence, wrong = {}, [], []
     for file, truth in clips(data / "davis"):
         result = gops.segment_video(file)
-        scores[file.stem], assigned = figures(result, truth), result.labels > 0
+        scores[file.stem], assigned = (
+            figures(result.trajectories, result.labels, result.masks, truth),
+            result.labels > 0,
+        )
         confidence += list(result.confidence[assigned])
         wrong += list(((result.labels > 1) != (true_labels(result.trajectories, truth) > 0))[assigned])
     header("DAVIS", "Mask J", "Track IoU", "In one piece")
@@ -65,44 +77,127 @@ def accuracy(data: Path) -> None:
         row(file.stem, wanted.max(), result.n_motions, error(wanted, result.labels))
 
 
-def variants() -> dict:
-    changed, nothing = patch.multiple, (np.empty(0, int),) * 2
-    return {
-        "Default": nullcontext(),
-        "Camera: no mode seeking, the starts alone": changed(camera, N_SHIFTS=0),
-        "Camera: no fit term": changed(distance, FIT_WEIGHT=0.0),
-        "Camera: no modes, the median step": changed(camera, N_STARTS=np.inf),
-        "Camera: new tracks inherit no trust": changed(
-            trust._Tally, odds=lambda _, kinds: np.ones(len(kinds))
-        ),
-        "No credit for lasting": changed(departure, PERSISTENCE=0),
-        "No jump test: speed alone": changed(departure, JUMP_WEIGHT=0.0),
-        "No streaming or border rule": changed(departure, beyond_parallax=lambda seen: seen.speed),
-        "No allowance for drag": changed(departure, DRAG_SHARE=0.0),
-        "No neighbours": changed(foreground, NEIGHBOUR_WEIGHT=0.0),
-        "No colour model": changed(foreground, COLOUR_WEIGHT=0.0),
-        "No colour at all": changed(appearance, to_lab=np.zeros_like),
-        "Minor patches kept": changed(foreground, MINOR_SHARE=0.0),
-        "Unsure bodies kept": changed(segmentation, MIN_LOG_ODDS=0.0),
-        "Parts not attached": changed(identity, _attached_parts=lambda *_: nothing),
-        "No reunions": changed(identity, _reunions=lambda *_: nothing),
-        "Outlines not settled": changed(segmentation, outlined=lambda _, labelling, __: labelling),
-        "Masks without colour": changed(masks, COLOUR_WEIGHT=0.0),
-        "Masks without edges": changed(masks, GuidedFilter=lambda *_: np.asarray),
-    }
+def outlines(data: Path) -> None:
+    """DAVIS in colour and in grey, and from a box in the middle frame."""
+    _outlines(data, gops.MotionSettings(), grey=True)
+
+
+def learned(data: Path) -> None:
+    """The same in colour with learned outlines, which needs the sam extra."""
+    _outlines(data, gops.MotionSettings(outlines="sam"), grey=False)
+
+
+def _outlines(data: Path, settings: gops.MotionSettings, grey: bool) -> None:
+    def mask_j(result: gops.MotionResult, truth: np.ndarray, motion: int | None = None) -> float:
+        pairs = zip(result.masks, truth > 0, strict=True)
+        return np.mean([overlap(mask == motion if motion else mask > 0, true) for mask, true in pairs])
+
+    scores = []
+    for file, truth in clips(data / "davis"):
+        result, shown = gops.segment_video(file, settings=settings), np.flatnonzero(truth.any((1, 2)))
+        frame = int(shown[len(shown) // 2])
+        followed, motion = result.follow(frame, box=box_of(truth[frame] > 0))
+        scores.append([mask_j(result, truth), mask_j(followed, truth, motion)])
+        if grey:
+            frames = np.array([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in gops.open_video(file)])
+            scores[-1].append(mask_j(gops.segment_video(frames, settings=settings), truth))
+    header("Outlines", "Mask J", "From a box", *["In grey"] * grey)
+    row(settings.outlines, *(f"{mean:.3f}" for mean in np.mean(scores, 0)))
+
+
+def changed(tuned, changes: dict):
+    """A copy with other values of some parameters, each named as `a.b.c`."""
+    for path, value in changes.items():
+        name, _, rest = path.partition(".")
+        tuned = replace(tuned, **{name: changed(getattr(tuned, name), {rest: value}) if rest else value})
+    return tuned
+
+
+VARIANTS = {
+    "No subspace of the background": {"subspace.min_parallax": np.inf},
+    "Subspace: no modes, the principal components": {"subspace.mean_shift": None},
+    "Subspace and camera: the starts alone": {"subspace.mean_shift.max_shifts": 0, "camera.n_shifts": 0},
+    "Subspace and camera: no fit term": {"subspace.mean_shift.fit_weight": 0, "camera.fit_weight": 0},
+}
+MASK_VARIANTS = {
+    "Masks without motion": {"photometric.ratio_weight": 0, "photometric.residual_weight": 0},
+    "Masks without colour": {"refinement.colour_weight": 0, "refinement.local_weight": 0},
+}
+
+
+def varied(file: Path, truth: np.ndarray, variants: list[tuple[MovingParameters, MaskParameters]]) -> list:
+    """One clip's mask J and track IoU under each variant, all by the moving scene's route."""
+    frames, tracks = as_frames(file), tracks_of(file)
+    labels_under = cache(lambda tuned: segment_footage(tracks, 0.5, gops.Progress(), tuned).labels)
+    frames.colour = cache(frames.colour)  # every variant reads the same few frames
+    scores = []
+    for tuned, masking in variants:
+        labels = labels_under(tuned)
+        scores.append(
+            figures(tracks, labels, Masks(frames, tracks, labels, None, masking), truth, MASK_STRIDE)[:2]
+        )
+    return scores
 
 
 def ablation(data: Path) -> None:
-    """Each stage after tracking left out in turn."""
-    tracked = [(file, truth, gops.track_features(file)) for file, truth in clips(data / "davis")]
-    header("Variant", "Mask J", "Track IoU", "In one piece")
-    for name, variant in variants().items():
-        with variant:
-            scores = [
-                figures(gops.segment_video(file, tracks=tracks), truth, MASK_STRIDE)
-                for file, truth, tracks in tracked
-            ]
-        row(name, *(f"{mean:.3f}" for mean in np.nanmean(scores, 0)))
+    """The subspace, mode seeking and the masks' cues, each left out in turn."""
+    variants = {"Default": (MOVING, MASKS)}
+    variants |= {name: (changed(MOVING, changes), MASKS) for name, changes in VARIANTS.items()}
+    variants |= {name: (MOVING, changed(MASKS, changes)) for name, changes in MASK_VARIANTS.items()}
+    means = [
+        np.mean([varied(*clip, list(variants.values())) for clip in clips(data / folder)], 0)
+        for folder in ("davis", "travelling")
+    ]
+    header("Variant", "DAVIS: mask J", "Track IoU", "Travelling: mask J", "Track IoU")
+    for name, cells in zip(variants, np.hstack(means), strict=True):
+        row(name, *(f"{mean:.3f}" for mean in cells))
 
 
-PARTS = accuracy, ablation
+def drawn(tuned, random: np.random.Generator):
+    """A copy with each constant that is declared a float scaled at random."""
+    changes = {}
+    for field in fields(tuned):
+        if is_dataclass(value := getattr(tuned, field.name)) and field.name != "mean_shift":
+            changes[field.name] = drawn(value, random)
+        elif field.type is float and field.name != "fit_weight":
+            changes[field.name] = value * SCATTER ** random.uniform(-1, 1)
+    return replace(tuned, **changes)
+
+
+def cross_validation(data: Path) -> None:
+    """Each DAVIS clip under the random constants that do best on the other clips."""
+    random = np.random.default_rng(0)
+    draws = [(drawn(MOVING, random), drawn(MASKS, random)) for _ in range(N_DRAWS)]
+    scores = np.array([varied(*clip, draws) for clip in clips(data / "davis")])[..., 0]
+    chosen = (scores.sum(0) - scores).argmax(1)
+    header("Mask J: held out", "Worst draw", "Mean draw", "Best draw")
+    held_out, means = scores[np.arange(len(scores)), chosen].mean(), scores.mean(0)
+    row(*(f"{mean:.3f}" for mean in (held_out, means.min(), means.mean(), means.max())))
+
+
+def flow_masks(file: Path) -> Iterator[np.ndarray]:
+    """Where dense flow departs from one homography for each frame."""
+    capture, solver = (
+        cv2.VideoCapture(str(file)),
+        cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM),
+    )
+    before = cv2.cvtColor(capture.read()[1], cv2.COLOR_BGR2GRAY)
+    pixels = pixel_grid(before.shape)
+    while (frame := capture.read()[1]) is not None:
+        after = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+        targets = pixels + solver.calc(before, after, None)
+        starts, ends = (field[::16, ::16].reshape(-1, 2) for field in (pixels, targets))
+        by_camera = cv2.perspectiveTransform(pixels, cv2.findHomography(starts, ends, cv2.RANSAC, 1)[0])
+        departure, before = cv2.magnitude(*cv2.split(targets - by_camera)), after
+        yield departure > max(1, 2.5 * departure.mean())
+
+
+def time_ratio(data: Path) -> None:
+    """DAVIS from the file to every mask, against thresholded dense flow."""
+    files = sorted((data / "davis").glob("*.mp4"))
+    time_ratios(
+        "DAVIS", lambda file: list(gops.segment_video(file).masks), lambda file: list(flow_masks(file)), files
+    )
+
+
+PARTS = accuracy, outlines, learned, ablation, cross_validation, time_ratio

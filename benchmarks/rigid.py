@@ -1,20 +1,24 @@
 """Rigid motion from given tracks: the `.mat` files of `hopkins155/`, `kt3dmoseg/` and `mtpv/`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 from scipy.io import loadmat
-from scoring import error, error_by_confidence, header, row, wanted_labels
+from scoring import error, error_by_confidence, header, row, time_ratios, wanted_labels
+from sklearn.cluster import spectral_clustering
 
 import napari_gops as gops
-from napari_gops.motion.rigid import comparison, geometry, links, merging, segment_rigid
-from napari_gops.motion.rigid import segmentation as stages
-from napari_gops.motion.rigid.bodies import Bodies
-from napari_gops.motion.rigid.pieces import Cuts
-from napari_gops.subspace import distance, modes
+from napari_gops.motion.rigid import comparison, segment_rigid
+from napari_gops.motion.rigid.parameters import (
+    RIGID,
+    FitParameters,
+    LinkParameters,
+    MergeParameters,
+    RigidParameters,
+    SeparationParameters,
+)
 
 Case = tuple[np.ndarray, np.ndarray]  # positions and their truth, in which 0 marks an outlier
 
@@ -44,8 +48,8 @@ def load(data: Path) -> dict[str, list[Case]]:
     return {folder: list(sequences(data / folder)) for folder in FOLDERS}
 
 
-def mean_error(cases: list[Case], **options) -> float:
-    return np.mean([error(truth, segment_rigid(p, truth.max(), **options).labels) for p, truth in cases])
+def mean_error(cases: list[Case], tuned: RigidParameters = RIGID) -> float:
+    return np.mean([error(truth, segment_rigid(p, truth.max(), tuned=tuned).labels) for p, truth in cases])
 
 
 def accuracy(data: Path) -> None:
@@ -65,65 +69,56 @@ def accuracy(data: Path) -> None:
         row(name, len(cases), *np.mean(figures, 0))
 
 
-def fixed_distance(points, starts, share):
-    """Mode seeking whose fit term stays as each start measured it."""
-    fit = distance.scale_free_fit(points, points.bases[starts])
-    with patch.object(distance, "scale_free_fit", lambda *_: fit):
-        yield from modes.seek_modes(points, starts, share)
+def with_mean_shift(**changes: float) -> RigidParameters:
+    return RigidParameters(SeparationParameters(**changes), LinkParameters(**changes))
 
 
-def variants() -> dict[str, Callable[[], AbstractContextManager]]:
-    def changed(owner: object, **values: object) -> Callable[[], AbstractContextManager]:
-        return lambda: patch.multiple(owner, **values)
-
-    pieces = Cuts.pieces
-
-    def cut_to_count(cuts: Cuts, graph: np.ndarray, count: int, start=Cuts.__init__) -> None:
-        start(cuts, graph, count)
-        cuts.pieces = lambda *_: pieces(cuts, count)
-
-    return {
-        "Default": nullcontext,
-        "No mode seeking: the starts alone": changed(links, N_STEPS=1),
-        "No mode seeking, twice the starts": changed(links, N_STEPS=1, N_POINTS=2 * links.N_POINTS),
-        # The distance first adapts at the second shift, so compare these two with each other.
-        "Two shifts": changed(links, N_STEPS=3),
-        "Two shifts, fixed distance": changed(links, N_STEPS=3, seek_modes=fixed_distance),
-        "No fit term": changed(distance, FIT_WEIGHT=0.0),
-        "No Grassmann term": changed(distance, FIT_WEIGHT=1.0),
-        "No merging: cut straight to the count": changed(Cuts, __init__=cut_to_count),
-        "No parallax: homographies alone": changed(geometry, has_parallax=lambda _: False),
-        "No joint fit for close merges": changed(merging, UNION_WEIGHT=0.0),
-        "No reassignment": changed(Bodies, reassign=lambda *_: None),
-        "No further attempts": changed(stages, ATTEMPTS=1),
-        "No shortcut for plain scenes": changed(stages, plain_answer=lambda *_: None),
-    }
+VARIANTS = {
+    "Default": RigidParameters(),
+    "No separation: geometry for every scene": RigidParameters(SeparationParameters(dampings=())),
+    "No check for a rift": RigidParameters(SeparationParameters(widest_rift=np.inf)),
+    "No mode seeking: the starts alone": with_mean_shift(n_shifts=0),
+    "Two shifts": with_mean_shift(n_shifts=2),
+    "No fit term, so the distance does not adapt": with_mean_shift(fit_weight=0),
+    "No Grassmann term": with_mean_shift(fit_weight=1),
+    "No parallax: homographies alone": RigidParameters(fit=FitParameters(parallax=False)),
+    "No joint fit for close merges": RigidParameters(merge=MergeParameters(joint_fit=0)),
+    "No further attempts": RigidParameters(attempts=1),
+    "No shortcut for plain scenes": RigidParameters(plain_odds=np.inf),
+}
 
 
 def ablation(data: Path) -> None:
     """Each stage left out in turn."""
     sets = load(data)
     header("Variant", *sets)
-    for name, variant in variants().items():
-        errors = []
-        for seed in range(N_SEEDS):
-            with variant(), patch.object(stages, "SEED", seed):
-                errors.append([mean_error(cases) for cases in sets.values()])
+    for name, variant in VARIANTS.items():
+        errors = [
+            [mean_error(cases, replace(variant, seed=seed)) for cases in sets.values()]
+            for seed in range(N_SEEDS)
+        ]
         row(name, *np.mean(errors, 0))
 
 
 def rivals(data: Path) -> None:
     """The paper as written and its two rivals, at each bandwidth."""
+
+    def rival_error(points: np.ndarray, truth: np.ndarray, method: str, share: float) -> float:
+        found = comparison.cluster_trajectories(points, truth.max(), method, gops.Progress(), share)
+        return error(truth, found[0] + 1)
+
     sets = load(data)
     header("Method", "Bandwidth", *sets)
     for method in comparison.BANDWIDTHS:
         for share in BANDWIDTHS:
-            with patch.dict(comparison.BANDWIDTHS, {method: share}):
-                row(method, str(share), *(mean_error(cases, method=method) for cases in sets.values()))
+            errors = [
+                np.mean([rival_error(*case, method, share) for case in cases]) for cases in sets.values()
+            ]
+            row(method, str(share), *errors)
 
 
 def robustness(data: Path) -> None:
-    """The same sequences, changed in ways that nothing was tuned on."""
+    """The same sequences, reversed, shortened, thinned and made noisy."""
     sets, rng = load(data), np.random.default_rng(0)
 
     def thinned(points: np.ndarray, truth: np.ndarray) -> Case:
@@ -182,4 +177,24 @@ def clicks(data: Path) -> None:
         row(name, *np.mean(errors, 0))
 
 
-PARTS = accuracy, ablation, rivals, robustness, confidence, clicks
+def least_squares_clusters(points: np.ndarray, count: int) -> np.ndarray:
+    """Subspace clustering of whole tracks by ridge regression (Lu et al., 2012)."""
+    centred = (points - points.mean((0, 1))).reshape(len(points), -1)
+    tracks = np.column_stack([centred / centred.std(), np.ones(len(points))])
+    left, spread, _ = np.linalg.svd(tracks / np.linalg.norm(tracks, axis=1)[:, None], full_matrices=False)
+    coefficients = left * (spread**2 / (spread**2 + 1e-3)) @ left.T
+    return spectral_clustering(coefficients**2 + 1e-12, n_clusters=count, random_state=0)
+
+
+def time_ratio(data: Path) -> None:
+    """Hopkins155 with the count given, against least-squares subspace clustering."""
+    cases = [(points, int(truth.max())) for points, truth in sequences(data / "hopkins155")]
+    time_ratios(
+        "Hopkins155",
+        lambda case: gops.segment_trajectories(*case),
+        lambda case: least_squares_clusters(*case),
+        cases,
+    )
+
+
+PARTS = accuracy, ablation, rivals, robustness, confidence, clicks, time_ratio

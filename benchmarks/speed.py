@@ -2,7 +2,7 @@
 
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle, islice
 from multiprocessing import get_context
@@ -17,17 +17,24 @@ from scoring import error, header, row
 
 import napari_gops as gops
 from napari_gops.faces.synthetic import render_heads
+from napari_gops.motion.synthetic import Camera, arena
 
 SAMPLE = Path(__file__).parents[1] / "sample_videos" / "town_square.mp4"
 FULL_HD, SMALL = (1920, 1080), (640, 360)
+ARENA = Camera(size=(1024, 1024), noise=0)  # the grain is added as it is written
 RATE = 30
 GRAIN = 2  # grey levels; an enlarged picture without it would decode faster than a camera's
 N_REPEATS = 3
 
 
-def write_clip(path: Path, size: tuple[int, int], n_frames: int) -> Path:
-    """The sample as H.264, forwards and backwards. It is encoded once, and its packets are repeated."""
-    frames, rng, once = list(gops.open_video(SAMPLE)), np.random.default_rng(0), path.with_suffix(".mkv")
+def write_clip(path: Path, size: tuple[int, int], n_frames: int, scene: Iterable | None = None) -> Path:
+    """The sample or a scene as H.264, forwards and backwards. Packets are encoded once, and repeated."""
+    frames = (
+        [cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB) for frame in scene]
+        if scene
+        else list(gops.open_video(SAMPLE))
+    )
+    rng, once = np.random.default_rng(0), path.with_suffix(".mkv")
     with av.open(once, "w") as file:
         stream = file.add_stream("libx264", RATE, {"preset": "veryfast"}, width=size[0], height=size[1])
         for frame in frames + frames[-2:0:-1]:
@@ -86,19 +93,28 @@ def full_hd(_: Path) -> None:
     row(n_frames, len(tracks), n_frames / ours, n_frames / bare, ours / bare)
 
 
-def _segment_video(path: Path) -> tuple[float]:
-    return (seconds(gops.segment_video, path),)
+def _segment_video(path: Path) -> tuple[float, float]:
+    """Seconds by the clock, and of CPU time."""
+    start = time.process_time()
+    return seconds(gops.segment_video, path), time.process_time() - start
 
 
 def length(_: Path) -> None:
-    """10,000 frames against 1,000. The short clip runs before and after, since a machine's speed drifts."""
+    """10,000 frames from a moving camera against 1,000."""
     with TemporaryDirectory() as folder:
-        short, long = (write_clip(Path(folder, f"{count}.mp4"), SMALL, count) for count in (1000, 10_000))
-        before, between, after = (in_new_process(_segment_video, path) for path in (short, long, short))
-    runs = {1000: np.mean([before, after], 0), 10_000: between}
-    header("Frames", "Seconds", "Time ratio", "Peak GB")
-    for count, (taken, peak) in runs.items():
-        row(count, taken, taken / runs[1000][0], peak)
+        _compare_lengths(
+            {count: write_clip(Path(folder, f"{count}.mp4"), SMALL, count) for count in (1000, 10_000)}
+        )
+
+
+def _compare_lengths(paths: dict[int, Path]) -> None:
+    """The short clip runs before and after the long one, since a machine's speed drifts."""
+    short, long = sorted(paths)
+    before, between, after = (in_new_process(_segment_video, paths[count]) for count in (short, long, short))
+    runs = {short: np.mean([before, after], 0), long: between}
+    header("Frames", "Seconds", "Time ratio", "CPU time ratio", "Peak GB")
+    for count, (taken, worked, peak) in runs.items():
+        row(count, taken, taken / runs[short][0], worked / runs[short][1], peak)
 
 
 def _segment_bodies(count: int) -> tuple[float, float]:
@@ -138,6 +154,45 @@ def opening(_: Path) -> None:
     row(opened, decoded, f"1/{decoded / opened:.0f}")
 
 
+def _arena_clip(folder: str, n_animals: int, n_frames: int, **build: object) -> Path:
+    scene = arena(n_animals, 250, ARENA, **build)
+    return write_clip(Path(folder, f"{n_animals}_{n_frames}.mp4"), ARENA.size, n_frames, scene)
+
+
+def _read_all(path: Path) -> None:
+    capture = cv2.VideoCapture(str(path))
+    while capture.read()[0]:
+        pass
+
+
+def arena_decoding(_: Path) -> None:
+    """A 1024 × 1024 arena of ten animals, against decoding it: with no picture made, and to arrays."""
+    with TemporaryDirectory() as folder:
+        path, turns = _arena_clip(folder, 10, n_frames := 10_000), (_decode_all, _read_all)
+        first, ours, last = (
+            [seconds(work, path) for work in turn] for turn in (turns, [gops.segment_video], turns)
+        )
+    header("Arena frames", "Frames a second", "Time over decoding alone", "Over decoding to arrays")
+    row(n_frames, n_frames / ours[0], *ours / np.mean([first, last], 0))
+
+
+def arena_length(_: Path) -> None:
+    """100,000 frames of that arena against 10,000."""
+    with TemporaryDirectory() as folder:
+        _compare_lengths({count: _arena_clip(folder, 10, count) for count in (10_000, 100_000)})
+
+
+def crowd(_: Path) -> None:
+    """500 small animals in that arena against 50."""
+    with TemporaryDirectory() as folder:
+        paths = [_arena_clip(folder, count, 498, radii=(8, 4), speed=2) for count in (50, 500)]
+        few, many = np.median(
+            [[seconds(gops.segment_video, path) for path in paths] for _ in range(N_REPEATS)], 0
+        )
+    header("Seconds for 50 objects", "For 500", "Time ratio")
+    row(few, many, many / few)
+
+
 def _cluster_heads(n_people: int, n_shots: int) -> tuple[float]:
     images, truth = render_heads(n_people, n_shots)
     return (error(truth, gops.cluster_faces(images, n_people).labels),)
@@ -149,4 +204,4 @@ def faces(_: Path) -> None:
     row(5000, *in_new_process(_cluster_heads, 50, 100))
 
 
-PARTS = full_hd, length, tracks, opening, faces
+PARTS = arena_decoding, arena_length, crowd, full_hd, length, tracks, opening, faces

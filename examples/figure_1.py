@@ -8,17 +8,23 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from napari_gops import Progress
-from napari_gops.faces.clustering import compare
+from napari_gops.faces.comparison import FaceParameters, compare
+from napari_gops.faces.lighting import LIGHTING_DIM
 from napari_gops.faces.synthetic import render_heads
 from napari_gops.io.colours import label_rgba
-from napari_gops.subspace.clustering import local_points
+from napari_gops.subspace.clustering import mean_shift_for
 from napari_gops.subspace.modes import seek_modes
-from napari_gops.subspace.similarities import MODE_DIM, embed
+from napari_gops.subspace.neighbours import Neighbourhood
+from napari_gops.subspace.similarities import embed
 
 images, person = render_heads(n_people=3, n_lights=64, height=48)
-observations = embed(compare(images.astype(np.float32), np.arange(len(images)), Progress()), 25, Progress())
+comparison = compare(images.astype(np.float32), FaceParameters(), Progress()).comparison
+observations = embed(comparison.graph(Neighbourhood(32)), 25, Progress())
+person = person[comparison.anchors]
 start = 0
-steps = list(seek_modes(local_points(observations, MODE_DIM), starts=np.array([start]), share=0.25))
+steps = list(
+    seek_modes(mean_shift_for(LIGHTING_DIM, 0.25).points(observations), starts=np.array([start]), share=0.25)
+)
 
 own = person == person[start]
 angles = 2 * np.pi * (person + np.random.default_rng(0).uniform(0.05, 0.95, len(person))) / person.max()

@@ -1,8 +1,9 @@
 """Take the manual's screenshots from the samples, into docs/images/.
 
-xvfb-run -a -s "-screen 0 1600x1000x24" python scripts/screenshots.py
+xvfb-run -a -s "-screen 0 1600x1000x24" python scripts/screenshots.py [NAME ...]
 """
 
+import sys
 from pathlib import Path
 
 import napari
@@ -10,6 +11,7 @@ import numpy as np
 from PIL import Image
 from qtpy.QtTest import QTest
 
+from napari_gops.motion import synthetic
 from napari_gops.plugin.launch import open_dock
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
@@ -22,6 +24,7 @@ def segmented(viewer: napari.Viewer, frame: int):
     widget = open_dock(viewer)
     widget.run.button.native.click()
     wait_for(widget.run)
+    wait_for(widget.measure.measuring)
     viewer.dims.set_current_step(0, frame)
     return widget
 
@@ -48,8 +51,8 @@ def shoot(viewer: napari.Viewer, name: str) -> None:
 
 
 def headline(viewer: napari.Viewer) -> None:
-    viewer.open_sample("napari-gops", "town_square")
-    segmented(viewer, 36)
+    viewer.open_sample("napari-gops", "arena")
+    segmented(viewer, 90)
 
 
 def region(viewer: napari.Viewer) -> None:
@@ -62,29 +65,33 @@ def region(viewer: napari.Viewer) -> None:
     segmented(viewer, 30)
 
 
-def correct(viewer: napari.Viewer) -> None:
-    viewer.open_sample("napari-gops", "orbit")
-    widget = segmented(viewer, 30)
-    session = widget.session
-    satellite = int(session.result.masks[30][270, 430])
-    session.correct(session.result.rename(satellite, "Satellite"))
-    session.show_alone(satellite)
-    widget.correct.select.native.click()
-    t, _, x = session.layers.points.data.T
-    session.layers.points.selected_data = set(
-        np.flatnonzero((t == 30) & (x > 480) & session.layers.points.shown)
+def check(viewer: napari.Viewer) -> None:
+    crowded = synthetic.arena(8, 120, synthetic.Camera((320, 240)), crossing=True)
+    viewer.add_image(
+        np.asarray(crowded), name="arena", axis_labels=("frame", "y", "x"), contrast_limits=(0, 255)
     )
+    panel = segmented(viewer, 0).check
+    panel.go_on()
+    panel.go_on()
 
 
 def measure(viewer: napari.Viewer) -> None:
-    viewer.open_sample("napari-gops", "tabletop")
-    widget = segmented(viewer, 40)
+    viewer.open_sample("napari-gops", "arena")
+    widget = segmented(viewer, 150)
+    result = widget.session.result
+    centre = np.multiply([(0.3, 0.3), (0.7, 0.3), (0.7, 0.7), (0.3, 0.7)], result.frames.size)
+    widget.session.set_up(result.calibrated(0.08, "cm").settings.analysis.changed(zones={"centre": centre}))
+    widget.session.mark_saved(widget.session.result)  # or the next window would offer to recover it
     widget.tabs.setCurrentWidget(widget.measure.native)
     wait_for(widget.measure.measuring)
+    menu = widget.measure.views.native.menu()
+    menu.aboutToShow.emit()
+    menu.actions()[0].trigger()
 
 
 if __name__ == "__main__":
-    for stage in (headline, region, correct, measure):
+    stages = {stage.__name__: stage for stage in (headline, check, measure, region)}
+    for stage in map(stages.get, sys.argv[1:] or stages):
         viewer = napari.Viewer()
         viewer.window.resize(*WINDOW)
         stage(viewer)

@@ -2,6 +2,8 @@
 
 import csv
 
+import cv2
+import numpy as np
 from PIL import Image
 
 from napari_gops.faces.synthetic import render_heads
@@ -19,6 +21,15 @@ def write_portraits(folder):
     (folder / "notes.txt").write_text("two people")
     (folder / "cut.png").write_bytes((folder / "bob/0.png").read_bytes()[:200])
     return truth
+
+
+def changing_faces():
+    """Two people under an even light, whose features lie elsewhere in each shot, as when they talk."""
+    rng, grid = np.random.default_rng(0), np.indices((48, 40), np.float32)[::-1].transpose(1, 2, 0)
+    faces = [render_heads(1, 1, height=48, seed=seed)[0][0] for seed in (0, 1)] * 8
+    flows = (cv2.resize(rng.normal(0, 2.5, (6, 5, 2)).astype(np.float32), (40, 48)) for _ in faces)
+    shots = zip(faces, flows, strict=True)
+    return np.array([cv2.remap(face, grid + flow, None, cv2.INTER_LINEAR) for face, flow in shots])
 
 
 def contents(folder):

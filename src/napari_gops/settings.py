@@ -1,8 +1,9 @@
 """What every job's settings share. One model feeds the widget, the command's flags and saved files."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.fields import FieldInfo
 
 Method = Literal["default", "paper", "intrinsic", "nonlinear"]
 
@@ -14,6 +15,13 @@ MethodSetting = Annotated[
         "wrote it, and the paper's two rivals, intrinsic and nonlinear mean shift.",
     ),
 ]
+
+DRAWN: dict[str, Any] = {"drawn": True}
+"""Marks a field that is drawn on the picture or given in a file. It has no control and no flag."""
+
+
+def is_drawn(field: FieldInfo) -> bool:
+    return field.json_schema_extra == DRAWN
 
 
 class Settings(BaseModel):

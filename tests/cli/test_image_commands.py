@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import tifffile
-from portraits import contents, read_rows, write_portraits
+from portraits import changing_faces, contents, read_rows, write_portraits
 from sklearn.metrics import adjusted_rand_score as agreement
 
+import napari_gops as gops
 from napari_gops.cli import main
 from napari_gops.shapes.synthetic import render_outlines
 
@@ -33,6 +34,47 @@ def test_shapes_takes_a_stack_or_a_label_image(tmp_path, flags):
     assert agreement(kind, [row["cluster"] for row in read_rows(tmp_path / "out/a.csv").values()]) == 1
 
 
+def test_faces_warns_when_the_model_does_not_fit(capsys):
+    tifffile.imwrite("party.tif", changing_faces())
+    assert main(["faces", "party.tif"]) == 0
+    assert "not to be trusted. The method models one pose" in capsys.readouterr().out
+
+
+def test_a_corrected_clustering_is_kept_aside_and_a_plain_one_is_replaced(tmp_path):
+    write_portraits(tmp_path / "people")
+    command = ["faces", "people", "--save", "a.gopsc"]
+    assert main(command) == main(command) == 0
+    gops.load_clusters("a.gopsc").rename(1, "Ann").save("a.gopsc")
+    assert main(command) == 0
+    assert gops.load_clusters("a.kept1.gopsc").name(1) == "Ann"
+    gops.load_clusters("a.gopsc").merge(2, 1).save("a.gopsc")
+    assert main(command) == 0
+    assert gops.load_clusters("a.kept2.gopsc").labels.max() == 1
+
+
+def test_a_saved_clustering_is_exported_as_corrected_or_regrouped(tmp_path):
+    write_portraits(tmp_path / "people")
+    assert main(["faces", "people", "--save", "a.gopsc"]) == 0
+    gops.load_clusters("a.gopsc").rename(1, "Ann").save("a.gopsc")
+    assert main(["faces", "a.gopsc", "--copy-to", "sorted"]) == 0
+    assert len(contents(tmp_path / "sorted/Ann")) == 12
+    assert main(["faces", "a.gopsc", "--clusters", "1"]) == 0
+    assert {row["cluster"] for row in read_rows(tmp_path / "a.clusters.csv").values()} == {"", "0", "1"}
+    assert main(["faces", "a.gopsc", "--lighting", "plain"]) == 1
+
+
+@pytest.mark.parametrize("inputs", ["people --features rows.csv", "rows.csv"])
+def test_features_take_the_place_of_the_pixels_and_are_never_overwritten(tmp_path, inputs):
+    names = list(write_portraits(tmp_path / "people"))
+    text = "".join(f"{name},{row % 3 * 50 + row / 10}\n" for row, name in enumerate(names))
+    (tmp_path / "rows.csv").write_text(text)
+    assert main(["faces", *inputs.split(), "-o", "rows.csv"]) == 1
+    assert main(["faces", *inputs.split(), "-o", "a.csv"]) == 0
+    rows = {name.lstrip("'"): row["cluster"] for name, row in read_rows(tmp_path / "a.csv").items()}
+    assert agreement(np.arange(24) % 3, [rows[name] for name in names]) == 1
+    assert (tmp_path / "rows.csv").read_text() == text
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -40,6 +82,7 @@ def test_shapes_takes_a_stack_or_a_label_image(tmp_path, flags):
         ("faces people --clusters 40", "40 clusters of 25"),
         ("faces people --copy-to people/sorted", "among the originals"),
         ("faces people -o people/cut.png", ".csv"),
+        ("faces people --save people/cut.png", ".gopsc"),
         ("shapes people --stretch 2", "stretch"),
     ],
 )

@@ -46,7 +46,11 @@ def test_a_video_gives_labelled_tracks(segment):
 
 
 def test_every_export_and_the_results_as_inputs(segment):
-    assert segment(f"clip.mp4 -o out/here -e {','.join(EXPORTS)}")[0] == 0
+    assert segment("clip.mp4 -e visits")[0] == 1
+    Path("s.json").write_text(
+        '{"analysis": {"zones": {"a": [[0,0],[9,0],[0,9]]}, "lines": {"b": [[0,0],[9,9]]}}}'
+    )
+    assert segment(f"clip.mp4 --settings s.json -o out/here -e {','.join(EXPORTS)}")[0] == 0
     assert {path.name for path in Path("out/here").iterdir()} == {
         "clip" + kind.ending for kind in EXPORTS.values()
     }

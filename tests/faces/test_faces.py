@@ -1,12 +1,15 @@
 import cv2
 import numpy as np
 import pytest
+from portraits import changing_faces, read_rows
 from sklearn.metrics import adjusted_rand_score as agreement
 
 import napari_gops as gops
-from napari_gops.faces.clustering import normalise_lighting
+from napari_gops.faces.comparison import FaceParameters
+from napari_gops.faces.lighting import normalise_lighting
+from napari_gops.faces.registration import Registration, aligned, register
 from napari_gops.faces.synthetic import render_heads
-from napari_gops.subspace import similarities
+from napari_gops.subspace import neighbours
 
 HEADS, PERSON = render_heads(3, 24, height=48)
 
@@ -20,7 +23,8 @@ def test_the_people_and_their_count_are_found(n_people):
 
 
 def test_dozens_of_people_are_not_counted_as_a_few():
-    assert 26 <= gops.cluster_faces(render_heads(30, 14, height=48)[0]).n_clusters <= 32
+    images, person = render_heads(30, 10, height=48)
+    assert agreement(person, gops.cluster_faces(images).labels) == 1
 
 
 def test_a_rare_person_gets_a_cluster_and_the_largest_is_first():
@@ -32,13 +36,61 @@ def test_a_rare_person_gets_a_cluster_and_the_largest_is_first():
 def test_normalising_takes_out_exposure_and_a_soft_shadow():
     face = HEADS[HEADS.mean((1, 2)).argmax()].astype(np.float32)
     shadowed = 40 * face * np.linspace(0.15, 1, face.shape[1], dtype=np.float32)
-    assert np.corrcoef(normalise_lighting(face).ravel(), normalise_lighting(shadowed).ravel())[0, 1] > 0.97
+    details = normalise_lighting(np.array([face, shadowed]), FaceParameters().detail)
+    assert np.corrcoef(details.reshape(2, -1))[0, 1] > 0.97
 
 
-def test_rough_alignment_is_enough():
-    shifts = np.random.default_rng(0).integers(-1, 2, (len(HEADS), 2))
-    shifted = [np.roll(image, shift, (0, 1)) for image, shift in zip(HEADS, shifts, strict=True)]
-    assert agreement(PERSON, gops.cluster_faces(shifted).labels) == 1
+def roughly_cropped(images, seed=0):
+    """Each is off by up to 3 pixels, 5 degrees and 8%."""
+    rng, size = np.random.default_rng(seed), images.shape[:0:-1]
+    maps = [cv2.getRotationMatrix2D((20, 24), rng.uniform(-5, 5), rng.uniform(0.92, 1.08)) for _ in images]
+    maps = [affine + np.c_[np.zeros((2, 2)), rng.uniform(-3, 3, 2)] for affine in maps]
+    crops = zip(images, maps, strict=True)
+    return np.array([cv2.warpAffine(*crop, size, borderMode=cv2.BORDER_REPLICATE) for crop in crops])
+
+
+def test_registration_undoes_a_rough_crop():
+    face = HEADS[HEADS.mean((1, 2)).argmax()].astype(np.float32)
+    crops = roughly_cropped(np.array([face] * 20))
+    poses = register(crops, Registration(), gops.Progress())
+    middle = np.s_[:, 8:-8, 8:-8]
+    assert aligned(crops, poses)[middle].std(0).mean() < 0.15 * crops[middle].std(0).mean()
+
+
+def test_rough_crops_of_any_size_give_the_answer_of_aligned_ones_and_a_sharp_mean():
+    sizes = np.random.default_rng(0).uniform(1, 2, len(HEADS))
+    crops = [
+        cv2.resize(crop, None, fx=f, fy=f) for crop, f in zip(roughly_cropped(HEADS), sizes, strict=True)
+    ]
+    result = gops.cluster_faces(crops)
+    assert agreement(PERSON, result.labels) == 1
+    assert result.notes() == []
+    blurred = np.mean([cv2.resize(crops[i], result.means.shape[:0:-1]) for i in result.members(1)], axis=0)
+    assert np.abs(np.diff(result.means[0], axis=0)).mean() > 1.3 * np.abs(np.diff(blurred, axis=0)).mean()
+
+
+def test_faces_that_vary_in_more_than_light_are_not_trusted(tmp_path):
+    result = gops.cluster_faces(changing_faces())
+    assert "not to be trusted" in result.summary
+    assert "one pose under changing light" in result.notes()[0]
+    assert not result.confidence.any()
+    result.write_csv(tmp_path / "a.csv")
+    assert read_rows(tmp_path / "a.csv")["0"]["note"] == "not to be trusted"
+
+
+def test_copied_files_do_not_pass_for_matches():
+    assert gops.cluster_faces([*changing_faces()] * 2).warning
+
+
+def test_faces_that_hold_still_are_trusted_and_keep_their_clusters():
+    frontal = [HEADS[k == PERSON][HEADS[k == PERSON].mean((1, 2)).argmax()] for k in (1, 2, 3)]
+    result = gops.cluster_faces(frontal * 10)
+    assert (result.labels.tolist(), result.warning) == ([1, 2, 3] * 10, None)
+
+
+@pytest.mark.parametrize("shape", [(1, 48, 40), (2, 48, 40), (7, 2, 2), (7, 1, 9), (7, 9, 1)])
+def test_the_smallest_inputs_get_a_label_each(shape):
+    assert gops.cluster_faces(np.random.default_rng(0).random(shape)).labels.all()
 
 
 def test_size_depth_and_colour_may_be_mixed():
@@ -75,9 +127,9 @@ def test_a_blank_shot_is_unassigned():
     assert (result.labels[0], result.unassigned, result.n_clusters) == (0, {"0": "blank"}, 3)
 
 
-def test_faces_beyond_the_anchors_join_their_person(monkeypatch):
-    monkeypatch.setattr(similarities, "MAX_ANCHORS", 36)
-    assert agreement(PERSON, gops.cluster_faces(HEADS).labels) == 1
+def test_rough_crops_beyond_the_anchors_join_their_person(monkeypatch):
+    monkeypatch.setattr(neighbours, "MAX_ANCHORS", 54)
+    assert agreement(PERSON, gops.cluster_faces(roughly_cropped(HEADS)).labels) == 1
 
 
 def test_the_basis_images_span_their_own_person():

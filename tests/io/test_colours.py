@@ -1,12 +1,11 @@
 import numpy as np
 
 from napari_gops.io.colours import label_hex, label_rgb, label_rgba
-from napari_gops.motion.settings import MAX_MOTIONS
 
 
 def test_every_motion_has_its_own_colour_and_only_the_unassigned_are_grey():
-    colours = label_rgb(np.arange(MAX_MOTIONS + 1))
-    assert len(np.unique(colours, axis=0)) == MAX_MOTIONS + 1
+    colours = label_rgb(np.arange(64 + 1))
+    assert len(np.unique(colours, axis=0)) == 64 + 1
     assert np.flatnonzero(np.ptp(label_rgb(np.arange(1000)), axis=1) == 0).tolist() == [0]
 
 

@@ -48,3 +48,12 @@ def test_rows_in_any_order_give_the_same_tracks():
 def test_bad_tracks_are_refused_with_the_cause(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+def test_a_sample_is_that_part_of_the_array():
+    rng = np.random.default_rng(0)
+    positions = rng.random((30, 20, 2), np.float32)
+    positions[rng.random((30, 20)) < 0.4] = positions[[0, -1]] = np.nan
+    tracks, frames = np.array([29, 0, 7, 7, 28]), np.array([0, 3, 4, 11, 19])
+    sample = Trajectories.from_array(positions).sample(tracks, frames)
+    np.testing.assert_array_equal(sample, positions[tracks][:, frames])

@@ -17,7 +17,10 @@ def test_it_starts_at_the_defaults(form):
 
 def test_settings_come_back_as_they_went_in(form):
     tracker = TrackerSettings(first_frame=4, last_frame=12_000, n_features=20_000, max_error=0.35)
-    settings = MotionSettings(n_motions=1, sensitivity=0.85, method="paper", tracker=tracker)
+    analysis = {"pixel_size": 6.5e-5, "unit": "m", "smoothing": 0, "lines": {"gate": [(0, 0), (5, 5)]}}
+    settings = MotionSettings(
+        n_motions=1, sensitivity=0.85, method="paper", tracker=tracker, analysis=analysis
+    )
     form.settings = settings
     assert form.settings == settings
 

@@ -1,7 +1,12 @@
+import doctest
+
 import pytest
 from portraits import contents, read_rows, write_portraits
 
 import napari_gops as gops
+from napari_gops.io.exports.clusters import folder_names
+
+KINDS = "faces", "shapes", "features"
 
 
 @pytest.fixture
@@ -49,3 +54,29 @@ def test_a_cancelled_copy_leaves_no_copies_and_can_be_run_again(result, tmp_path
     assert not any((tmp_path / "sorted").iterdir())
     result.copy_files(tmp_path / "sorted")
     assert len(contents(tmp_path / "sorted")) == 25
+
+
+@pytest.mark.parametrize(
+    ("names", "folders"),
+    [
+        (("Ann Ø", "=Bo"), {"Ann Ø", "=Bo"}),
+        (("../up", "a:b."), {"_up", "a_b"}),
+        (("ann", "ANN"), {"ann", "ANN_2"}),
+        (("Unassigned", "nul"), {"Unassigned_1", "_nul"}),
+        (("cluster_2", ""), {"cluster_2_1", "cluster_2"}),
+    ],
+)
+def test_folders_take_the_names_as_far_as_is_safe(names, folders):
+    named = {cluster: name for cluster, name in enumerate(names, 1) if name}
+    assert set(folder_names([1, 2], named).values()) == {"unassigned", *folders}
+
+
+def test_names_reach_the_table_as_text(result, tmp_path):
+    result.rename(result.labels[0], "=Ann").write_csv(tmp_path / "a.csv")
+    assert read_rows(tmp_path / "a.csv")["'=ann/0.png"]["cluster_name"] == "'=Ann"
+
+
+@pytest.mark.parametrize("name", ["ClusterResult", "GOPSMeanShift", *(f"cluster_{kind}" for kind in KINDS)])
+def test_the_example_in_the_docstring_holds(name):
+    (example,) = (test for test in doctest.DocTestFinder().find(getattr(gops, name)) if test.examples)
+    assert not doctest.DocTestRunner().run(example).failed

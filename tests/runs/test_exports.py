@@ -9,13 +9,14 @@ import tifffile
 from clips import sliding_square, write_video
 from PIL import Image
 
+from napari_gops.io.clips.frames import Clip
 from napari_gops.io.colours import label_rgb
-from napari_gops.io.frames import Clip
-from napari_gops.io.track_files import read_tracks
+from napari_gops.io.tracks.files import read_tracks
 from napari_gops.progress import Cancelled, Progress
 from napari_gops.runs.exports import EXPORTS, export
-from napari_gops.runs.motion import segment_trajectories, segment_video
+from napari_gops.runs.motion import segment_video
 from napari_gops.runs.result import load
+from napari_gops.runs.tracks import segment_trajectories
 
 FRAMES = sliding_square()
 TIMES = np.cumsum(np.r_[0, np.resize([0.04, 0.1], len(FRAMES) - 1)])
@@ -23,7 +24,10 @@ TIMES = np.cumsum(np.r_[0, np.resize([0.04, 0.1], len(FRAMES) - 1)])
 
 @pytest.fixture(scope="module")
 def result():
-    return segment_video(Clip(FRAMES, TIMES), 2).rename(2, '=SUM(1;2), "é"')
+    result = segment_video(Clip(FRAMES, TIMES), 2).rename(2, '=SUM(1;2), "é"')
+    return result.with_analysis(
+        zones={"all": [(0, 0), (999, 0), (0, 999)]}, lines={"gate": [(60, 0), (60, 99)]}
+    )
 
 
 def read_csv(path):

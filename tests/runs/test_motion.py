@@ -11,7 +11,9 @@ from sklearn.metrics.cluster import contingency_matrix
 
 import napari_gops as gops
 
-SAMPLES = sorted((Path(__file__).parents[2] / "sample_videos").glob("*.mp4"))
+SAMPLES = [
+    Path(__file__).parents[2] / f"sample_videos/{name}.mp4" for name in ("orbit", "tabletop", "town_square")
+]
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +56,7 @@ def bounds(model):
 
 @pytest.mark.parametrize(("name", "value"), [*bounds(gops.TrackerSettings), *bounds(gops.MotionSettings)])
 def test_each_setting_works_at_its_bounds(frames, name, value):
+    value = min(value, 64) if name == "n_motions" else value  # more would need as many tracks
     of_tracker = name in gops.TrackerSettings.model_fields
     settings = gops.MotionSettings(**({"tracker": {name: value}} if of_tracker else {name: value}))
     result = gops.segment_video(frames[:5, :90, :160], settings=settings)
@@ -97,6 +100,17 @@ def test_short_tracks_in_three_dimensions_are_segmented():
     positions[np.abs(time.T - rng.integers(100, size=(6000, 1))) > 7] = np.nan
     result = gops.segment_trajectories(positions + rng.normal(0, 0.01, positions.shape))
     assert (result.labels == 1 + is_body).mean() > 0.98
+
+
+def test_segmenting_vetted_tracks_loads_no_library_for_pictures_or_tables():
+    script = (
+        "import sys, numpy as np, napari_gops as g\n"
+        "tracks = np.random.default_rng(0).normal(size=(60, 9, 2)).cumsum(1)\n"
+        "assert g.segment_trajectories(tracks, 2).scene == 'rigid'\n"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert {"cv2", "av", "PIL", "pandas", "shapely", "sklearn", "numba"}.isdisjoint(loaded.split())
 
 
 def test_a_script_loads_neither_napari_nor_qt():

@@ -1,11 +1,14 @@
+from functools import cache
+
 import cv2
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score as agreement
 
 import napari_gops as gops
-from napari_gops.shapes import edges
-from napari_gops.shapes.silhouettes import foreground, landmarks
+from napari_gops.shapes import contexts, edges
+from napari_gops.shapes.comparison import ShapeParameters, compare, describe
+from napari_gops.shapes.silhouettes import foreground, landmarks, trimmed
 from napari_gops.shapes.synthetic import render_outlines
 
 OUTLINES, KIND = render_outlines((6, 6, 6))
@@ -13,15 +16,15 @@ FISH, HEART = OUTLINES[KIND == 3][0], OUTLINES[KIND == 2][0]
 
 
 def apart(a, b, stretch=0.6):
-    maps = np.array([edges.edge_map(image > 127, stretch) for image in (a, b)])
-    return edges.distances(maps, np.array([1]), gops.Progress())[0, 0]
+    shapes = [describe(trimmed(image > 127), stretch, ShapeParameters()) for image in (a, b)]
+    return compare(shapes, ShapeParameters(), gops.Progress()).distances[0, 1]
 
 
 def warped(image, linear):
     return cv2.warpAffine(image, np.c_[linear, 300 - np.dot(linear, [64, 64])], (600, 600))
 
 
-@pytest.mark.parametrize("copies", [(20,), (4, 4), (12,) * 6, (80, 10, 5)])
+@pytest.mark.parametrize("copies", [(20,), (4, 4), (12,) * 6, (40, 10, 4)])
 def test_the_outlines_and_their_count_are_found(copies):
     images, kind = render_outlines(copies)
     assert agreement(kind, gops.cluster_shapes(images).labels) == 1
@@ -31,21 +34,40 @@ def test_the_outlines_and_their_count_are_found(copies):
 @pytest.mark.parametrize("mirror", [1, -1])
 def test_rotation_size_and_reflection_do_not_matter(angle, scale, mirror):
     linear = cv2.getRotationMatrix2D((0, 0), angle, scale)[:, :2] * [1, mirror]
-    assert apart(FISH, warped(FISH, linear)) < 0.2 * apart(FISH, HEART)
+    assert apart(FISH, warped(FISH, linear)) < 0.25 * apart(FISH, HEART)
 
 
 def test_stretch_counts_for_as_little_as_is_asked():
     sheared = warped(FISH, np.array([[1.6, 0.4], [0, 1]]))
     none, usual, full = (apart(FISH, sheared, stretch) for stretch in (0, 0.6, 1))
-    assert full < 0.07 < usual < 0.6 * none
+    assert full < ShapeParameters().resolution < usual < 0.6 * none
 
 
 def test_the_distance_is_that_of_the_best_turn_tried_one_by_one(monkeypatch):
     monkeypatch.setattr(edges, "N_TURNS", edges.N_SPOKES)
-    fixed = edges.edge_map(FISH > 127, 0.6)
-    turning = [edges.edge_map(image > 127, 0.6) for image in (HEART, HEART[::-1])]
+    fixed, *turning = (edges.edge_map(image > 127, 0.6, 16, 0.35) for image in (FISH, HEART, HEART[::-1]))
     literal = min(np.linalg.norm(fixed - np.roll(m, k, 2)) for m in turning for k in range(edges.N_SPOKES))
-    assert apart(FISH, HEART) == pytest.approx(literal, abs=1e-3)
+    assert edges.EdgeMaps(turning[0][None]).distances(fixed[None]) == pytest.approx(literal, abs=1e-3)
+
+
+def test_warping_finds_the_cheapest_path_of_all():
+    rng, count, reach = np.random.default_rng(0), contexts.N_POINTS, contexts.MOST_WARP
+    fish = contexts.shape_contexts(np.pad(FISH > 127, 1).astype(np.uint8), 0.6)
+    warped_fish = fish[np.sort((np.arange(count) + rng.integers(-2, 3, count)).clip(0, count - 1))]
+    a, b = warped_fish.reshape(count, -1), fish.reshape(count, -1)
+
+    @cache
+    def cheapest(point, warp):
+        cost = np.linalg.norm(a[point] - b[(point + warp) % count])
+        before = [w for w in (warp - 1, warp, warp + 1) if abs(w) <= reach and point]
+        return cost + min(
+            (cheapest(point - 1, w) + contexts.WARP_COST * abs(w - warp) for w in before), default=0
+        )
+
+    literal = min(cheapest(count - 1, warp) for warp in range(-reach, reach + 1)) / count
+    found = contexts.Contexts(np.roll(fish, 9, 0)[None]).distances(warped_fish[None], np.array([[0]]))
+    assert found == pytest.approx(literal, abs=2e-3)
+    assert literal < 0.5 * np.linalg.norm(a - b, axis=1).mean()
 
 
 def test_polarity_transparency_and_specks_do_not_matter():

@@ -7,8 +7,8 @@ import pytest
 from scipy.linalg import subspace_angles
 from scipy.stats import t as student
 
-from napari_gops.subspace import distance, grassmann, modes, rivals, subsets
-from napari_gops.subspace.clustering import local_points
+from napari_gops.subspace import distance, grassmann, grouping, modes, rivals, subsets
+from napari_gops.subspace.clustering import mean_shift_for
 
 M, P, N = 7, 2, 60
 C1, C2 = 0.1, 0.9
@@ -23,7 +23,7 @@ def observations():
 
 @pytest.fixture
 def points(observations):
-    return local_points(observations, P, "paper")
+    return mean_shift_for(P, 0.3, "paper").points(observations)
 
 
 def projector(basis):
@@ -105,7 +105,7 @@ def test_the_cost_of_equation_6_never_rises(points):
 
 
 def test_the_default_shift_minimises_its_own_cost(observations):
-    points = local_points(observations, P)
+    points = mean_shift_for(P, 0.3).points(observations)
     first, second, *_ = modes.seek_modes(points, np.array([7]), 0.2)
     inside = np.flatnonzero(first.distances[0] <= np.sort(first.distances[0])[12] + 1e-9)
 
@@ -119,7 +119,7 @@ def test_the_default_shift_minimises_its_own_cost(observations):
 
 
 def test_the_adaptive_distance_tightens_a_cluster(observations):
-    first, *_, last = modes.seek_modes(local_points(observations, P), np.arange(N // 2), 0.3)
+    first, *_, last = modes.seek_modes(mean_shift_for(P, 0.3).points(observations), np.arange(N // 2), 0.3)
     assert np.median(last.distances[:, : N // 2]) < 0.7 * np.median(first.distances[:, : N // 2])
 
 
@@ -139,3 +139,10 @@ def test_residuals_are_equation_4(observations, points):
     found = distance.residuals(observations, points.bases[:3])
     for s, n in np.ndindex(found.shape):
         assert found[s, n] == pytest.approx(equation_4(points.bases[s], observations[n : n + 1]), abs=1e-10)
+
+
+def test_the_bipartite_spectrum_is_that_of_the_implied_graph():
+    links = np.random.default_rng(0).random((8, 50)) ** 4
+    shares = links / links.sum(0)
+    wanted = grouping.spectrum(shares.T @ (shares / shares.sum(1, keepdims=True)), 3)[1]
+    assert np.abs(wanted.T @ grouping.bipartite_spectrum(links, 3)) == pytest.approx(np.eye(3), abs=1e-6)

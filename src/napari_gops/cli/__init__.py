@@ -1,12 +1,13 @@
 """The napari-gops command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from napari_gops import __version__
+from napari_gops.version import __version__
 
 COMMANDS = ("segment", "faces", "shapes")
 TRACEBACK_VARIABLE = "NAPARI_GOPS_TRACEBACK"
@@ -17,6 +18,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Return the exit code: 0 for success, 1 for a failure, 2 for a mistake in the arguments."""
     from napari_gops.io.errors import explain
 
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a redirected stream's code page cannot spell every name
+            stream.reconfigure(errors="backslashreplace")
     try:
         args = _parse(list(sys.argv[1:] if argv is None else argv))
         return args.run(args)

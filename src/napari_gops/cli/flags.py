@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from napari_gops.io.settings_file import Model, read_settings
-from napari_gops.settings import Settings
+from napari_gops.io.saved.settings_file import Model, read_settings
+from napari_gops.settings import Settings, is_drawn
 
 UNSET = "auto"
 
@@ -34,7 +34,7 @@ def _fields(model: type[Settings]) -> dict[str, FieldInfo]:
     fields: dict[str, FieldInfo] = {}
     for name, field in model.model_fields.items():
         fields |= _fields(type(field.default)) if isinstance(field.default, Settings) else {name: field}
-    return fields
+    return {name: field for name, field in fields.items() if not is_drawn(field)}
 
 
 def _overridden(settings: Settings, flags: dict[str, Any]) -> dict[str, Any]:
@@ -45,10 +45,16 @@ def _overridden(settings: Settings, flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def _kind(field: FieldInfo) -> dict[str, Any]:
+    if field.annotation is str:
+        return {"metavar": "NAME"}
     if field.annotation is bool:
         return {"action": argparse.BooleanOptionalAction}
     if get_origin(field.annotation) is Literal:
         return {"choices": get_args(field.annotation)}
+    if words := [
+        word for kind in get_args(field.annotation) if get_origin(kind) is Literal for word in get_args(kind)
+    ]:
+        return {"choices": words}
     # The model turns the text into a number, and checks it.
     return {"metavar": "N", "type": lambda text: None if text.lower() == UNSET else text}
 

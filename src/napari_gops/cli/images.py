@@ -1,19 +1,25 @@
 """napari-gops faces and napari-gops shapes."""
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from napari_gops.cli.bar import progress_bar
+from napari_gops.cli.bar import progress_bar, say
 from napari_gops.cli.flags import add_settings, settings_from
 from napari_gops.faces import FaceSettings
-from napari_gops.io.atomic import make_folder
-from napari_gops.io.cluster_exports import check_destination, check_table_name
+from napari_gops.io.atomic import Inputs, make_folder
+from napari_gops.io.exports.clusters import check_destination, check_table_name
+from napari_gops.io.extensions import CLUSTERS_EXTENSION, has_extension
+from napari_gops.io.stills.feature_tables import FEATURE_EXTENSIONS
+from napari_gops.progress import Progress
+from napari_gops.runs.batch.edits import set_aside
 from napari_gops.shapes import ShapeSettings
+from napari_gops.subspace.features import FeatureSettings, Metric
 
 
 def add_commands(commands: Any) -> None:
-    faces = _add(commands, "faces", "Group roughly aligned face crops of one pose by person.")
+    faces = _add(commands, "faces", "Group frontal faces by person, as crops or within photos or a video.")
     faces.set_defaults(run=_faces)
     add_settings(faces, FaceSettings)
     shapes = _add(commands, "shapes", "Group silhouettes, or labelled objects, by their outline.")
@@ -27,7 +33,10 @@ def add_commands(commands: Any) -> None:
 def _add(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
     parser = commands.add_parser(name, help=summary, description=summary)
     parser.add_argument(
-        "input", type=Path, metavar="INPUT", help="A folder of images, in subfolders or not, or a TIFF stack."
+        "input",
+        type=Path,
+        metavar="INPUT",
+        help="A folder of images, in subfolders or not, a TIFF stack, a video, or a saved .gopsc file.",
     )
     parser.add_argument(
         "-o",
@@ -43,6 +52,25 @@ def _add(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
         metavar="FOLDER",
         help="Also copy the files into a folder for each cluster, within this new or empty folder.",
     )
+    parser.add_argument(
+        "--features",
+        type=Path,
+        metavar="FILE",
+        help="Group by this .npy or CSV table, which has a row for each image, and not by the pixels. "
+        "If there are no images, give the table as INPUT.",
+    )
+    parser.add_argument(
+        "--metric",
+        choices=get_args(Metric),
+        default="auto",
+        help=f"For features. {FeatureSettings.model_fields['metric'].description}",
+    )
+    parser.add_argument(
+        "--save",
+        type=Path,
+        metavar="FILE",
+        help="Also write a .gopsc file, to correct the clusters in napari.",
+    )
     return parser
 
 
@@ -53,28 +81,77 @@ def _faces(args: argparse.Namespace) -> int:
 
 
 def _shapes(args: argparse.Namespace) -> int:
-    from napari_gops.io.objects import LabelledObjects, read_label_image
+    from napari_gops.io.stills.label_images import LabelledObjects, read_label_image
     from napari_gops.runs.images import cluster_shapes
 
     source = LabelledObjects(read_label_image(args.input)) if args.labels else args.input
     return _run(args, cluster_shapes, source, settings_from(args, ShapeSettings))
 
 
+def _result(args: argparse.Namespace, cluster: Any, source: Any, settings: Any, progress: Progress) -> Any:
+    from napari_gops.runs.clusters import load_clusters
+    from napari_gops.runs.images import cluster_features
+
+    if has_extension(args.input, (CLUSTERS_EXTENSION,)):
+        return _regrouped(load_clusters(args.input), args, settings, progress)
+    features, images = (args.input, None) if _is_table(args.input) else (args.features, source)
+    if features is None:
+        return cluster(source, settings=settings, progress=progress)
+    settings = FeatureSettings.like(settings, args.metric)
+    return cluster_features(features, images=images, settings=settings, progress=progress)
+
+
+def _regrouped(saved: Any, args: argparse.Namespace, settings: Any, progress: Progress) -> Any:
+    """A saved clustering is exported as it stands, unless a count or a sensitivity is given."""
+    given = vars(args).keys() & type(settings).model_fields.keys()
+    if given - {"n_clusters", "sensitivity"} or args.features or args.settings:
+        raise ValueError(
+            f"Only --clusters and --sensitivity apply to {args.input.name}. For the rest, give the images."
+        )
+    sensitivity = settings.sensitivity if "sensitivity" in given else None
+    return saved.regroup(settings.n_clusters, sensitivity=sensitivity, progress=progress) if given else saved
+
+
+def _is_table(path: Path) -> bool:
+    return has_extension(path, FEATURE_EXTENSIONS) and not path.is_dir()
+
+
+def _may_hold_corrections(path: Path, labels: list[int]) -> bool:
+    """A merge or a split leaves no mark but the labels, so any that differ from the new ones count."""
+    from napari_gops.io.saved.clusters_file import read_clusters
+
+    with suppress(ValueError):
+        saved = read_clusters(path)
+        return bool(saved.corrected.any() or saved.cluster_names or saved.labels.tolist() != labels)
+    return True  # perhaps from a newer version
+
+
 def _run(args: argparse.Namespace, cluster: Any, source: Any, settings: Any) -> int:
+    from napari_gops.io.saved.clusters_file import check_clusters_name
+
     table = args.output
     if table.is_dir() or not table.suffix:
         table /= f"{args.input.resolve().stem}.clusters.csv"
     check_table_name(table)
-    if args.copy_to is not None:
+    Inputs(filter(None, (args.input, args.features))).check(table)
+    if args.save is not None:
+        check_clusters_name(args.save)
+    if args.copy_to is not None and not has_extension(args.input, (CLUSTERS_EXTENSION,)):
         if args.input.is_file():
             raise ValueError(f"--copy-to needs a folder of images, and {args.input.name} is one file.")
         check_destination(args.copy_to, args.input)
     with progress_bar() as progress:
-        result = cluster(source, settings=settings, progress=progress)
+        result = _result(args, cluster, source, settings, progress)
         if args.copy_to is not None:  # first, since the table may be meant for the same folder
             result.copy_files(args.copy_to, progress)
+        if args.save is not None:
+            make_folder(args.save.parent)
+            if args.save.is_file() and _may_hold_corrections(args.save, result.labels.tolist()):
+                aside = set_aside(args.save, CLUSTERS_EXTENSION)
+                say(f"{args.save.name} may hold corrections, and is kept as {aside.name}.")
+            result.save(args.save, progress)
     make_folder(table.parent)
     result.write_csv(table)
-    written = (f"Wrote {path}" for path in (table, args.copy_to) if path is not None)
+    written = (f"Wrote {path}" for path in (table, args.save, args.copy_to) if path is not None)
     print(result.summary, *result.notes(), *written, sep="\n")
     return 0

@@ -3,16 +3,22 @@
 import argparse
 import re
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from napari_gops.cli.bar import progress_bar, say
 from napari_gops.cli.flags import add_settings, settings_from
+from napari_gops.io.clips.frame_names import listed
+from napari_gops.io.clips.hyperstack import PlaneChoice
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.runs.batch import run_batch
-from napari_gops.runs.batch.inputs import find_inputs, result_names
+from napari_gops.runs.batch.combined import write_combined
+from napari_gops.runs.batch.inputs import find_inputs, passed_over, positions_in, result_names
 from napari_gops.runs.batch.tasks import Outcome, Task, perform
 from napari_gops.runs.exports import EXPORTS, kind_of
+
+ALL = "all"
 
 
 def add_commands(commands: Any) -> None:
@@ -44,6 +50,10 @@ def add_commands(commands: Any) -> None:
         metavar="KINDS",
         help=f"What to write, separated by commas: {', '.join(EXPORTS)}. (default: tracks)",
     )
+    stacks = parser.add_argument_group("microscope files", "Each counts from 0.")
+    stacks.add_argument("--channel", type=_channel, metavar="N", help="The channel to track, or its name.")
+    stacks.add_argument("--plane", type=_index, metavar="N", help="The z plane to track.")
+    stacks.add_argument("--position", type=_position, metavar="N", help=f"The stage position, or {ALL}.")
     batch = parser.add_argument_group("batches")
     where = batch.add_mutually_exclusive_group()
     where.add_argument(
@@ -56,33 +66,46 @@ def add_commands(commands: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings, sources = settings_from(args, MotionSettings), find_inputs(args.inputs)
-    folder, outputs = _outputs(args.output.absolute(), args.export, sources)
-    tasks = [Task(source, paths, settings) for source, paths in zip(sources, outputs, strict=True)]
+    if left := passed_over(args.inputs, sources):
+        say(f"Passed over: {listed(left)}. To segment one of these, name it or its folder.")
+    clips = [
+        (source, name, PlaneChoice(args.channel, args.plane, position))
+        for source, name in zip(sources, result_names(sources), strict=True)
+        for position in (positions_in(source) if args.position == ALL else [args.position])
+    ]
+    folder, outputs = _outputs(
+        args.output.absolute(), args.export, [name + part.suffix("_") for _, name, part in clips]
+    )
+    tasks = [
+        Task(source, paths, settings, part) for (source, _, part), paths in zip(clips, outputs, strict=True)
+    ]
     if len(tasks) == 1 and args.scheduler is None and sources[0].resolve() == args.inputs[0].resolve():
         return _run_one(tasks[0])
     outcomes = {}
     with progress_bar() as progress:
         options = {"jobs": args.jobs, "scheduler": args.scheduler, "redo": args.redo}
-        for outcome in run_batch(tasks, folder, progress=progress, **options):
-            outcomes[outcome.task.source] = outcome
-            say(f"[{len(outcomes)}/{len(tasks)}] {outcome.task.source.name}: {outcome.status}")
-    _print_summary([outcomes[source] for source in sources], folder)
+        with closing(run_batch(tasks, folder, progress=progress, **options)) as batch:
+            for outcome in batch:
+                outcomes[outcome.task.source, outcome.task.choice] = outcome
+                say(f"[{len(outcomes)}/{len(tasks)}] {outcome.task.title}: {outcome.status}")
+    in_order = [outcomes[task.source, task.choice] for task in tasks]
+    _print_summary(in_order, folder)
+    for path in write_combined(in_order, folder):
+        print(f"Wrote {path}")
     return int(any(outcome.status == "failed" for outcome in outcomes.values()))
 
 
 def _run_one(task: Task) -> int:
     with progress_bar() as progress:
-        summary = perform(task, progress)
+        summary, written = perform(task, progress)
     motions = f"{summary.n_motions} motion{'s' * (summary.n_motions != 1)}"
-    print(f"{task.source.name}: {motions} in {summary.n_tracks:,} tracks over {summary.n_frames:,} frames.")
-    print(*summary.notes, *(f"Wrote {path}" for path in task.outputs.values()), sep="\n")
+    print(f"{task.title}: {motions} in {summary.n_tracks:,} tracks over {summary.n_frames:,} frames.")
+    print(*summary.notes, *(f"Wrote {path}" for path in written), sep="\n")
     return 0
 
 
-def _outputs(
-    output: Path, kinds: list[str] | None, sources: list[Path]
-) -> tuple[Path, list[dict[str, Path]]]:
-    """The folder of the results, and each source's paths in it."""
+def _outputs(output: Path, kinds: list[str] | None, names: list[str]) -> tuple[Path, list[dict[str, Path]]]:
+    """The folder of the results, and each clip's paths in it."""
     implied = None if output.is_dir() else kind_of(output)
     if implied is None:
         if re.fullmatch(r"\.[a-zA-Z]{3,4}", output.suffix) and not output.exists():
@@ -90,12 +113,11 @@ def _outputs(
                 f"{output.name} is no kind of result. Give a folder, or a .csv, .tif, .mp4 or .gops file."
             )
         endings = {what: EXPORTS[what].ending for what in kinds or ["tracks"]}
-        names = result_names(sources)
         return output, [
             {what: output / (name + ending) for what, ending in endings.items()} for name in names
         ]
     what, *others = kinds or [implied]
-    if others or len(sources) > 1:
+    if others or len(names) > 1:
         raise ValueError(f"{output.name} is one file, and there are several results. Give --output a folder.")
     if (
         EXPORTS[what].is_folder
@@ -111,7 +133,7 @@ def _print_summary(outcomes: list[Outcome], folder: Path) -> None:
     rows = [("Input", "Status", "Frames", "Tracks", "Motions", "Notes")]
     for task, status, summary, error in outcomes:
         here = task.source.is_relative_to(Path.cwd())
-        name = str(task.source.relative_to(Path.cwd()) if here else task.source)
+        name = str(task.source.relative_to(Path.cwd()) if here else task.source) + task.choice.suffix(" ")
         if summary is None:
             rows.append((name, status, "", "", "", error))
         else:
@@ -137,3 +159,17 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
     return int(text)
+
+
+def _index(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0")
+    return int(text)
+
+
+def _channel(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+def _position(text: str) -> int | str:
+    return ALL if text.lower() == ALL else _index(text)

@@ -1,11 +1,12 @@
 """Lambertian heads under a moving light, for the sample, the examples and the tests."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import affine_transform, gaussian_filter
 from scipy.special import expit
 
 AMBIENT = 0.04
 NOISE = 1.0  # grey levels
+WALL = 6  # grey levels
 WIDEST_LIGHT = np.radians(80)  # from the camera's axis
 
 
@@ -14,16 +15,46 @@ def render_heads(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Shuffled (N, H, W) uint8 portraits, and the person in each, from 1."""
     rng = np.random.default_rng(seed)
-    y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-0.84, 0.84, height * 5 // 6), indexing="ij")
     portraits = []
     for _ in range(n_people):
-        depth, albedo = _head(x, y, rng)
-        down, across = np.gradient(depth, 2 / height)
-        normals = np.stack([-across, -down, np.ones_like(depth)]) / np.sqrt(1 + across**2 + down**2)
-        shading = np.tensordot(_lights(n_lights, rng), normals, 1).clip(0) + AMBIENT
-        portraits.append(rng.normal(255 * albedo * shading, NOISE).clip(0, 255).round().astype(np.uint8))
+        normals, albedo = _surface(height, rng)
+        portraits.append(_photographed(_shaded(normals, albedo, _lights(n_lights, rng)), rng))
     order = rng.permutation(n_people * n_lights)
     return np.concatenate(portraits)[order], order // n_lights + 1
+
+
+def render_meeting(
+    n_people: int = 4, n_frames: int = 60, *, height: int = 72, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """(F, H, W) uint8 frames of swaying heads under a circling lamp, and their (F, people, 2) x and y."""
+    rng, time = np.random.default_rng(seed), np.linspace(0, 2 * np.pi, n_frames)
+    tilt = WIDEST_LIGHT * (0.45 - 0.3 * np.cos(time))
+    lights = np.stack([np.sin(tilt) * np.cos(2 * time), np.sin(tilt) * np.sin(2 * time), np.cos(tilt)], 1)
+    frames, centres = np.zeros((n_frames, 2 * height, round(1.25 * height * n_people))), []
+    for person in range(n_people):
+        heads = _shaded(*_surface(height, rng), lights)
+        sway = np.sin(time[:, None] * rng.uniform(0.5, 2, 2) + rng.uniform(0, 2 * np.pi, 2)) * (0.15, 0.3)
+        centres.append(height * (sway + np.array([1.25 * (person + 0.5), 1])))
+        for frame, head, centre in zip(frames, heads, centres[-1], strict=True):
+            corner = centre[::-1] - np.divide(head.shape, 2)
+            frame += affine_transform(head, np.eye(2), -corner, frame.shape, order=1)
+    return _photographed(np.maximum(frames, WALL), rng), np.stack(centres, 1)
+
+
+def _surface(height: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A new person's (3, H, W) normals and (H, W) albedo."""
+    y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-0.84, 0.84, height * 5 // 6), indexing="ij")
+    depth, albedo = _head(x, y, rng)
+    down, across = np.gradient(depth, 2 / height)
+    return np.stack([-across, -down, np.ones_like(depth)]) / np.sqrt(1 + across**2 + down**2), albedo
+
+
+def _shaded(normals: np.ndarray, albedo: np.ndarray, lights: np.ndarray) -> np.ndarray:
+    return 255 * albedo * (np.tensordot(lights, normals, 1).clip(0) + AMBIENT)
+
+
+def _photographed(radiance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return rng.normal(radiance, NOISE).clip(0, 255).round().astype(np.uint8)
 
 
 def _lights(count: int, rng: np.random.Generator) -> np.ndarray:

@@ -17,12 +17,14 @@ def _table() -> np.ndarray:
 
 
 _TABLE = _table()
+N_COLOURS = len(_TABLE) - 1
+"""After so many labels the colours repeat."""
 
 
 def label_rgb(labels: ArrayLike) -> np.ndarray:
     """(..., 3) uint8. Label 0 is grey, and the first 70 others all differ."""
     labels = np.asarray(labels, dtype=np.intp)
-    return _TABLE.take(np.where(labels > 0, (labels - 1) % (len(_TABLE) - 1) + 1, 0), axis=0)
+    return _TABLE.take(np.where(labels > 0, (labels - 1) % N_COLOURS + 1, 0), axis=0)
 
 
 def label_rgba(labels: ArrayLike) -> np.ndarray:

@@ -6,11 +6,26 @@ from pathlib import Path
 VIDEO_EXTENSIONS = (
     *(".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
     *(".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
+    *(".3g2", ".cine", ".dav", ".divx", ".f4v", ".ivf", ".m2t", ".nut", ".qt", ".tod"),
+    *(
+        ".264",
+        ".265",
+        ".h264",
+        ".h265",
+        ".hevc",
+        ".m1v",
+        ".m2v",
+        ".mjpeg",
+        ".mjpg",
+    ),  # streams with no container
 )
-TIFF_EXTENSIONS = (".tif", ".tiff")
+TIFF_EXTENSIONS = (".tif", ".tiff", ".btf", ".tf8")
 IMAGE_EXTENSIONS = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".webp", *TIFF_EXTENSIONS)
 TRACK_EXTENSIONS = (".csv", ".mat", ".npz", ".tsv")
 RUN_EXTENSION = ".gops"
+CLUSTERS_EXTENSION = ".gopsc"
+MASK_STACK_ENDING = ".masks.tif"
+_EXPORTED_IMAGES = (MASK_STACK_ENDING, ".heatmap.png", ".stabilised.ome.tif")
 
 
 def has_extension(path: str | Path, extensions: tuple[str, ...]) -> bool:
@@ -28,3 +43,8 @@ def files_in(folder: Path, extensions: tuple[str, ...]) -> list[Path]:
     """The folder's own files of these kinds in natural order, without hidden ones like `._a.png`."""
     files = (path for path in folder.iterdir() if has_extension(path, extensions) and path.is_file())
     return sorted((path for path in files if not path.name.startswith(".")), key=natural_key)
+
+
+def frames_in(folder: Path) -> list[Path]:
+    """Its images, without any results that were saved among them."""
+    return [path for path in files_in(folder, IMAGE_EXTENSIONS) if not has_extension(path, _EXPORTED_IMAGES)]

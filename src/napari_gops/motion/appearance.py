@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter1d
 
 N_LEVELS = 12  # bins along each axis of CIELAB
 N_BINS = N_LEVELS**3
@@ -12,6 +12,9 @@ RARE = 2e-4  # the share below which a colour tells nothing
 MAX_LOG_ODDS = 4
 ALIKE = 10  # in CIELAB
 LIGHTNESS_WEIGHT = 0.5  # shading changes lightness more than hue
+_BLUR = gaussian_filter1d(
+    np.eye(N_LEVELS, dtype=np.float32), BIN_BLUR, radius=1
+)  # along one axis, as a matrix
 
 
 def to_lab(rgb: np.ndarray) -> np.ndarray:
@@ -35,7 +38,8 @@ def colour_bins(lab: np.ndarray) -> np.ndarray:
 def shares(*counts: np.ndarray) -> np.ndarray:
     """Smooth histograms that sum to 1, one from each (N_BINS,) weighted count."""
     cubes = np.array(counts, np.float32).reshape(-1, N_LEVELS, N_LEVELS, N_LEVELS)
-    smooth = gaussian_filter(cubes, BIN_BLUR, radius=1, axes=(1, 2, 3)).reshape(-1, N_BINS)
+    smooth = _BLUR @ (_BLUR @ cubes @ _BLUR).reshape(len(cubes), N_LEVELS, -1)
+    smooth = smooth.reshape(-1, N_BINS)
     return smooth / (smooth.sum(1, keepdims=True) + 1e-9)
 
 

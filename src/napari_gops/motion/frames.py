@@ -1,4 +1,4 @@
-"""What the motion code asks of a clip. `io.frames` makes one from a file, a folder or an array."""
+"""What the motion code asks of a clip. `io.clips.frames` makes one from a file, a folder or an array."""
 
 from collections.abc import Generator
 from typing import Protocol
@@ -22,11 +22,17 @@ class Frames(Protocol):
 
     def __len__(self) -> int: ...
 
+    def samples(self, span: range, count: int, size: Size) -> Generator[tuple[int, np.ndarray], None, None]:
+        """Up to `count` RGB frames with their numbers, about evenly spaced. Close it."""
+
     def colour(self, index: int, size: Size) -> np.ndarray:
         """One (height, width, 3) RGB frame. Reading in order is fast."""
 
     def stream(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
         """Contiguous RGB frames in order, read ahead on another thread and past any cache. Close it."""
+
+    def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
+        """As `stream`, but (height, width) grey frames, which a video gives faster."""
 
 
 def fit_within(size: Size, long_side: int) -> Size:

@@ -1,101 +1,113 @@
-"""Trajectories to labels, by whichever analysis the tracks can bear.
+"""Trajectories to labels, by the route that the scene calls for.
 
-`rigid` fits exact geometry to vetted tracks that share one window of time. `footage` is for a tracker's raw
-output on real footage, where things bend, tracks are short and many, and the background holds most of them.
+A rigid scene gets exact geometry. The others get the analysis for a tracker's raw output, where things bend,
+tracks are short and many, and the background holds most of them. With its pictures, a still scene goes to
+`still/` instead. `moving/` is imported where it is used, since it loads OpenCV.
 """
 
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from napari_gops.motion.footage.corrections import refine_footage
-from napari_gops.motion.footage.segmentation import segment_footage
 from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED, Labelling
 from napari_gops.motion.rigid import refine_rigid, segment_rigid
-from napari_gops.motion.settings import MotionSettings
-from napari_gops.motion.spreading import spread
+from napari_gops.motion.rigid.propagation import spread
+from napari_gops.motion.scene import RULES, choose_scene, coverage
+from napari_gops.motion.settings import MotionSettings, Scene
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.subspace.clustering import evenly
+from napari_gops.threads import on_one_blas_thread
 
-SHARED_WINDOW = 0.3  # tracks share a window if the average one is seen in this share of its frames
-DENSE = 1500  # tracks in a frame; with so many coming and going, nobody has vetted them
-LASTING = 0.9  # the share of frames in which the average track is seen if they do not come and go
 BUSIEST_WINDOW = 16  # frames
 SENSITIVITY_STEP = 0.25
 MAX_COMPARED = 400  # tracks; the paper's methods start from every one, so their time grows with the square
+COMPARISON_NOTE = (
+    'The method "{}" is for comparison, on vetted tracks of rigid bodies. On raw tracks such as these, '
+    'expect it to cut up the background and to miss bodies. Use "default".'
+)
 
-# The matrices are small, so BLAS's threads would only spin, and take the cores from OpenCV and the viewer.
-_on_one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
-
-@_on_one_blas_thread
-def segment(tracks: Trajectories, settings: MotionSettings, progress: Progress) -> Labelling:
+@on_one_blas_thread
+def segment(
+    tracks: Trajectories, settings: MotionSettings, progress: Progress, *, sampled: bool = False
+) -> tuple[Labelling, Scene, list[str]]:
+    """The labels, the scene that they were found in, and notes. `sampled` is as in `choose_scene`."""
     usable = np.count_nonzero(tracks.lengths >= 2)
     if usable < (settings.n_motions or 1):
         wanted = f"{settings.n_motions} motions need as many tracks" if usable else "Motion needs tracks"
         raise ValueError(f"{wanted} that are seen in two frames or more, and there are {usable}.")
+    scene = choose_scene(tracks, sampled) if settings.scene == "auto" else settings.scene
     if settings.n_motions == 1:
         stepping = tracks.lengths >= 2
-        return Labelling(stepping.astype(np.int32), stepping.astype(np.float32))
-    if settings.method != "default" or not _is_raw(tracks):
-        return _rigid(tracks, settings, progress)
-    if settings.n_motions is None:
-        return segment_footage(tracks, settings.sensitivity, progress)
-    return _so_many_bodies(tracks, settings.n_motions, settings.sensitivity, progress)
+        return Labelling(stepping.astype(np.int32), stepping.astype(np.float32)), scene, []
+    if settings.method != "default":
+        notes = [] if scene == "rigid" else [COMPARISON_NOTE.format(settings.method)]
+        return _rigid(tracks, settings, progress), "rigid", notes
+    if scene == "rigid":
+        return _rigid(tracks, settings, progress), scene, []
+    labelling, notes = _moving(tracks, settings.n_motions, settings.sensitivity, progress)
+    return labelling, scene, notes
 
 
-@_on_one_blas_thread
+@on_one_blas_thread
 def refine(
-    tracks: Trajectories, labelling: Labelling, corrected: np.ndarray, progress: Progress
+    tracks: Trajectories, labelling: Labelling, corrected: np.ndarray, scene: Scene, progress: Progress
 ) -> Labelling:
     """Hold the corrected tracks fixed, and let the rest follow."""
-    if _is_raw(tracks):
-        return refine_footage(tracks, labelling, corrected, progress)
-    return refine_rigid(_shared_window(tracks)[1], labelling.labels, corrected, progress)
+    from napari_gops.motion.moving.corrections import refine_footage
+
+    if scene == "rigid" and coverage(tracks) >= RULES.shared_window:
+        return refine_rigid(_all_frames_in_use(tracks), labelling.labels, corrected, progress)
+    return refine_footage(tracks, labelling, corrected, progress)
 
 
-def split(tracks: Trajectories, progress: Progress) -> np.ndarray:
-    """Which of one motion's tracks form its smaller half, in time if it has a gap and otherwise by motion."""
+def split(tracks: Trajectories, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+    """Which of one motion's tracks form its smaller half, and how sure that is of each.
+
+    It parts in time if it has a gap, and otherwise by motion.
+    """
     first, last = tracks.spans[tracks.lengths > 0].T
     order = np.argsort(first)
     gaps = first[order][1:] - np.maximum.accumulate(last[order])[:-1]
+    second, confidence = np.zeros(len(tracks), bool), np.ones(len(tracks), np.float32)
     if gaps.max(initial=0) > 0:
         second = tracks.spans[:, 0] >= first[order][1 + gaps.argmax()]
     elif np.count_nonzero(tracks.lengths >= 2) >= 2:
-        second = _rigid(tracks, MotionSettings(n_motions=2), progress).labels > BACKGROUND
-    else:
-        second = np.zeros(len(tracks), bool)
-    return ~second if second.mean() > 0.5 else second
+        labels, confidence = _rigid(tracks, MotionSettings(n_motions=2), progress)
+        second = labels > BACKGROUND
+    return (~second if second.mean() > 0.5 else second), confidence
 
 
-def _is_raw(tracks: Trajectories) -> bool:
-    if tracks.colours is not None:
-        return True
-    coverage = _coverage(tracks)
-    return coverage < SHARED_WINDOW or (coverage < LASTING and np.bincount(tracks.frames).max() > DENSE)
+def _moving(
+    tracks: Trajectories, count: int | None, sensitivity: float, progress: Progress
+) -> tuple[Labelling, list[str]]:
+    """To reach a `count`, look harder and then split the largest body. Surplus ones are left unassigned."""
+    from napari_gops.motion.moving.segmentation import segment_footage
 
-
-def _coverage(tracks: Trajectories) -> float:
-    """The share of the frames in use in which the average track is seen."""
-    return tracks.lengths[tracks.lengths >= 2].mean() / np.count_nonzero(np.bincount(tracks.frames))
-
-
-def _so_many_bodies(tracks: Trajectories, count: int, sensitivity: float, progress: Progress) -> Labelling:
-    """Look harder until there are enough bodies, then split the largest; surplus ones are left unassigned."""
     labels, confidence = segment_footage(tracks, sensitivity, progress)
+    if count is None:
+        return Labelling(labels, confidence), []
     while labels.max() < count and sensitivity < 1:
         sensitivity = min(1, sensitivity + SENSITIVITY_STEP)
         keener = segment_footage(tracks, sensitivity, progress)
         if keener.labels.max() > labels.max():
             labels, confidence = keener
-    for new in range(max(labels.max(), BACKGROUND) + 1, count + 1):
+    notes, n_found = [], max(int(labels.max()), BACKGROUND)
+    for new in range(n_found + 1, count + 1):
         bodies = np.bincount(labels)[BACKGROUND + 1 :]
         members = np.flatnonzero(labels == (BACKGROUND + 1 + bodies.argmax() if bodies.any() else BACKGROUND))
-        labels[members[split(tracks.select(members), progress)]] = new
+        labels[members[split(tracks.select(members), progress)[0]]] = new
+    if n_found < labels.max():
+        notes.append(f"Only {n_found} of the {count} motions stood out. The rest come from splitting those.")
+    if n_found > count:
+        notes.append(
+            f"{n_found} motions were found and {count} asked for, so the smallest are left unassigned. The "
+            f"largest of those has {np.bincount(labels)[count + 1 :].max():,} tracks. The count includes the "
+            "background: raise it, or leave it unset."
+        )
     kept = labels <= count
-    return Labelling(labels * kept, confidence * kept)
+    return Labelling(labels * kept, confidence * kept), notes
 
 
 def _rigid(tracks: Trajectories, settings: MotionSettings, progress: Progress) -> Labelling:
@@ -116,14 +128,20 @@ def _rigid(tracks: Trajectories, settings: MotionSettings, progress: Progress) -
 def _shared_window(tracks: Trajectories) -> tuple[np.ndarray, np.ndarray]:
     """Tracks that share a window, and their positions in it: the whole clip, or else its busiest part."""
     ids, counts = np.arange(len(tracks)), np.bincount(tracks.frames)
-    if _coverage(tracks) < SHARED_WINDOW:
+    if coverage(tracks) < RULES.shared_window:
         start = max(0, int(np.convolve(counts, np.ones(BUSIEST_WINDOW)).argmax()) + 1 - BUSIEST_WINDOW)
         ids, tracks = tracks.during(start, start + BUSIEST_WINDOW)
         lasting = tracks.lengths >= np.median(tracks.lengths)
         return ids[lasting], tracks.select(lasting).to_array()
-    # Frames in which nothing is seen are left out, such as those before the chosen range.
-    rank = np.cumsum(counts > 0, dtype=np.int32) - 1
-    return ids, replace(tracks, frames=rank[tracks.frames], n_frames=int(rank[-1]) + 1).to_array()
+    return ids, _all_frames_in_use(tracks)
+
+
+def _all_frames_in_use(tracks: Trajectories) -> np.ndarray:
+    """The positions, without the frames in which nothing is seen, such as those before the chosen range."""
+    rank = np.cumsum(np.bincount(tracks.frames) > 0, dtype=np.int32) - 1
+    if rank[-1] + 1 == tracks.n_frames:
+        return tracks.to_array()
+    return replace(tracks, frames=rank[tracks.frames], n_frames=int(rank[-1]) + 1).to_array()
 
 
 def _for_all(tracks: Trajectories, chosen: np.ndarray, labelling: Labelling, progress: Progress) -> Labelling:

@@ -1,12 +1,14 @@
 """The settings of motion segmentation."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.motion.labelling import MAX_LABEL
 from napari_gops.settings import MethodSetting, Settings
 
-MAX_MOTIONS = 64
+Scene = Literal["still", "moving", "rigid"]
 
 
 class TrackerSettings(Settings):
@@ -59,14 +61,23 @@ class TrackerSettings(Settings):
             raise ValueError("The last frame must come after the first: motion needs at least two frames.")
         return self
 
+    def frames_of(self, n_frames: int) -> range:
+        """The chosen frames of a clip that has so many."""
+        chosen = range(n_frames)[self.first_frame : None if self.last_frame is None else self.last_frame + 1]
+        if n_frames < 2:
+            raise ValueError(f"Motion needs at least two frames, and the clip has {n_frames}.")
+        if len(chosen) < 2:
+            raise ValueError(f"The clip ends at frame {n_frames - 1}. Choose a first frame before that.")
+        return chosen
+
 
 class MotionSettings(Settings):
-    """How tracks are made and grouped."""
+    """How tracks are made and grouped, and how the objects are measured."""
 
     n_motions: int | None = Field(
         default=None,
         ge=1,
-        le=MAX_MOTIONS,
+        le=MAX_LABEL,
         title="Motions",
         description="How many motions there are, the background included. Unset: found from the data.",
     )
@@ -77,5 +88,23 @@ class MotionSettings(Settings):
         title="Sensitivity",
         description="Higher finds fainter and smaller motions; lower keeps only the clear ones.",
     )
+    scene: Literal["auto", "still", "moving", "rigid"] = Field(
+        default="auto",
+        title="Scene",
+        description="Still: a fixed camera or a microscope. Moving: a camera that pans or travels. "
+        "Rigid: vetted tracks of rigid bodies in one window of time. Auto: chosen from the motion.",
+    )
+    outlines: Literal["fast", "sam"] = Field(
+        default="fast",
+        title="Outlines",
+        description="Fast needs no download. SAM is a learned model that draws closer outlines, several "
+        "times more slowly, and needs the sam extra.",
+    )
+    sam_model: str = Field(
+        default="facebook/sam2.1-hiera-tiny",
+        title="SAM model",
+        description="The name of a SAM 2 model on huggingface.co, or a folder that holds one.",
+    )
     method: MethodSetting = "default"
     tracker: TrackerSettings = TrackerSettings()
+    analysis: AnalysisSettings = AnalysisSettings()

@@ -1,14 +1,28 @@
 """Tracks of any length, stored one after another so that long videos fit in memory."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_gops.arrays import freeze_arrays, offsets_of, ranges
+
 MAX_FRAMES = 1_000_000  # nine hours at 30 frames a second
 MAX_TRACKS = 200_000_000  # more than the tracker can make within its own limit
+
+
+class Origin(NamedTuple):
+    """The file that tracks were read from, and what it says of them."""
+
+    path: Path | None = None
+    unit: str = "pixel"
+    """That of the positions."""
+    times: np.ndarray | None = None
+    """(F,) each frame's time in seconds."""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,28 +45,31 @@ class Trajectories:
     """(N,) the tracks' names in the table that they came from."""
     colours: np.ndarray | None = None
     """(N, 3) uint8 RGB: each track's mean colour, where it came from pictures."""
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
-        if self.n_frames > MAX_FRAMES or len(self) > MAX_TRACKS:
-            raise ValueError(
-                f"{len(self):,} tracks over {self.n_frames:,} frames are past the limit of {MAX_TRACKS:,} "
-                f"tracks and {MAX_FRAMES:,} frames. Split the clip."
-            )
+        freeze_arrays(self)
+        _check_counts(len(self), self.n_frames)
 
     @classmethod
     def from_array(cls, positions: ArrayLike) -> Self:
         """From (N, F, 2 or 3) positions with NaN where a track is unseen."""
-        positions = np.asarray(positions, dtype=float)
+        positions = np.asarray(positions)
         if positions.ndim != 3 or positions.shape[2] not in (2, 3):
             raise ValueError(f"Tracks must have the shape (tracks, frames, 2 or 3), not {positions.shape}.")
+        _check_counts(*positions.shape[:2])  # before any copy is made
+        positions = positions.astype(float, copy=False)
         _check_finite(positions)
-        seen = ~np.isnan(positions @ np.ones(positions.shape[2]))
-        frames = np.nonzero(seen)[1].astype(np.int32)
-        return cls(_offsets(seen.sum(1)), frames, positions[seen].astype(np.float32), positions.shape[1])
+        n_tracks, n_frames, n_axes = positions.shape
+        points = positions.astype(np.float32, order="C").reshape(-1, n_axes)
+        seen = ~np.isnan(reduce(np.maximum, points.T))  # far faster than `any` along the short axis
+        frames = np.tile(np.arange(n_frames, dtype=np.int32), n_tracks)[seen]
+        offsets = offsets_of(seen.reshape(n_tracks, n_frames).sum(1))
+        return cls(offsets, frames, points.compress(seen, axis=0), n_frames)
 
     @classmethod
     def from_rows(cls, ids: ArrayLike, frames: ArrayLike, points: ArrayLike) -> Self:
-        """From a table, in any order, with a row for each sighting. Tracks are sorted by id."""
+        """From a table, in any order, with a row for each observation. Tracks are sorted by id."""
         frames, points = np.asarray(frames, dtype=float), np.asarray(points, dtype=float)
         if points.ndim != 2 or points.shape[1] not in (2, 3):
             raise ValueError(f"Each point needs 2 or 3 coordinates; these have the shape {points.shape}.")
@@ -69,7 +86,7 @@ class Trajectories:
                 f"Track {names[track[repeated[0]]]} has two positions in frame {frames[repeated[0]]}. "
                 "Give each branch of a track its own id."
             )
-        offsets = _offsets(np.bincount(track, minlength=len(names)))
+        offsets = offsets_of(np.bincount(track, minlength=len(names)))
         n_frames = int(frames.max(initial=-1)) + 1
         return cls(offsets, frames, points[order].astype(np.float32), n_frames, ids=names)
 
@@ -87,9 +104,13 @@ class Trajectories:
     @cached_property
     def spans(self) -> np.ndarray:
         """(N, 2) each track's first and last frame; (0, -1) for one that is never seen."""
-        spans = np.tile(np.array([0, -1], np.int32), (len(self), 1))
-        seen = self.lengths > 0
-        spans[seen] = self.frames[np.c_[self.offsets[:-1], self.offsets[1:] - 1][seen]]
+        spans, seen = np.zeros((len(self), 2), np.int32), self.lengths > 0
+        first, last = spans.T
+        first[seen], last[seen] = (
+            self.frames[self.offsets[:-1][seen]],
+            self.frames[self.offsets[1:][seen] - 1],
+        )
+        last[~seen] = -1
         return spans
 
     def track_of_rows(self) -> np.ndarray:
@@ -99,6 +120,8 @@ class Trajectories:
     def to_array(self) -> np.ndarray:
         """(N, F, 2 or 3) positions, NaN where unseen. For a long video this is huge: see `between`."""
         n_axes = self.points.shape[1]
+        if len(self.points) == len(self) * self.n_frames:  # every track is seen throughout
+            return self.points.reshape(len(self), self.n_frames, n_axes).astype(np.float32)
         cells = np.full((len(self) * self.n_frames, n_axes), np.nan, np.float32)
         cells[np.repeat(np.arange(len(self)) * self.n_frames, self.lengths) + self.frames] = self.points
         return cells.reshape(len(self), self.n_frames, n_axes)
@@ -107,6 +130,15 @@ class Trajectories:
         """The tracks seen in one frame, and their (n, 2 or 3) positions there."""
         tracks, positions = self.between(frame, frame + 1)
         return tracks, positions[:, 0]
+
+    def sample(self, tracks: np.ndarray, frames: np.ndarray) -> np.ndarray:
+        """(tracks, frames, 2 or 3) the positions of some tracks in some frames, NaN where unseen."""
+        owner, wanted = np.repeat(tracks, len(frames)), np.tile(frames, len(tracks))
+        rows = self._first_row_from(owner, wanted)
+        unseen = (rows == self.offsets[owner + 1]) | (self.frames.take(rows, mode="clip") != wanted)
+        positions = self.points.take(rows, axis=0, mode="clip")
+        positions[unseen] = np.nan
+        return positions.reshape(len(tracks), len(frames), self.points.shape[1])
 
     def between(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         """The tracks seen in frames `start:stop`, and their positions there as `to_array` gives them."""
@@ -128,11 +160,27 @@ class Trajectories:
         tracks = np.arange(len(self))[np.asarray(tracks)]
         return self._with_rows(tracks, self.offsets[tracks], self.lengths[tracks])
 
+    def cut(self, chosen: np.ndarray, frame: int) -> tuple[Self, np.ndarray]:
+        """With each chosen track that runs through `frame` made two, and the track that each came from."""
+        first, last = self.spans.T
+        crossing = np.flatnonzero(chosen & (first < frame) & (last >= frame))
+        origin = np.insert(np.arange(len(self)), crossing + 1, crossing)
+        if not len(crossing):
+            return self, origin
+        ids = self.ids
+        if ids is not None and ids.dtype.kind in "iuf":
+            ids = np.insert(ids, crossing + 1, ids.max() + 1 + np.arange(len(crossing)))
+        elif ids is not None:
+            ids = np.insert(ids.astype(object), crossing + 1, [f"{name}@{frame}" for name in ids[crossing]])
+        offsets = np.insert(self.offsets, crossing + 1, self._first_row_from(crossing, frame))
+        colours = None if self.colours is None else self.colours[origin]
+        return replace(self, offsets=offsets, ids=ids, colours=colours), origin
+
     def _with_rows(self, tracks: np.ndarray, begins: np.ndarray, counts: np.ndarray) -> Self:
-        rows = _ranges(begins, counts)
+        rows = ranges(begins, counts)
         return replace(
             self,
-            offsets=_offsets(counts),
+            offsets=offsets_of(counts),
             frames=self.frames[rows],
             points=self.points.take(rows, axis=0),
             ids=None if self.ids is None else self.ids[tracks],
@@ -144,7 +192,7 @@ class Trajectories:
         """The tracks alive in each block of frames, so that a look-up does not grow with the clip."""
         first, last = self.spans.T // _BLOCK
         counts = last - first + 1
-        blocks = _ranges(first, counts)
+        blocks = ranges(first, counts)
         tracks = np.repeat(np.arange(len(self)), counts)[np.argsort(blocks, kind="stable")]
         return np.split(tracks, np.cumsum(np.bincount(blocks))[:-1])
 
@@ -156,14 +204,14 @@ class Trajectories:
         first, last = self.spans[tracks].T
         return tracks[(first < stop) & (last >= start)]
 
-    def _first_row_from(self, tracks: np.ndarray, frame: int) -> np.ndarray:
+    def _first_row_from(self, tracks: np.ndarray, frame: int | np.ndarray) -> np.ndarray:
         """Each track's first row at or after `frame`, by a binary search that only gaps prolong."""
-        first, last = self.spans[tracks].T
+        first, last = self.spans.take(tracks, axis=0).T
         begin, end = self.offsets[tracks], self.offsets[tracks + 1]
         low, high = np.clip(end - (last + 1 - frame), begin, end), np.clip(begin + frame - first, begin, end)
         while (searching := np.flatnonzero(low < high)).size:
             middle = (low[searching] + high[searching]) // 2
-            earlier = self.frames[middle] < frame
+            earlier = self.frames[middle] < np.broadcast_to(frame, low.shape)[searching]
             low[searching[earlier]] = middle[earlier] + 1
             high[searching[~earlier]] = middle[~earlier]
         return low
@@ -172,15 +220,14 @@ class Trajectories:
 _BLOCK = 64  # frames; about the life of a track
 
 
+def _check_counts(n_tracks: int, n_frames: int) -> None:
+    if n_frames > MAX_FRAMES or n_tracks > MAX_TRACKS:
+        raise ValueError(
+            f"{n_tracks:,} tracks over {n_frames:,} frames are past the limit of {MAX_TRACKS:,} "
+            f"tracks and {MAX_FRAMES:,} frames. Split the clip."
+        )
+
+
 def _check_finite(points: np.ndarray) -> None:
     if (np.abs(points) > np.finfo(np.float32).max).any():
         raise ValueError("The tracks hold infinite positions. Mark a point that is unseen with NaN.")
-
-
-def _offsets(lengths: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
-
-
-def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The runs `start, start + 1, ...` of the given lengths, end to end."""
-    return np.repeat(starts - _offsets(counts)[:-1], counts) + np.arange(counts.sum())

@@ -14,7 +14,7 @@ FITS = 3
 TOLERANCE = 3  # a track that misses by this many median misses counts half
 
 
-class Steps(NamedTuple):
+class Transforms(NamedTuple):
     """A row for each motion and frame in which it is seen, sorted by motion and then by frame."""
 
     motion: np.ndarray
@@ -22,6 +22,9 @@ class Steps(NamedTuple):
     n_tracks: np.ndarray
     mean: np.ndarray
     """(rows, d) the mean position of the motion's tracks."""
+    low: np.ndarray
+    high: np.ndarray
+    """(rows, d) the corners of the box round them."""
     linked: np.ndarray
     """Whether any of them goes on to the next frame."""
     transform: np.ndarray
@@ -31,7 +34,9 @@ class Steps(NamedTuple):
         return slice(*np.searchsorted(self.motion, [motion, motion + 1]))
 
 
-def fit_steps(tracks: Trajectories, labels: np.ndarray, spacing: np.ndarray, progress: Progress) -> Steps:
+def fit_transforms(
+    tracks: Trajectories, labels: np.ndarray, spacing: np.ndarray, progress: Progress
+) -> Transforms:
     """`spacing` is a pixel's size along each axis: a turn is a similarity only in true proportions."""
     blocks = []
     for start in range(0, max(tracks.n_frames, 1), BLOCK):
@@ -40,9 +45,9 @@ def fit_steps(tracks: Trajectories, labels: np.ndarray, spacing: np.ndarray, pro
         order = np.argsort(labels[members], kind="stable")
         order = order[labels[members[order]] != UNASSIGNED]
         blocks.append(_fit_block(positions[order], labels[members[order]], start, spacing))
-    steps = Steps(*map(np.concatenate, zip(*blocks, strict=True)))
+    steps = Transforms(*map(np.concatenate, zip(*blocks, strict=True)))
     order = np.lexsort((steps.frame, steps.motion))
-    return Steps(*(column[order] for column in steps))
+    return Transforms(*(column[order] for column in steps))
 
 
 def chained(transforms: np.ndarray) -> np.ndarray:
@@ -60,7 +65,7 @@ def moved(transforms: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.einsum("nij,nj->ni", transforms[:, :-1, :-1], points) + transforms[:, :-1, -1]
 
 
-def _fit_block(positions: np.ndarray, labels: np.ndarray, start: int, spacing: np.ndarray) -> Steps:
+def _fit_block(positions: np.ndarray, labels: np.ndarray, start: int, spacing: np.ndarray) -> Transforms:
     """From the (n, BLOCK + 1, d) positions of tracks that are sorted by label."""
     n_axes = positions.shape[2]
     motions, firsts = np.unique(labels, return_index=True)
@@ -74,18 +79,23 @@ def _fit_block(positions: np.ndarray, labels: np.ndarray, start: int, spacing: n
     linked = links > 0
 
     # The tracks that go on, listed frame by frame, fall into one run for each row. Sample each run evenly.
-    run_starts, run_lengths = (np.cumsum(links) - links)[linked, None], links[linked, None]
-    taken = np.minimum(run_lengths, SAMPLE)
-    places = np.arange(taken.max(initial=1))
-    chosen = np.flatnonzero(going_on)[run_starts + places % taken * run_lengths // taken] % max(
-        len(labels), 1
-    )
-    before, after = (positions[chosen, frame[linked, None] + step] * spacing for step in (0, 1))
-
+    run_starts, listed = np.cumsum(links) - links, np.flatnonzero(going_on) % max(len(labels), 1)
     transform = np.tile(np.eye(n_axes + 1), (len(frame), 1, 1))
-    transform[linked] = _robust_fit(before, after, places < taken)
+    # Runs are padded to the longest that is fitted with them, so those of like length go together.
+    size_class = np.frexp(np.minimum(links, SAMPLE))[1]
+    for size in np.unique(size_class[linked]):
+        (rows,) = (size_class == size).nonzero()
+        taken = np.minimum(links[rows, None], SAMPLE)
+        places = np.arange(taken.max())
+        chosen = listed[run_starts[rows, None] + places % taken * links[rows, None] // taken]
+        before, after = (positions[chosen, frame[rows, None] + step] * spacing for step in (0, 1))
+        moves = (before != after).any((1, 2))  # a still camera's background needs no fit
+        transform[rows[moves]] = _robust_fit(before[moves], after[moves], (places < taken)[moves])
     mean = sums[group, frame] / counts[:, None] * spacing
-    return Steps(motions[group], start + frame, counts, mean, linked, transform)
+    low, high = (
+        end.reduceat(positions, firsts, axis=0)[group, frame] * spacing for end in (np.fmin, np.fmax)
+    )
+    return Transforms(motions[group], start + frame, counts, mean, low, high, linked, transform)
 
 
 def _robust_fit(before: np.ndarray, after: np.ndarray, used: np.ndarray) -> np.ndarray:

@@ -1,14 +1,14 @@
 """Controls built from a settings model, which gives each its label, tooltip and bounds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Generic, Literal, TypeVar, get_args, get_origin
 
-from magicgui.widgets import CheckBox, ComboBox, Container, FloatSlider, FloatSpinBox
+from magicgui.widgets import CheckBox, ComboBox, Container, FloatSlider, FloatSpinBox, LineEdit
 from magicgui.widgets.bases import ValueWidget
 from pydantic.fields import FieldInfo
 
 from napari_gops.plugin.layout import column, wrapped
-from napari_gops.settings import Settings
+from napari_gops.settings import Settings, is_drawn
 
 S = TypeVar("S", bound=Settings)
 
@@ -18,14 +18,21 @@ UNBOUNDED = 10**7
 class SettingsForm(Generic[S]):
     """A control for each field, those of nested models included. The widget decides where each goes.
 
-    A count that may be None shows `unset[name]`, or "Auto", one step below its lowest value.
+    A number that may be None shows `unset[name]`, or "Auto", one step below its lowest value.
+    Fields that are drawn, and those named in `without`, get no control. Their values are in `kept`.
     """
 
-    def __init__(self, model: type[S], unset: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, model: type[S], unset: Mapping[str, str] | None = None, without: Collection[str] = ()
+    ) -> None:
         self._model = model
+        self._without = without
+        self.kept: dict[str, Any] = {}
         self.controls = {
-            name: _control(name, field, (unset or {}).get(name, "Auto")) for name, field in _fields(model)
+            name: _control(name, field, (unset or {}).get(name, "Auto"))
+            for name, field in _fields(model, without)
         }
+        self._tooltips = {name: control.tooltip or "" for name, control in self.controls.items()}
         self._unplaced = list(self.controls)
         self.settings = model()
 
@@ -33,6 +40,12 @@ class SettingsForm(Generic[S]):
         """These controls, to be placed in a container."""
         self._unplaced = [name for name in self._unplaced if name not in names]
         return [self.controls[name] for name in names]
+
+    def grey_out(self, reasons: Mapping[str, str]) -> None:
+        """Disable these controls, each with its reason in its tooltip, and enable the others."""
+        for name, control in self.controls.items():
+            reason = wrapped(f"<b>Not used now.</b> {reasons[name]}") if name in reasons else ""
+            control.enabled, control.tooltip = name not in reasons, reason + self._tooltips[name]
 
     def rest(self) -> Container:
         """The controls that were not taken, with their labels."""
@@ -46,23 +59,44 @@ class SettingsForm(Generic[S]):
     @settings.setter
     def settings(self, settings: Settings) -> None:
         for name, value in settings:
-            if isinstance(value, Settings):
+            if name in self._without or is_drawn(type(settings).model_fields[name]):
+                self.kept[name] = value
+            elif isinstance(value, Settings):
                 self.settings = value
             else:
                 control: Any = self.controls[name]
-                control.value = control.min if value is None else value
+                control.value = getattr(control, "min", None) if value is None else value
 
     def _read(self, model: type[Settings]) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for name, field in model.model_fields.items():
-            if nested := _nested_model(field):
+            if name in self.kept:
+                values[name] = self.kept[name]
+            elif nested := _nested_model(field):
                 values[name] = self._read(nested)
             else:
                 control: Any = self.controls[name]
                 values[name] = (
-                    None if _may_be_unset(field) and control.value == control.min else control.value
+                    None
+                    if _may_be_unset(field) and control.value == getattr(control, "min", None)
+                    else control.value
                 )
         return values
+
+
+class _Quantity(LineEdit):
+    """A positive number of any size, which a spin box would round. Empty is None."""
+
+    def __init__(self, unset: str, **common: Any) -> None:
+        super().__init__(**common)
+        self.native.setPlaceholderText(unset)
+
+    def get_value(self) -> Any:
+        """The model turns it into a number, and says what is wrong with it."""
+        return super().get_value().strip() or None
+
+    def set_value(self, value: float | None) -> None:
+        super().set_value("" if value is None else f"{value:.12g}")
 
 
 def _nested_model(field: FieldInfo) -> type[Settings] | None:
@@ -74,21 +108,33 @@ def _may_be_unset(field: FieldInfo) -> bool:
     return type(None) in get_args(field.annotation)
 
 
-def _fields(model: type[Settings]) -> Iterator[tuple[str, FieldInfo]]:
+def _fields(model: type[Settings], without: Collection[str] = ()) -> Iterator[tuple[str, FieldInfo]]:
     for name, field in model.model_fields.items():
         nested = _nested_model(field)
-        yield from _fields(nested) if nested else [(name, field)]
+        if name not in without and not is_drawn(field):
+            yield from _fields(nested) if nested else [(name, field)]
 
 
 def _control(name: str, field: FieldInfo, unset: str) -> ValueWidget:
     tooltip = wrapped((field.description or "").replace("Unset:", f"{unset}:"))
     common: dict[str, Any] = {"name": name, "label": field.title, "tooltip": tooltip}
     if get_origin(field.annotation) is Literal:
-        return ComboBox(choices=[(c.capitalize(), c) for c in get_args(field.annotation)], **common)
+        return ComboBox(
+            choices=[(c.upper() if c == "sam" else c.capitalize(), c) for c in get_args(field.annotation)],
+            **common,
+        )
+    if words := [
+        word for kind in get_args(field.annotation) if get_origin(kind) is Literal for word in get_args(kind)
+    ]:
+        return ComboBox(choices=[(unset, None), *zip(words, words, strict=True)], **common)
+    if field.annotation is str:
+        return LineEdit(**common)
     if field.annotation is bool:
         return CheckBox(**common)
     low = next((rule.ge for rule in field.metadata if hasattr(rule, "ge")), 0)
     high = next((rule.le for rule in field.metadata if hasattr(rule, "le")), UNBOUNDED)
+    if any(hasattr(rule, "gt") for rule in field.metadata):
+        return _Quantity(unset if _may_be_unset(field) else "", **common)
     if field.annotation is float:
         kind = FloatSlider if (low, high) == (0, 1) else FloatSpinBox
         return kind(value=low, min=low, max=high, step=0.05, **common)

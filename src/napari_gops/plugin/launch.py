@@ -12,7 +12,7 @@ from napari_gops.plugin.samples import sample_path
 
 def launch(path: str | os.PathLike[str] | None = None) -> None:
     """Show a video, a saved run or a track file, or else a sample, until the window is closed."""
-    path = sample_path("town_square") if path is None else Path(path)
+    path = sample_path("arena") if path is None else Path(path)
     layers = open_layers(path)  # before the window, so that a bad file gives only a message
     viewer = napari.Viewer()
     widget = open_dock(viewer)

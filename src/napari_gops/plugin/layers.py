@@ -1,11 +1,13 @@
-"""What every result layer takes from its source layer and from the palette."""
+"""Placing, colouring and adding the layers of any result."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from napari.components import ViewerModel
 from napari.layers import Layer
 from napari.utils.colormaps import DirectLabelColormap
+from numpy.typing import ArrayLike
 
 from napari_gops.io.colours import label_rgba
 
@@ -29,8 +31,39 @@ def placement(layer: Layer, axes: Sequence[int] | None = None) -> dict[str, Any]
     }
 
 
+def to_data(layer: Layer, position: ArrayLike, units: Sequence[Any] | None) -> np.ndarray:
+    """A layer's coordinates at a position in the viewer, whose `dims.units` need not be the layer's."""
+    world = np.r_[np.zeros(layer.ndim), np.asarray(position, float)][-layer.ndim :]
+    return np.array(layer.world_to_data(world / _in_units(layer, units)))
+
+
+def to_world(layer: Layer, coordinates: ArrayLike, units: Sequence[Any] | None) -> np.ndarray:
+    """The inverse of `to_data`, along the layer's own axes."""
+    return np.array(layer.data_to_world(coordinates)) * _in_units(layer, units)
+
+
+def _in_units(layer: Layer, units: Sequence[Any] | None) -> np.ndarray:
+    """The layer's units in the viewer's. napari converts only while all layers' units agree in kind."""
+    if units is None or len(units) < layer.ndim:
+        return np.ones(layer.ndim)
+    pairs = zip(layer.units, units[-layer.ndim :], strict=True)
+    return np.array([(1 * own).m_as(unit) if own.is_compatible_with(unit) else 1.0 for own, unit in pairs])
+
+
 def label_colormap(labels: Iterable[int]) -> DirectLabelColormap:
     """These labels in their colours, whatever their number. Any other label is transparent."""
     labels = [int(label) for label in labels]
     colours: dict[int | None, np.ndarray] = dict(zip(labels, label_rgba(labels), strict=True))
     return DirectLabelColormap(color_dict=colours | {None: np.zeros(4)})
+
+
+def add_layers(viewer: ViewerModel, layers: Iterable[Layer]) -> Iterator[None]:
+    """Those that the viewer lacks. It takes napari a tenth of a second to add one, and to first draw it."""
+    missing = {layer: layer.visible for layer in layers if layer not in viewer.layers}
+    for layer in missing:
+        yield
+        layer.visible = False
+        viewer.add_layer(layer)
+    for layer, is_visible in missing.items():
+        yield
+        layer.visible = is_visible

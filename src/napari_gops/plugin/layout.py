@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from magicgui.widgets import Container, Label, PushButton, Widget
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QMenu, QSizePolicy, QWidget
+from qtpy.QtWidgets import QFrame, QMenu, QScrollArea, QSizePolicy, QWidget
+
+FOOTER_HEIGHT = 40  # pixels; two lines
 
 
 def row(*widgets: Widget, label: str | None = None) -> Container:
@@ -55,6 +57,10 @@ def menu_text(name: str) -> str:
     return name.replace("&", "&&")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def wrapped(tooltip: str) -> str:
     """Qt breaks a tooltip into lines only if it is rich text."""
     return f"<p>{tooltip}</p>"
@@ -64,6 +70,21 @@ def holding(native: QWidget) -> Container:
     """A plain Qt widget, as a magicgui one."""
     container = column()
     container.native.layout().addWidget(native)
+    return container
+
+
+def footer(*widgets: Widget) -> Container:
+    """Text that takes what room is left and scrolls within it, so that nothing moves as it grows."""
+    content, area = column(*widgets), QScrollArea()
+    content.native.layout().addStretch()
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setWidget(content.native)
+    container = holding(area)
+    policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+    policy.setVerticalStretch(1)
+    container.native.setSizePolicy(policy)
+    container.native.setMinimumHeight(FOOTER_HEIGHT)
     return container
 
 

@@ -1,18 +1,56 @@
 """napari's readers. Each imports what it needs only when a file is opened."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from napari_gops.io.extensions import (
+    CLUSTERS_EXTENSION,
+    IMAGE_EXTENSIONS,
+    RUN_EXTENSION,
+    TIFF_EXTENSIONS,
+    TRACK_EXTENSIONS,
+    VIDEO_EXTENSIONS,
+    has_extension,
+)
 from napari_gops.progress import Cancelled
 
 Reader = Callable[[Any], list[Any]]
+_ZARR = (".zarray", ".zgroup", "zarr.json")
 
 
 def get_reader(path: str | list[str]) -> Reader | None:
-    """napari.yaml says which files come here. A list of files to stack is left to napari."""
-    return None if isinstance(path, list) else _read
+    """napari.yaml says which names come here. None leaves a file, or a list to stack, to other readers."""
+    return _read if not isinstance(path, list) and _can_read(Path(path)) else None
+
+
+def _can_read(path: Path) -> bool:
+    """A damaged video or run is taken, so that the user hears what is wrong with it."""
+    if path.is_dir():
+        return _holds_pictures(path)
+    if has_extension(path, TRACK_EXTENSIONS):
+        from napari_gops.io.tracks.files import holds_tracks
+
+        return holds_tracks(path)
+    return path.is_file() and has_extension(
+        path, (*VIDEO_EXTENSIONS, *TIFF_EXTENSIONS, RUN_EXTENSION, CLUSTERS_EXTENSION)
+    )
+
+
+def _holds_pictures(folder: Path) -> bool:
+    from napari_gops.io.clips.folder import holds_separate_stacks
+
+    if any(part.endswith(".zarr") for part in folder.parts) or any(
+        (folder / name).exists() for name in _ZARR
+    ):
+        return False
+    names = (name for _, _, names in os.walk(folder) for name in names if not name.startswith("."))
+    is_linked = any(child.is_symlink() for child in folder.iterdir())
+    return (
+        is_linked or any(has_extension(name, IMAGE_EXTENSIONS) for name in names)
+    ) and not holds_separate_stacks(folder)
 
 
 def _read(name: str) -> list[Any]:
@@ -31,11 +69,20 @@ def _layers(path: Path) -> list[Any]:
     from napari_gops.plugin.motion.session import session_of
 
     title = f"Opening {path.name}"
+    if has_extension(path, (CLUSTERS_EXTENSION,)):
+        from napari_gops.plugin.images.session import open_clusters
+        from napari_gops.plugin.images.widgets import open_dock_for
+
+        clusters = open_clusters(path)
+        if QCoreApplication.instance() is not None:
+            QTimer.singleShot(0, lambda: open_dock_for(clusters[-1]))
+        return clusters
     if path.is_dir():
-        from napari_gops.io.images import ImageFolder, is_frame_sequence
+        from napari_gops.io.clips.folder import is_a_time_lapse
+        from napari_gops.io.stills.images import ImageFolder, is_frame_sequence
         from napari_gops.plugin.images.reader import layer_data
 
-        if not is_frame_sequence(path):
+        if not (is_frame_sequence(path) or is_a_time_lapse(path)):
             return [layer_data(run_modal(title, partial(ImageFolder, path.absolute())))]
     layers = run_modal(title, partial(open_layers, path))
     for note in notes_on(layers):

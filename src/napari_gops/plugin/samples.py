@@ -10,6 +10,14 @@ def sample_path(name: str) -> Path:
     return Path(str(files("napari_gops_manifest") / "sample_videos" / f"{name}.mp4"))
 
 
+def arena() -> list[Any]:
+    return _open("arena")
+
+
+def cells() -> list[Any]:
+    return _open("cells")
+
+
 def town_square() -> list[Any]:
     return _open("town_square")
 
@@ -23,7 +31,7 @@ def orbit() -> list[Any]:
 
 
 def _open(name: str) -> list[Any]:
-    from napari_gops.io.video import open_video
+    from napari_gops.io.clips.video import open_video
     from napari_gops.plugin.motion.layers import video_layer
 
     return [video_layer(open_video(sample_path(name)), name).as_layer_data_tuple()]

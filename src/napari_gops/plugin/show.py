@@ -5,6 +5,7 @@ from typing import Any
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
 
+from napari_gops.io.clips.stacks import FileStack
 from napari_gops.plugin.motion.layers import video_layer_of
 from napari_gops.plugin.motion.presentation import Presentation
 from napari_gops.plugin.motion.session import session_for, sessions_in
@@ -18,7 +19,7 @@ def show(viewer: ViewerModel, result: Any) -> list[Layer]:
     The clip is added too, unless the viewer shows it already.
     """
     if not isinstance(result, MotionResult):
-        from napari_gops.plugin.images.layers import show_clusters
+        from napari_gops.plugin.images.session import show_clusters
 
         return show_clusters(viewer, result)
     for session in sessions_in(viewer):
@@ -35,5 +36,7 @@ def _shows_clip_of(layer: Layer, result: MotionResult) -> bool:
     if not isinstance(layer, Image):
         return False
     data = Source.of(layer).data
-    same_file = result.video_path is not None and getattr(data, "path", None) == result.video_path
-    return same_file or data is getattr(result.frames, "array", None)
+    clip = getattr(result.frames, "array", None)
+    if isinstance(data, FileStack) and isinstance(clip, FileStack):
+        return (data.path, data.choice) == (clip.path, clip.choice)
+    return data is clip

@@ -2,6 +2,7 @@
 
 import atexit
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
@@ -17,11 +18,15 @@ REDRAW_SECONDS = 0.5
 class Worker(threading.Thread):
     """Runs `job(progress)`, once the cancelled worker that it comes `after` has wound down."""
 
-    def __init__(self, job: Callable[[Progress], Any], after: "Worker | None" = None) -> None:
+    def __init__(
+        self, job: Callable[[Progress], Any], after: "Worker | None" = None, *, with_partials: bool = False
+    ) -> None:
         super().__init__(name="napari-gops worker", daemon=True)
         self.stage = ("Starting", 0, 0)
         """What the job last reported: the stage's name, the steps done and their total."""
-        self.progress = Progress(self._note_stage)
+        self.partials: deque[Any] = deque(maxlen=1)
+        """The job's newest result so far, until it is taken."""
+        self.progress = Progress(self._note_stage, on_partial=self.partials.append if with_partials else None)
         self.outcome: Future[Any] = Future()
         self._work = [(job, after)]  # popped, so that a finished worker holds on to neither
 

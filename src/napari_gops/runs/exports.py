@@ -1,26 +1,34 @@
 """Everything that a result can be written as. The widget, Save Layer and the command share this table."""
 
-from __future__ import annotations
-
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 import numpy as np
 
-from napari_gops.io.extensions import RUN_EXTENSION
-from napari_gops.io.mask_files import write_colmap_masks, write_mask_images, write_mask_stack
-from napari_gops.io.overlay import write_overlay
+from napari_gops.analysis.tables import Tables
+from napari_gops.io.exports.masks import write_colmap_masks, write_mask_images, write_mask_stack
+from napari_gops.io.exports.mattes import Cutouts
+from napari_gops.io.exports.overlay import write_overlay
+from napari_gops.io.extensions import MASK_STACK_ENDING, RUN_EXTENSION
 from napari_gops.io.tables import cells, write_table
+from napari_gops.io.units import PIXEL
+from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.frames import Frames
 from napari_gops.progress import Progress
-
-if TYPE_CHECKING:
-    from napari_gops.runs.result import MotionResult
+from napari_gops.runs import measured_exports as measured
+from napari_gops.runs.exportable import Exportable, sparing_inputs
+from napari_gops.runs.measuring import calibration_of
 
 CHUNK = 20_000  # rows that are turned into text at once
+TABLES, TOOLS, CUT_OUT = "Tables", "For other tools", "Cut out"
+CUTOUTS = {
+    "mattes": Cutouts.write_mattes,
+    "cutouts": Cutouts.write_frames,
+    "alpha-video": Cutouts.write_video,
+}
 
 
 @dataclass(frozen=True)
@@ -28,16 +36,25 @@ class Kind:
     title: str
     ending: str
     """What follows the clip's name in the usual name of the file or folder."""
-    write: Callable[[MotionResult, Path, Progress], None]
+    write: Callable[[Exportable, Path, Progress], None]
     needs_video: bool = False
     is_folder: bool = False
+    is_combined: bool = False
+    """Whether a batch also writes one table for all its files."""
+    needs: Literal["zones", "lines"] | None = None
+    group: str = ""
+    """The submenu that it is listed in."""
+
+    def lacks(self, settings: AnalysisSettings) -> bool:
+        return self.needs is not None and not getattr(settings, self.needs)
 
 
 def export(
-    result: MotionResult,
+    result: Exportable,
     path: str | os.PathLike[str],
     what: str | None = None,
     progress: Progress | None = None,
+    motions: Collection[int] | None = None,
 ) -> None:
     """Write one of the kinds in `EXPORTS`. Without `what`, the path's ending chooses."""
     path = Path(path)
@@ -47,28 +64,27 @@ def export(
     kind = EXPORTS[what]
     if kind.needs_video and result.frames is None:
         raise ValueError(f"{kind.title} cannot be made from tracks alone. It needs the video.")
-    check_not_source(path, result.video_path)
-    kind.write(result, path, progress or Progress())
+    if motions is not None and what not in CUTOUTS:
+        raise ValueError(f"Only {', '.join(CUTOUTS)} can be limited to some motions.")
+    write = kind.write if motions is None else _cutout(what, motions)
+    with sparing_inputs(result, path, kind.ending):
+        write(result, path, progress or Progress())
 
 
 def kind_of(path: Path) -> str | None:
     """The kind whose ending this name has, or else the first with its extension."""
-    name = path.name.lower().replace(".tiff", ".tif")
+    name = path.name.lower().replace(".tiff", ".tif").replace(".svg", ".png")
     files = {what: kind.ending for what, kind in EXPORTS.items() if not kind.is_folder}
     exact = (what for what, ending in files.items() if f".{name}".endswith(ending))
     alike = (what for what, ending in files.items() if name.endswith(ending[ending.rindex(".") :]))
     return next(exact, None) or next(alike, None)
 
 
-def check_not_source(path: Path, source: Path | None) -> None:
-    if source is not None and path.exists() and source.exists() and path.samefile(source):
-        raise ValueError(f"{path} is the input itself. Choose another name, so that it is not overwritten.")
-
-
-def _tracks(result: MotionResult, path: Path, progress: Progress) -> None:
+def _tracks(result: Exportable, path: Path, progress: Progress) -> None:
     tracks, names = result.trajectories, _names(result)
+    times = calibration_of(result, result.settings.analysis).times
     ids = np.arange(len(tracks)) if tracks.ids is None else tracks.ids
-    track_of_rows = tracks.track_of_rows()
+    track_of_rows, unit = tracks.track_of_rows(), PIXEL if tracks.origin is None else tracks.origin.unit
 
     def columns(rows: slice) -> dict[str, np.ndarray]:
         track, frame = track_of_rows[rows], tracks.frames[rows]
@@ -80,18 +96,19 @@ def _tracks(result: MotionResult, path: Path, progress: Progress) -> None:
             "name": names[result.labels[track]],
             "confidence": result.confidence[track].astype(float).round(3),
             "corrected": result.corrected[track].astype(int),
-            **({} if result.times is None else {"time": result.times[frame]}),
+            **({} if times is None else {"time": times[frame]}),
+            **({} if unit == PIXEL else {"length_unit": np.full(len(track), unit, object)}),
         }
 
     _write_in_chunks(path, columns, len(track_of_rows), progress)
 
 
-def _measurements(result: MotionResult, path: Path, progress: Progress) -> None:
-    measured = result.measure(progress=progress)
-    motions = measured.columns["motion"]
-    table = {"motion": motions, "name": _names(result)[motions], **measured.columns}
+def _measurements(result: Exportable, path: Path, progress: Progress) -> None:
+    found = result.measure(progress=progress)
+    motions = found.columns["motion"]
+    table = {"motion": motions, "name": _names(result)[motions], **found.columns}
     for heading, quantity in (("length_unit", "x"), ("speed_unit", "speed")):
-        table[heading] = np.full(len(motions), measured.units[quantity], object)
+        table[heading] = np.full(len(motions), found.units[quantity], object)
     _write_in_chunks(path, lambda rows: {name: table[name][rows] for name in table}, len(motions), progress)
 
 
@@ -106,41 +123,81 @@ def _write_in_chunks(
     write_table(path, list(columns(slice(0))), rows())
 
 
-def _names(result: MotionResult) -> np.ndarray:
-    return np.array([result.name(label) for label in range(result.labels.max(initial=0) + 1)], object)
+def _names(result: Exportable) -> np.ndarray:
+    highest = max(result.labels.max(initial=0), *result.motions, 0)
+    return np.array([result.name(label) for label in range(highest + 1)], object)
 
 
-def _frames(result: MotionResult) -> Frames:
+def _frames(result: Exportable) -> Frames:
     assert result.frames is not None  # `export` has checked
     return result.frames
 
 
-def _masks(result: MotionResult, path: Path, progress: Progress) -> None:
+def _masks(result: Exportable, path: Path, progress: Progress) -> None:
     write_mask_stack(path, result.masks, progress)
 
 
-def _mask_pngs(result: MotionResult, path: Path, progress: Progress) -> None:
+def _mask_pngs(result: Exportable, path: Path, progress: Progress) -> None:
     write_mask_images(path, result.masks, _frames(result), progress)
 
 
-def _colmap(result: MotionResult, path: Path, progress: Progress) -> None:
+def _colmap(result: Exportable, path: Path, progress: Progress) -> None:
     write_colmap_masks(path, result.masks, _frames(result), progress)
 
 
-def _overlay(result: MotionResult, path: Path, progress: Progress) -> None:
+def _overlay(result: Exportable, path: Path, progress: Progress) -> None:
     write_overlay(path, _frames(result), result.trajectories, result.labels, result.masks, progress)
 
 
-def _run(result: MotionResult, path: Path, progress: Progress) -> None:
+def _cutout(
+    what: str, motions: Collection[int] | None = None
+) -> Callable[[Exportable, Path, Progress], None]:
+    def write(result: Exportable, path: Path, progress: Progress) -> None:
+        CUTOUTS[what](Cutouts(_frames(result), result.masks, motions), path, progress)
+
+    return write
+
+
+def _run(result: Exportable, path: Path, progress: Progress) -> None:
     result.save(path, progress)
 
 
+def _table(title: str, name: str, make: Callable[[Tables], Any], **options: Any) -> Kind:
+    return Kind(title, f".{name}.csv", measured.table(make), group=TABLES, **options)
+
+
 EXPORTS = {
-    "tracks": Kind("Tracks (CSV)", ".tracks.csv", _tracks),
-    "measurements": Kind("Measurements (CSV)", ".measurements.csv", _measurements),
-    "masks": Kind("Masks (TIFF stack)", ".masks.tif", _masks, needs_video=True),
+    "tracks": Kind("Tracks (CSV)", ".tracks.csv", _tracks, group=TABLES),
+    "measurements": Kind("Measurements (CSV)", ".measurements.csv", _measurements, group=TABLES),
+    "masks": Kind("Masks (TIFF stack)", MASK_STACK_ENDING, _masks, needs_video=True),
     "mask-pngs": Kind("Masks (PNG files)", ".masks", _mask_pngs, needs_video=True, is_folder=True),
-    "colmap": Kind("Masks for COLMAP", ".colmap", _colmap, needs_video=True, is_folder=True),
+    "colmap": Kind("Masks for COLMAP", ".colmap", _colmap, needs_video=True, is_folder=True, group=TOOLS),
     "overlay": Kind("Overlay video (MP4)", ".overlay.mp4", _overlay, needs_video=True),
+    "mattes": Kind("Mattes (PNG files)", ".mattes", _cutout("mattes"), True, is_folder=True, group=CUT_OUT),
+    "cutouts": Kind(
+        "RGBA frames (PNG files)", ".cutouts", _cutout("cutouts"), True, is_folder=True, group=CUT_OUT
+    ),
+    "alpha-video": Kind("Video with alpha (MOV)", ".alpha.mov", _cutout("alpha-video"), True, group=CUT_OUT),
+    "summary": _table("Summary of each object", "summary", Tables.summary, is_combined=True),
+    "objects": _table("Each object in each frame", "objects", Tables.frames),
+    "bins": _table(
+        "Summary in time bins",
+        "bins",
+        lambda tables: tables.summary(tables.settings.time_bin),
+        is_combined=True,
+    ),
+    "visits": _table("Visits to zones", "visits", Tables.visits, is_combined=True, needs="zones"),
+    "crossings": _table("Crossings of lines", "crossings", Tables.crossings, is_combined=True, needs="lines"),
+    "pairs": _table("Distances between objects", "pairs", Tables.pairs),
+    "heatmap": Kind("Paths and heat map (PNG or SVG)", ".heatmap.png", measured.heat_map),
+    "stabilised": Kind(
+        "Stack without drift (OME-TIFF)", ".stabilised.ome.tif", measured.stabilised, needs_video=True
+    ),
+    "transforms": Kind("Drift (CSV)", ".transforms.csv", measured.transforms, group=TABLES),
+    "mot": Kind("MOTChallenge text", ".mot.txt", measured.mot, group=TOOLS),
+    "ctc": Kind(
+        "Cell Tracking Challenge", ".ctc", measured.ctc, needs_video=True, is_folder=True, group=TOOLS
+    ),
+    "movement": Kind("Poses for movement", ".movement.csv", measured.movement, group=TOOLS),
     "run": Kind("The whole run", RUN_EXTENSION, _run),
 }

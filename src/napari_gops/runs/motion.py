@@ -1,18 +1,22 @@
-"""Motion segmentation from end to end. The widget, the command and scripts all call these."""
+"""Motion segmentation of a clip, from end to end. The widget, the command and scripts all call these."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from napari_gops.io.frames import as_frames
-from napari_gops.motion.segmentation import segment
+from napari_gops.io.clips.frames import Clip, as_frames
+from napari_gops.motion.journal import NO_JOURNAL, Journal
 from napari_gops.motion.settings import MotionSettings, TrackerSettings
-from napari_gops.motion.tracking import track
+from napari_gops.motion.still.assembly import label_by_outlines
+from napari_gops.motion.still.parameters import StillParameters
+from napari_gops.motion.still.segmentation import Found, segment_still
+from napari_gops.motion.tracking.tracker import Tracked, track
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
+from napari_gops.runs.outlining import Footage, learned
 from napari_gops.runs.result import MotionResult
+from napari_gops.runs.tracks import by_tracks, noted, with_count
 
 
 def track_features(
@@ -24,35 +28,20 @@ def track_features(
 ) -> Trajectories:
     """Follow features through a video file, a folder of frames or an (F, H, W[, C]) array.
 
-    `region` is an (H, W) or (F, H, W) array that is true where features may be tracked.
+    Parameters
+    ----------
+    video : path or array
+    settings : TrackerSettings, optional
+    region : (H, W) or (F, H, W) array, optional
+        True where features may be tracked.
+    progress : Progress, optional
+
+    Returns
+    -------
+    Trajectories
     """
-    return track(as_frames(video), settings or TrackerSettings(), region, progress or Progress())
-
-
-def segment_trajectories(
-    tracks: Trajectories | ArrayLike,
-    n_motions: int | None = None,
-    *,
-    settings: MotionSettings | None = None,
-    progress: Progress | None = None,
-) -> MotionResult:
-    """Group tracks, or (N, F, 2 or 3) positions with NaN where unseen, by their motion.
-
-    `n_motions` counts the background too. Without it, here or in `settings`, the count is found.
-    """
-    settings = settings or MotionSettings()
-    if n_motions is not None:
-        settings = MotionSettings.model_validate({**dict(settings), "n_motions": n_motions})
-    if not isinstance(tracks, Trajectories):
-        tracks = Trajectories.from_array(tracks)
-    labels, confidence = segment(tracks, settings, progress or Progress())
-    result = MotionResult(tracks, labels, confidence, np.zeros(len(tracks), bool), settings)
-    notes = [f"A new scene begins at frame {frame}." for frame in tracks.cuts]
-    if settings.n_motions not in (None, result.n_motions):
-        notes.append(
-            f"The tracks show only {result.n_motions} of the {settings.n_motions} motions asked for."
-        )
-    return replace(result, notes=tuple(notes))
+    reading = (progress or Progress()).before(lambda found, _: found.tracks)
+    return track(as_frames(video), settings or TrackerSettings(), region, reading).tracks
 
 
 def segment_video(
@@ -64,9 +53,102 @@ def segment_video(
     tracks: Trajectories | None = None,
     progress: Progress | None = None,
 ) -> MotionResult:
-    """Track features in `video` and group them. Pass an earlier result's `tracks` to skip tracking."""
-    settings, frames = settings or MotionSettings(), as_frames(video)
+    """Find each moving object in a clip.
+
+    Parameters
+    ----------
+    video : path or array
+        A video file, a TIFF stack, a folder of frames or an (F, H, W[, C]) array, lazy or not.
+    n_motions : int, optional
+        How many motions there are, the background included. Without it, the count is found.
+    settings : MotionSettings, optional
+        The scene, the sensitivity, the frames to use and how features are tracked.
+    region : (H, W) or (F, H, W) array, optional
+        True where objects are looked for.
+    tracks : Trajectories, optional
+        An earlier result's `trajectories`, to be labelled in place of new ones.
+    progress : Progress, optional
+        To hear how the work goes, to see results so far, and to cancel it or finish early.
+
+    Returns
+    -------
+    MotionResult
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_gops as gops
+    >>> clip = np.full((20, 60, 120), 200, np.uint8)
+    >>> for frame in range(20):
+    ...     clip[frame, 25:35, 4 * frame + 10 : 4 * frame + 24] = 50
+    >>> result = gops.segment_video(clip)
+    >>> result.scene, result.motions
+    ('still', [1, 2])
+    >>> int(result.masks[10][30, 57])
+    2
+    """
+    settings = with_count(settings, n_motions)
+    return segment_clip(as_frames(video), settings, region, tracks, progress or Progress())
+
+
+def segment_clip(
+    frames: Clip,
+    settings: MotionSettings,
+    region: np.ndarray | None,
+    tracks: Trajectories | None,
+    progress: Progress,
+    journal: Journal = NO_JOURNAL,
+    wider: range | None = None,
+) -> MotionResult:
+    def attached(result: MotionResult, last_frame: int) -> MotionResult:
+        return replace(_up_to(last_frame, result, len(frames)).with_video(frames), region=region)
+
+    def from_objects(found: Found, progress: Progress) -> MotionResult:
+        return attached(_by_empty_scene(found, frames, settings, tracks, progress), found.last_frame)
+
+    def from_tracks(found: Tracked, progress: Progress) -> MotionResult:
+        return attached(by_tracks(found.tracks, settings, progress, sampled=True), found.last_frame)
+
+    found = None
+    if settings.scene in ("auto", "still") and settings.method == "default":
+        found = segment_still(
+            frames, settings, region, StillParameters(), progress.before(from_objects), wider, journal
+        )
+    if found is not None:
+        result = from_objects(found, progress)
+    elif tracks is not None:
+        result = from_tracks(Tracked(tracks, len(frames) - 1), progress)
+    else:
+        reading = progress.before(from_tracks)
+        result = from_tracks(track(frames, settings.tracker, region, reading, journal=journal), progress)
+    if settings.outlines == "sam":
+        result = replace(result, **learned(Footage(result, frames, result.masks), progress))
+    return result
+
+
+def _up_to(last_frame: int, result: MotionResult, n_frames: int) -> MotionResult:
+    """A run that stopped early has the settings of one that was asked to stop there, and says so."""
+    tracker = result.settings.tracker
+    wanted = tracker.frames_of(n_frames)[-1]
+    if last_frame >= wanted:
+        return result
+    tracker = tracker.model_copy(update={"last_frame": last_frame})
+    note = (
+        f"This covers frames {tracker.first_frame:,} to {last_frame:,} only, and not those up to {wanted:,}."
+    )
+    settings = result.settings.model_copy(update={"tracker": tracker})
+    return replace(result, settings=settings, notes=(note, *result.notes))
+
+
+def _by_empty_scene(
+    found: Found, frames: Clip, settings: MotionSettings, tracks: Trajectories | None, progress: Progress
+) -> MotionResult:
     if tracks is None:
-        tracks = track_features(frames, settings.tracker, region=region, progress=progress)
-    result = segment_trajectories(tracks, n_motions, settings=settings, progress=progress).with_video(frames)
-    return replace(result, region=region)
+        tracks, (labels, confidence) = found.tracks, found.labelling
+    else:
+        labels, confidence = label_by_outlines(tracks, found.detections, frames.size, progress)
+    result = MotionResult(
+        tracks, labels, confidence, np.zeros(len(tracks), bool), settings,
+        scene="still", detections=found.detections, parents=found.parents,
+    )  # fmt: skip
+    return noted(result, found.notes)

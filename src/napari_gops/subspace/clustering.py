@@ -1,8 +1,6 @@
 """Observations to clusters, by any of the four methods."""
 
-from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -10,16 +8,15 @@ from napari_gops.progress import Progress
 from napari_gops.settings import Method
 from napari_gops.subspace import grassmann, grouping
 from napari_gops.subspace.distance import residuals
-from napari_gops.subspace.modes import Step, seek_modes, seek_modes_as_written
-from napari_gops.subspace.points import ROUNDING, GOPSPoints, gops_points, nearest_neighbours
-from napari_gops.subspace.rivals import intrinsic_mean_shift, nonlinear_mean_shift
+from napari_gops.subspace.mean_shift import MeanShift
+from napari_gops.subspace.points import ROUNDING
 
 # Modes are sought among at most this many observations. The rest join the subspace that fits them best.
 MAX_SAMPLE = 2000
 MAX_STARTS = 300
 MAX_FOUND = 50  # the most clusters that are looked for when the count is not given
 ROOM = 8  # observations for each dimension of a cluster that is comfortably large
-EARLY_STEPS = 3  # converged modes are too few and too alike to group by
+EARLY_SHIFTS = 2  # converged modes are too few and too alike to group by
 BANDWIDTH = 0.1  # the share of the points that the kernel holds
 KEPT_MODES = 0.2  # the share of the modes that an observation keeps
 SCALES = (0.2, 0.1, 0.03, 0.01)  # when the count is unknown, link by each share and take the cleanest cut
@@ -27,13 +24,6 @@ MAX_REFITS = 20
 # Eigenvalues of the Laplacian below this are all as good as zero.
 CLEAN_CUT = 0.02
 CLEAR_GAP = 0.8  # unless the logarithm of the eigenvalues jumps by this much, there is one cluster
-
-SEEKERS = {
-    "default": seek_modes,
-    "paper": seek_modes_as_written,
-    "intrinsic": intrinsic_mean_shift,
-    "nonlinear": nonlinear_mean_shift,
-}
 
 
 class Clustering(NamedTuple):
@@ -69,14 +59,13 @@ def cluster_subspaces(
     sample = _sample(observations, max(MAX_SAMPLE, n_clusters or 0))
     dim = max(min(subspace_dim, observations.shape[1] - 1, len(sample)), 1)
     progress.report("Fitting local subspaces")
-    points = local_points(observations[sample], dim, method)
     # Unless told the count, allow for as many clusters as there is room for.
     most = n_clusters or min(len(sample) / (ROOM * dim), MAX_FOUND)
     share = bandwidth or min(BANDWIDTH, 0.5 / most)
     group = _group_by_temporary_modes if method == "default" else _group_by_final_modes
-    found, n_iter = group(points, n_clusters, method, share, progress)
+    found, n_iter = group(observations[sample], n_clusters, mean_shift_for(dim, share, method), progress)
 
-    bases = fit_bases(points.observations, found, dim)
+    bases = fit_bases(observations[sample], found, dim)
     labels = residuals(observations, bases).argmin(0)
     labels[sample] = found
     if method == "default":
@@ -91,11 +80,11 @@ def unit_rows(observations: np.ndarray) -> np.ndarray:
     return observations / np.where(lengths > 0, lengths, 1)
 
 
-def local_points(observations: np.ndarray, dim: int, method: Method = "default") -> GOPSPoints:
+def mean_shift_for(dim: int, bandwidth: float, method: Method = "default") -> MeanShift:
     """The paper fits p neighbours, noise and all. The default takes twice as many, of unit rows, by angle."""
     if method == "default":
-        return gops_points(observations, nearest_neighbours(observations, 2 * dim, by_angle=True), dim)
-    return gops_points(observations, nearest_neighbours(observations, dim), dim)
+        return MeanShift(dim, 2 * dim, bandwidth, EARLY_SHIFTS, by_angle=True)
+    return MeanShift(dim, dim, bandwidth, method=method)
 
 
 def fit_bases(observations: np.ndarray, labels: np.ndarray, dim: int) -> np.ndarray:
@@ -117,8 +106,8 @@ def _check(
         )
     if dim < 1:
         raise ValueError(f"A subspace needs at least one dimension, not {dim}.")
-    if method not in SEEKERS:
-        raise ValueError(f"Unknown method {method!r}. Choose one of {', '.join(SEEKERS)}.")
+    if method not in get_args(Method):
+        raise ValueError(f"Unknown method {method!r}. Choose one of {', '.join(get_args(Method))}.")
     if share is not None and not 0 < share <= 1:
         raise ValueError(f"The bandwidth is a share of the points, above 0 and at most 1, not {share}.")
 
@@ -134,47 +123,25 @@ def evenly(total: int, count: int) -> np.ndarray:
     return np.linspace(0, total - 1, min(count, total)).round().astype(int)
 
 
-def mode_paths(
-    points: GOPSPoints, starts: np.ndarray, method: Method, share: float, progress: Progress
-) -> Iterator[Iterator[Step]]:
-    """The steps of one batch of starts after another, in batches that bound memory and the wait to cancel."""
-
-    def reported(batch: np.ndarray, done: int) -> Iterator[Step]:
-        for step in SEEKERS[method](points, batch, share):
-            progress.report("Seeking modes", done, len(starts))
-            yield step
-
-    count, size, dim = points.bases.shape
-    batch_size = max(grassmann.BLOCK // (count * max(size, dim * dim)), 1)
-    for done in range(0, len(starts), batch_size):
-        yield reported(starts[done : done + batch_size], done)
-
-
 def _group_by_final_modes(
-    points: GOPSPoints, n_clusters: int | None, method: Method, share: float, progress: Progress
+    observations: np.ndarray, n_clusters: int | None, mean_shift: MeanShift, progress: Progress
 ) -> tuple[np.ndarray, int]:
     """Algorithm 1: every point climbs to a mode, and goes with it."""
-    modes, n_iter = [], 0
-    for path in mode_paths(points, np.arange(len(points.bases)), method, share, progress):
-        visited = [step.modes for step in path]
-        modes.append(visited[-1])
-        n_iter = max(n_iter, len(visited))
+    modes = mean_shift.final_modes(observations, progress=progress)
     progress.report("Grouping")
-    return grouping.merge_modes(np.concatenate(modes), n_clusters), n_iter
+    return grouping.merge_modes(modes.bases, n_clusters), modes.n_iter
 
 
 def _group_by_temporary_modes(
-    points: GOPSPoints, n_clusters: int | None, method: Method, share: float, progress: Progress
+    observations: np.ndarray, n_clusters: int | None, mean_shift: MeanShift, progress: Progress
 ) -> tuple[np.ndarray, int]:
     """Observations go together if the same temporary modes fit them best."""
-    count = len(points.bases)
-    fits, n_iter = [], 0
-    for path in mode_paths(points, evenly(count, MAX_STARTS), method, share, progress):
-        visited = [residuals(points.observations, step.modes) for step in islice(path, EARLY_STEPS)]
-        fits += visited
-        n_iter = max(n_iter, len(visited))
-    residual = np.maximum(np.concatenate(fits).T, ROUNDING)
-    fewest = points.members.shape[1]
+    count, share = len(observations), mean_shift.bandwidth
+    modes, n_iter = mean_shift.temporary_modes(
+        observations, starts=evenly(count, MAX_STARTS), progress=progress
+    )
+    residual = np.maximum(residuals(observations, modes).T, ROUNDING)
+    fewest = min(mean_shift.n_neighbours, count)
     n_values = n_clusters or min(MAX_FOUND, count // fewest) + 1
     best_gap, best_vectors = CLEAR_GAP, np.ones((count, 1))
     for scale in [share] if n_clusters else [s for s in SCALES if s == SCALES[0] or s * count > fewest]:

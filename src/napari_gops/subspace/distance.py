@@ -29,6 +29,8 @@ def scale_free_fit(points: GOPSPoints, modes: np.ndarray) -> np.ndarray:
     return residual.T[points.members.T].mean(0).T / points.noise
 
 
-def gops_distances(points: GOPSPoints, modes: np.ndarray, fit: np.ndarray) -> np.ndarray:
+def gops_distances(
+    points: GOPSPoints, modes: np.ndarray, fit: np.ndarray, fit_weight: float = FIT_WEIGHT
+) -> np.ndarray:
     """(S, N) Eq. 2, squared, given either measure of fit."""
-    return (1 - FIT_WEIGHT) * grassmann.squared_distances(modes, points.bases) + FIT_WEIGHT * fit
+    return (1 - fit_weight) * grassmann.squared_distances(modes, points.bases) + fit_weight * fit

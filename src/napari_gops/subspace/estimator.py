@@ -28,11 +28,27 @@ class GOPSMeanShift(ClusterMixin, BaseEstimator):
 
     Attributes
     ----------
-    labels_ : (n_samples,) The cluster of each observation, from 0, the largest first.
-    confidence_ : (n_samples,) From 0, where another subspace fits as well, to 1.
-    bases_ : (n_clusters_, n_features, subspace_dim) An orthonormal basis for each cluster's mode.
-    n_clusters_ : The number of clusters found.
-    n_iter_ : The most temporary modes that any start went through.
+    labels_ : ndarray of shape (n_samples,)
+        The cluster of each observation, from 0, the largest first.
+    confidence_ : ndarray of shape (n_samples,)
+        From 0, where another subspace fits as well, to 1.
+    bases_ : ndarray of shape (n_clusters_, n_features, subspace_dim)
+        An orthonormal basis for each cluster's mode.
+    n_clusters_ : int
+        The number of clusters found.
+    n_iter_ : int
+        The most temporary modes that any start went through.
+
+    Examples
+    --------
+    Sixty points on one plane and forty on another, in ten dimensions:
+
+    >>> import numpy as np
+    >>> from napari_gops import GOPSMeanShift
+    >>> rng = np.random.default_rng(0)
+    >>> X = np.vstack([rng.normal(size=(n, 2)) @ rng.normal(size=(2, 10)) for n in (60, 40)])
+    >>> np.bincount(GOPSMeanShift(subspace_dim=2).fit_predict(X)).tolist()
+    [60, 40]
     """
 
     def __init__(

@@ -29,8 +29,13 @@ def weighted_moments(weights: np.ndarray, factors: np.ndarray) -> np.ndarray:
     size = factors.shape[1]
     used = np.flatnonzero(weights.any(0))
     total = np.zeros((len(weights), size * size))
-    for block in np.array_split(used, 1 + len(used) * size * size // BLOCK):
-        total += weights[:, block] @ (factors[block] @ factors[block].mT).reshape(-1, size * size)
+    step = max(BLOCK // (size * size), 1)
+    for start in range(0, len(used), step):
+        block = used[start : start + step]
+        chosen = factors[block]
+        # A matrix product of single columns would be many times slower than broadcasting.
+        outer = chosen * chosen.mT if factors.shape[2] == 1 else chosen @ chosen.mT.copy()
+        total += weights[:, block] @ outer.reshape(-1, size * size)
     return total.reshape(-1, size, size)
 
 

@@ -1,20 +1,22 @@
 """Grouping by shared modes, the last line of Algorithm 1."""
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.linalg import eigh, qr
+from scipy.linalg import eigh, get_lapack_funcs, qr
 from scipy.spatial.distance import squareform
 
 from napari_gops.subspace import grassmann
 
 # Two modes are the same if no more than one of their directions differs, by about 45 degrees.
 SAME_MODE = 0.5
+FAINT = 1e-12  # leaves no observation without a link
 SPARE_VECTORS = 6
 FILTER_DEGREE = 11  # any higher, and single precision loses the weaker eigenvectors
 
 
 def merge_modes(modes: np.ndarray, n_clusters: int | None) -> np.ndarray:
     """A label for each converged mode: Ward's linkage down to the count, or else the modes that coincide."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
     if len(modes) == 1:
         return np.zeros(1, int)
     apart = np.concatenate([grassmann.squared_distances(mode[None], modes) for mode in modes])
@@ -66,8 +68,21 @@ def rough_spectrum(links: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarra
     return 1 - values[: -count - 1 : -1], basis @ vectors[:, : -count - 1 : -1]
 
 
+def bipartite_spectrum(links: np.ndarray, count: int) -> np.ndarray:
+    """(N, count) The eigenvectors of `spectrum` for the graph that (S, N) links to S landmarks imply.
+
+    That (N, N) graph is never formed, so the work grows only with N.
+    """
+    links = links + FAINT
+    links /= links.sum(0)
+    links /= np.sqrt(links.sum(1, keepdims=True))
+    values, vectors = np.linalg.eigh(links @ links.T)
+    return links.T @ (vectors / np.sqrt(np.maximum(values, FAINT)))[:, : -count - 1 : -1]
+
+
 def cut(vectors: np.ndarray) -> np.ndarray:
     """One cluster for each eigenvector, by pivoted QR (Damle, Minden and Ying), which needs no seed."""
-    pivots = qr(vectors.T, mode="r", pivoting=True)[1][: vectors.shape[1]]
+    # LAPACK is called directly, and counts from 1: SciPy's `qr` takes several times as long as the work.
+    pivots = get_lapack_funcs("geqp3", [vectors])(vectors.T)[1][: vectors.shape[1]] - 1
     left, _, right = np.linalg.svd(vectors[pivots].T)
     return np.abs(vectors @ (left @ right)).argmax(1)

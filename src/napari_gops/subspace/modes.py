@@ -3,12 +3,14 @@
 Each seeker yields one `Step` for the starts and one for each shift, until the modes stop moving.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from napari_gops.subspace import distance, grassmann
+from napari_gops.subspace.distance import FIT_WEIGHT
 from napari_gops.subspace.points import GOPSPoints
 from napari_gops.subspace.subsets import select_subsets
 
@@ -16,11 +18,16 @@ MAX_SHIFTS = 20
 SETTLED = 1e-6  # a squared Grassmann distance: a turn of a twentieth of a degree
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Step:
     modes: np.ndarray
     """(S, m, p) The temporary modes."""
-    distances: np.ndarray
-    """(S, N) The squared distance from each to every GOPS point, by the measure adapted to it."""
+    measure: Callable[[np.ndarray], np.ndarray]
+
+    @cached_property
+    def distances(self) -> np.ndarray:
+        """(S, N) Squared, from each mode to every GOPS point. Those of the last step are seldom wanted."""
+        return self.measure(self.modes)
 
 
 def bandwidths(distances: np.ndarray, share: float | np.ndarray) -> np.ndarray:
@@ -41,11 +48,13 @@ def have_moved(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return before.shape[2] - np.square(before.mT @ after).sum((1, 2)) > SETTLED
 
 
-def shift(points: GOPSPoints, weights: np.ndarray, observation_weights: np.ndarray) -> np.ndarray:
+def shift(
+    points: GOPSPoints, weights: np.ndarray, observation_weights: np.ndarray, fit_weight: float = FIT_WEIGHT
+) -> np.ndarray:
     """Eq. 7 and 8: the subspaces nearest to the weighted points and to the weighted observations."""
     subspaces = grassmann.weighted_moments(weights, points.bases)
     observed = grassmann.weighted_moments(observation_weights, points.observations[..., None])
-    moments = (1 - distance.FIT_WEIGHT) * subspaces + distance.FIT_WEIGHT * observed
+    moments = (1 - fit_weight) * subspaces + fit_weight * observed
     return grassmann.leading_basis(moments, points.bases.shape[2])
 
 
@@ -56,33 +65,42 @@ def membership(points: GOPSPoints) -> np.ndarray:
     return held
 
 
-def seek_modes(points: GOPSPoints, starts: np.ndarray, share: float | np.ndarray) -> Iterator[Step]:
+def seek_modes(
+    points: GOPSPoints, starts: np.ndarray, share: float | np.ndarray, fit_weight: float = FIT_WEIGHT
+) -> Iterator[Step]:
     """The default: the fit is in units of noise, and the kernel always holds `share` of the points."""
+
+    def measure(modes: np.ndarray) -> np.ndarray:
+        return distance.gops_distances(points, modes, distance.scale_free_fit(points, modes), fit_weight)
+
     influence = membership(points) / (points.members.shape[1] * points.noise[:, None])
     modes = points.bases[starts]
     for _ in range(MAX_SHIFTS):
-        distances = distance.gops_distances(points, modes, distance.scale_free_fit(points, modes))
-        yield Step(modes, distances)
-        weights = kernel_weights(distances, bandwidths(distances, share))
-        before, modes = modes, shift(points, weights, weights @ influence)
+        yield (step := Step(modes, measure))
+        weights = kernel_weights(step.distances, bandwidths(step.distances, share))
+        before, modes = modes, shift(points, weights, weights @ influence, fit_weight)
         if not have_moved(before, modes).any():
             return
 
 
-def seek_modes_as_written(points: GOPSPoints, starts: np.ndarray, share: float) -> Iterator[Step]:
+def seek_modes_as_written(
+    points: GOPSPoints, starts: np.ndarray, share: float, fit_weight: float = FIT_WEIGHT
+) -> Iterator[Step]:
     """The paper's Algorithm 1. Each start keeps the bandwidth that held `share` of the points at first."""
     held = membership(points)
     modes, subsets = points.bases[starts], held[starts] > 0
     bandwidth = None
     for _ in range(MAX_SHIFTS):
-        distances = distance.gops_distances(points, modes, distance.fit_measure(points, modes, subsets))
-        yield Step(modes, distances)
+        fit = distance.fit_measure(points, modes, subsets)
+        yield (step := Step(modes, partial(distance.gops_distances, points, fit=fit, fit_weight=fit_weight)))
+        distances = step.distances
         bandwidth = bandwidths(distances, share) if bandwidth is None else bandwidth
         weights = kernel_weights(distances, bandwidth)
         # Eq. 8 omits the divisor of Eq. 5, without which Eq. 7 would not minimise Eq. 6.
         divisor = (subsets.sum(1, keepdims=True) + points.members.shape[1]) ** 2
-        moved = shift(points, weights, (weights @ held + weights.sum(1, keepdims=True) * subsets) / divisor)
-        chosen = cheaper_subsets(points, moved, weights, (weights * distances).sum(1))
+        observation_weights = (weights @ held + weights.sum(1, keepdims=True) * subsets) / divisor
+        moved = shift(points, weights, observation_weights, fit_weight)
+        chosen = cheaper_subsets(points, moved, weights, (weights * distances).sum(1), fit_weight)
         chosen = np.where(chosen.any(1, keepdims=True), chosen, subsets)
         if not have_moved(modes, moved).any() and np.array_equal(chosen, subsets):
             return
@@ -90,7 +108,7 @@ def seek_modes_as_written(points: GOPSPoints, starts: np.ndarray, share: float) 
 
 
 def cheaper_subsets(
-    points: GOPSPoints, modes: np.ndarray, weights: np.ndarray, cost: np.ndarray
+    points: GOPSPoints, modes: np.ndarray, weights: np.ndarray, cost: np.ndarray, fit_weight: float
 ) -> np.ndarray:
     """(S, N) The most observations that pass Algorithm 2, best first, without Eq. 6 rising above `cost`."""
     residual = distance.residuals(points.observations, modes)
@@ -101,5 +119,5 @@ def cheaper_subsets(
     others = (weights * residual[:, points.members].sum(2)).sum(1, keepdims=True)
     fit = (own + others) / (sizes + points.members.shape[1]) ** 2
     apart = (weights * grassmann.squared_distances(modes, points.bases)).sum(1, keepdims=True)
-    falls = (1 - distance.FIT_WEIGHT) * apart + distance.FIT_WEIGHT * fit <= cost[:, None] * (1 + 1e-9)
+    falls = (1 - fit_weight) * apart + fit_weight * fit <= cost[:, None] * (1 + 1e-9)
     return np.argsort(order, axis=1) < (falls * sizes).max(1, keepdims=True)

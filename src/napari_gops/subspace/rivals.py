@@ -1,6 +1,7 @@
 """The paper's rivals. Both use a fixed distance, and the subspaces without their observations."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -35,8 +36,8 @@ def _mean_shift(
 ) -> Iterator[Step]:
     modes, moving, bandwidth = points.bases[starts], np.ones(len(starts), bool), None
     for _ in range(MAX_SHIFTS):
-        distances = grassmann.squared_distances(modes, points.bases)
-        yield Step(modes, distances)
+        yield (step := Step(modes, partial(grassmann.squared_distances, b=points.bases)))
+        distances = step.distances
         bandwidth = bandwidths(distances, share) if bandwidth is None else bandwidth
         before, modes = modes, modes.copy()
         modes[moving] = move(before[moving], kernel_weights(distances, bandwidth)[moving])

@@ -1,4 +1,4 @@
-"""What the settings of faces and of shapes share."""
+"""What the settings of faces, shapes and features share."""
 
 from pydantic import Field
 
@@ -14,5 +14,12 @@ class ClusterSettings(Settings):
         le=MAX_CLUSTERS,
         title="Clusters",
         description="How many groups to make. Unset: found from the data.",
+    )
+    sensitivity: float = Field(
+        default=0.5,
+        ge=0,
+        le=1,
+        title="Sensitivity",
+        description="Higher finds more clusters, and lower fewer. It has no effect if the count is given.",
     )
     method: MethodSetting = "default"

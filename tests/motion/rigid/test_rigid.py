@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from sklearn.metrics import adjusted_rand_score
 
 from napari_gops.motion.rigid import geometry, refine_rigid, segment_rigid
-from napari_gops.motion.rigid.steps import Steps
+from napari_gops.motion.rigid.correspondences import Correspondences
 from napari_gops.progress import Cancelled, Progress
 
 N_FRAMES = 20
@@ -85,7 +85,7 @@ def test_tracks_in_three_dimensions(given):
 
 def test_one_motion_explains_a_deep_scene_to_within_its_noise():
     tracks, _ = scene(n_bodies=0, forward=0.4, noise=0.05)
-    steps = Steps.between((tracks - 400) / 200, np.arange(0, N_FRAMES, 3))
+    steps = Correspondences.between((tracks - 400) / 200, np.arange(0, N_FRAMES, 3))
     weights, motion = np.ones((1, len(tracks)), np.float32), None
     for _ in range(4):
         motion = geometry.fit_motions(steps, weights, motion)
@@ -136,6 +136,17 @@ def test_identical_tracks_are_one_motion():
 
 def test_a_still_scene_is_one_motion():
     assert (segment_rigid(np.repeat(scene()[0][:, :1], 10, 1)).labels == 1).all()
+
+
+@pytest.mark.parametrize("given", [None, 2])
+@pytest.mark.parametrize("motion", ["slides", "turns", "shrinks"])
+def test_exact_tracks_are_parted_as_noisy_ones_are(motion, given):
+    places, times = np.random.default_rng(0).uniform(-100, 100, (300, 2)) @ [1, 1j], np.arange(12)
+    tracks = np.repeat(places[:, None], 12, 1)
+    tracks[:100] += 3 * times
+    tracks[:100] *= {"slides": 1, "turns": np.exp(0.03j * times), "shrinks": 0.98**times}[motion]
+    labels = segment_rigid(np.dstack([tracks.real, tracks.imag]), given).labels
+    assert labels.tolist() == [2] * 100 + [1] * 200
 
 
 def test_a_handful_of_tracks_is_grouped_by_movement():

@@ -59,7 +59,8 @@ def press(finish):
         else:
             menu = button.native.menu()
             menu.aboutToShow.emit()
-            next(action for action in menu.actions() if action.text().startswith(entry)).trigger()
+            actions = [each for action in menu.actions() for each in (action.menu() or menu).actions()]
+            next(action for action in actions if action.text().startswith(entry)).trigger()
         finish(widget.run)
 
     return press
@@ -97,6 +98,7 @@ def answer(monkeypatch):
 
     def answer(choice):
         monkeypatch.setattr(QMessageBox, "question", lambda *_: choice)
+        monkeypatch.setattr(QMessageBox, "exec", lambda _: choice)
         monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
         monkeypatch.setattr(QFileDialog, "selectedFiles", lambda _: [str(choice)])
 

@@ -17,7 +17,7 @@ from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtWidgets import QApplication, QPushButton
 
 import napari_gops as gops
-from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, VIDEO_EXTENSIONS
+from napari_gops.io.extensions import CLUSTERS_EXTENSION, RUN_EXTENSION, TRACK_EXTENSIONS, VIDEO_EXTENSIONS
 from napari_gops.plugin.launch import launch, open_dock
 from napari_gops.plugin.samples import sample_path
 from napari_gops.runs.exports import EXPORTS
@@ -26,7 +26,8 @@ from napari_gops.runs.exports import EXPORTS
 def test_the_manifest_is_sound_and_lists_every_extension():
     manifest = PluginManifest.from_distribution("napari-gops")
     manifest.validate_imports()
-    known = {f"*{ending}" for ending in (*VIDEO_EXTENSIONS, *TRACK_EXTENSIONS, RUN_EXTENSION)}
+    endings = *VIDEO_EXTENSIONS, *TRACK_EXTENSIONS, RUN_EXTENSION, CLUSTERS_EXTENSION
+    known = {f"*{ending}" for ending in endings}
     assert set(manifest.contributions.readers[0].filename_patterns) == known
 
 
@@ -75,7 +76,7 @@ def test_a_track_file_opens_as_a_tracks_layer(viewer, tmp_path, ids, shown):
 
 
 def test_save_layer_writes_the_whole_result(viewer, session, tmp_path):
-    masks, tracks, points = session.layers
+    masks, tracks, points, *_ = session.layers
     points.save(str(tmp_path / "a.gops"), plugin="napari-gops")
     viewer.layers.save(str(tmp_path / "all.gops"), plugin="napari-gops")
     for name in ("a.gops", "all.gops"):
@@ -130,13 +131,13 @@ def test_show_adds_the_clip_once_and_updates_its_layers(viewer, video):
     result = gops.segment_video(video)
     layers = gops.show(viewer, result)
     assert gops.show(viewer, result.merge(2, 1)) == layers
-    assert 2 not in layers[-1].features["motion"].to_numpy()
+    assert 2 not in layers[2].features["motion"].to_numpy()
     gops.show(viewer, gops.segment_video(video))
-    assert [layer.name for layer in viewer.layers] == ["cards", "cards masks", "cards tracks", "cards points"]
+    assert list(viewer.layers)[1:] == layers
 
 
 def test_launch_opens_the_dock_on_a_sample(viewer, monkeypatch):
     monkeypatch.setattr(napari, "Viewer", lambda: viewer)
     monkeypatch.setattr(napari, "run", lambda: None)
     launch()
-    assert open_dock(viewer).inputs.layer.value.name == "town_square"
+    assert open_dock(viewer).inputs.layer.value.name == "arena"

@@ -17,6 +17,8 @@ import napari_gops as gops
 from napari_gops.plugin.launch import open_dock
 from napari_gops.runs.exports import EXPORTS
 
+LAYER_KINDS = "masks", "tracks", "points", "objects", "names"
+
 
 def motion_at(session, x, y):
     tracks, points = session.result.trajectories.at(0)
@@ -45,26 +47,27 @@ def test_from_opening_a_video_to_reading_every_export_back(
     chosen = points.features["track_id"][middle].to_numpy()
     points.selected_data = set(middle)
     press(widget, widget.correct.assign, "A new motion")
+    assert widget.run.message.value.startswith(f"Moved {len(chosen)} tracks to Motion {new}.")
     corrected = session.result.labels
     assert np.array_equal(np.flatnonzero(corrected == new), chosen)
     assert (session.layers.masks.data[0][44, 44], widget.table.rows.motions[new - 1]) == (new, new)
 
-    press(widget, widget.correct.undo)
+    press(widget, widget.check.undo)
     assert np.array_equal(points.features["motion"], found[points.features["track_id"]])
     assert session.layers.masks.data[0][44, 44] == card
-    press(widget, widget.correct.redo)
+    press(widget, widget.check.redo)
     assert np.array_equal(points.features["motion"], corrected[points.features["track_id"]])
     press(widget, widget.correct.refine)
     assert (session.result.labels[chosen] == new).all()
     assert (session.result.labels == new).sum() > len(chosen)
 
     click_row(qtbot, widget.table, new)
-    press(widget, widget.correct.rename)
+    widget.table.edit_name(new)
     editor = widget.table.findChild(QLineEdit)
     editor.setText("=Card é")
     qtbot.keyClick(editor, Qt.Key.Key_Return)
     qtbot.waitUntil(lambda: session.result.name(new) == "=Card é")
-    press(widget, widget.correct.show_all)
+    session.choose()
 
     answer(tmp_path / "run.gops")
     press(widget, widget.save.save)
@@ -74,12 +77,16 @@ def test_from_opening_a_video_to_reading_every_export_back(
     widget = open_dock(tomorrow)
     result = widget.session.result
     assert [layer.name for layer in tomorrow.layers] == [layer.name for layer in viewer.layers]
-    assert np.array_equal(tomorrow.layers[-1].data, points.data)
-    assert np.array_equal(tomorrow.layers[-1].face_color, points.face_color)
+    assert np.array_equal(widget.session.layers.points.data, points.data)
+    assert np.array_equal(widget.session.layers.points.face_color, points.face_color)
     assert np.array_equal(result.corrected, session.result.corrected)
     assert widget.form.settings.n_motions == 3
 
-    paths = {what: tmp_path / f"out{kind.ending}" for what, kind in EXPORTS.items() if what != "run"}
+    paths = {
+        what: tmp_path / f"out{kind.ending}"
+        for what, kind in EXPORTS.items()
+        if what not in ("run", "visits", "crossings")
+    }
     for what, path in paths.items():
         answer(path)
         press(widget, widget.save.export, EXPORTS[what].title + "…")
@@ -105,14 +112,14 @@ def test_a_motion_is_shown_alone_from_the_table_or_the_canvas(viewer, widget, se
         event.type = "mouse_release"
         mouse_release_callbacks(viewer, event)
 
-    masks, tracks, points = session.layers
+    _, tracks, points, _, names = session.layers
     click_row(qtbot, widget.table, 2)
     assert np.array_equal(points.shown, points.features["motion"] == 2)
-    assert (masks.get_color(2)[3], masks.get_color(3)[3]) == (1, 0)
+    assert set(names.features["motion"][names.border_width > 0]) == {2}
     assert (tracks.features["motion"] != 2).sum() <= 2
 
     viewer.dims.set_current_step(0, 0)
-    click((0, 119, 189))
+    click((0, 140, 20))
     assert points.shown.all()
     click((0, 119, 189))
     assert session.focus == motion_at(session, 189, 119) > 1
@@ -146,12 +153,13 @@ def test_the_plot_follows_edits_and_is_tied_to_the_slider(viewer, widget, sessio
     widget.tabs.setCurrentWidget(panel.native)
     qtbot.waitUntil(lambda: panel.plot is not None, timeout=60_000)
     axes = panel.plot.axes
-    panel.relative.value = True
+    panel.remove_drift.value = True
+    qtbot.waitUntil(lambda: panel.measured is not None)
     speeds = [np.nanmedian(line.get_ydata()) for line in axes.lines]
-    assert sorted(speeds) == pytest.approx([0, np.hypot(1, 2), 3], abs=0.1)
+    assert sorted(speeds) == pytest.approx([np.hypot(1, 2), 3], abs=0.1)
 
     session.correct(session.result.merge(3, 2))
-    qtbot.waitUntil(lambda: len(axes.lines) == 2)
+    qtbot.waitUntil(lambda: len(axes.lines) == 1)
     viewer.dims.set_current_step(0, 11)
     assert panel.plot.time == 11
     panel.plot.draw()
@@ -161,14 +169,13 @@ def test_the_plot_follows_edits_and_is_tied_to_the_slider(viewer, widget, sessio
     assert viewer.dims.current_step[0] == 11
 
 
-def test_the_stabilised_view_holds_the_chosen_motion_still(viewer, widget, scene, session, press):
-    session.show_alone(motion_at(session, 44, 44))
-    press(widget, widget.measure.stabilise)
+def test_the_stabilised_view_holds_the_chosen_motion_still(viewer, widget, scene, session, press, qtbot):
+    session.choose(motion_at(session, 44, 44))
+    qtbot.waitUntil(lambda: widget.measure.views.enabled, timeout=60_000)
+    press(widget, widget.measure.views, "The clip stabilised")
     card = np.s_[26:62, 26:62]
-    assert np.abs(viewer.layers[-1].data[15][card][..., 0] - scene.frames[0][card].astype(int)).mean() < 8
+    assert np.abs(viewer.layers[-1].data[15][card] - scene.frames[0][card].astype(int)).mean() < 8
     assert widget.session is session
-    press(widget, widget.measure.stabilise)
-    assert len(viewer.layers) == 4
 
 
 def test_a_run_whose_video_has_moved_opens_and_can_find_it(viewer, widget, video, tmp_path, press, answer):
@@ -177,12 +184,12 @@ def test_a_run_whose_video_has_moved_opens_and_can_find_it(viewer, widget, video
     moved = video.rename(tmp_path / "moved.mp4")
     answer(tmp_path / "run.gops")
     press(widget, widget.open)
-    assert len(viewer.layers) == 2
+    assert len(viewer.layers) == 4
     assert "cards.mp4" in widget.notes.value
 
     answer(moved)
     press(widget, widget.save.locate, "In a file")
-    assert [layer.name for layer in viewer.layers] == ["moved", "moved masks", "moved tracks", "moved points"]
+    assert [layer.name for layer in viewer.layers] == ["moved", *(f"moved {kind}" for kind in LAYER_KINDS)]
     assert np.array_equal(widget.session.result.labels, result.labels)
     assert widget.notes.value == ""
 

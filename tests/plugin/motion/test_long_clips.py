@@ -19,7 +19,7 @@ def result():
 
 
 def test_a_long_clip_is_drawn_round_the_slider(viewer, result, qtbot):
-    tracks, points = gops.show(viewer, result)
+    tracks, points, *_ = gops.show(viewer, result)
     for frame in (2999, 0, 1234):
         viewer.dims.set_current_step(0, frame)
         qtbot.waitUntil(lambda frame=frame: frame in points.data[:, 0])
@@ -32,7 +32,7 @@ def test_a_long_clip_is_drawn_round_the_slider(viewer, result, qtbot):
 
 
 def test_playing_never_shows_an_empty_frame(viewer, result, qtbot):
-    _, points = gops.show(viewer, result)
+    _, points, *_ = gops.show(viewer, result)
     viewer.dims.set_current_step(0, 0)
     qtbot.waitUntil(lambda: 0 in points.data[:, 0])
     for frame in range(0, 90, 3):
@@ -49,7 +49,7 @@ def test_frames_without_tracks_can_be_shown(viewer, result, qtbot):
         np.zeros(4000, bool),
         result.settings,
     )
-    _, points = gops.show(viewer, sparse)
+    _, points, *_ = gops.show(viewer, sparse)
     for frame, count in [(1500, 0), (2990, 1000)]:
         viewer.dims.set_current_step(0, frame)
         qtbot.waitUntil(lambda count=count: bool(len(points.data)) == bool(count))

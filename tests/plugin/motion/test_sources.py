@@ -27,7 +27,7 @@ def test_the_sliders_pick_the_plane(viewer, widget, scene, segment, segmented, o
     viewer.dims.order = [order.index(axis) for axis in axes]
     for axis in set(order) & set("zc"):
         viewer.dims.set_current_step(order.index(axis), 1)
-    masks, *_, points = segment().layers
+    masks, _, points, *_ = segment().layers
 
     assert np.array_equal(widget.session.result.labels, segmented.labels)
     assert np.array_equal(points.data[:, order.index("x")], segmented.trajectories.points[:, 0])
@@ -59,6 +59,8 @@ def test_layers_line_up_with_the_source_and_measure_in_its_units(viewer, widget,
     qtbot.waitUntil(lambda: widget.measure.plot is not None, timeout=60_000)
     axes = widget.measure.plot.axes
     assert axes.get_ylabel() == "Speed (micrometer/s)"
+    session.choose(1)
+    qtbot.waitUntil(lambda: widget.measure.measured is not None)
     assert np.nanmedian(axes.lines[0].get_ydata()) == pytest.approx(1 * 3 / 0.5, rel=0.03)
 
 

@@ -5,20 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_gops.motion.rigid import geometry
+from napari_gops.motion.rigid.correspondences import Correspondences, key_frames
 from napari_gops.motion.rigid.geometry import TINY, Motions
 from napari_gops.motion.rigid.links import Links
-from napari_gops.motion.rigid.steps import Steps, key_frames
+from napari_gops.motion.rigid.parameters import FitParameters
 
 FIT_TRACKS = 64  # about how many of a body's tracks each step of its motion is fitted to
 TRACKS_PER_FIT = 5.5  # a step has 11 parameters, and a track gives two numbers
 MOST_LEVERAGE = 0.75
-TRUST_POWER = 4  # a track with half the usual strength of links weighs a sixteenth
 LEAST_NOISE = 1e-9  # a hundredth of a pixel in an ordinary frame, squared
-SPEED_NOISE = 1e-4  # a tracker also errs by about 1% of a step's length
-
-NOISE_FLOOR = 0.6  # a track gains nothing from fitting far better than the body's others
-DEPTH_WEIGHT = 0.7
-FEWEST_VOTES = 0.003  # the share of the votes that a body has even where no neighbour belongs to it
 SWEEPS = 3
 
 
@@ -32,15 +27,15 @@ class Evidence(NamedTuple):
 class Bodies:
     """`labels` count from 0 and leave no body empty. Changing them does not refit the motions."""
 
-    def __init__(self, positions: np.ndarray, links: Links, labels: np.ndarray) -> None:
-        self.links, self.labels = links, labels
+    def __init__(self, positions: np.ndarray, links: Links, labels: np.ndarray, tuned: FitParameters) -> None:
+        self.links, self.labels, self.tuned = links, labels, tuned
         self.keys = key_frames(positions)
-        self.steps = Steps.between(positions[links.tracks], self.keys)
+        self.steps = Correspondences.between(positions[links.tracks], self.keys)
         self.places = mean_places(positions[links.tracks])
         self.speeds = self.steps.squared_speeds()[0]
         # A wild track far from its body could bend the fit to itself, but its weak links give it away.
         strength = links.graph.sum(1) - links.graph.diagonal()
-        self.trust = np.minimum((strength + TINY) / (np.median(strength) + TINY), 1) ** TRUST_POWER
+        self.reliability = np.minimum((strength + TINY) / (np.median(strength) + TINY), 1) ** tuned.link_power
         self.measured = self.steps.counts[0] > 0
         self.motions, self.evidence = self._fit(self.membership().T > 0)
         residuals = self.own_residuals()[self.measured]
@@ -51,7 +46,7 @@ class Bodies:
 
     def membership(self) -> np.ndarray:
         """(tracks, bodies) Ones and zeros."""
-        return np.eye(len(self), dtype=np.float32)[self.labels]
+        return np.eye(len(self), dtype=np.float32).take(self.labels, 0)
 
     def shares(self) -> np.ndarray:
         """(tracks, bodies) Weights that average over each body's tracks, but for those without a step."""
@@ -83,7 +78,7 @@ class Bodies:
         larger = pairs[np.arange(len(pairs)), np.bincount(self.labels)[pairs].argmax(1)]
         return self._fit((self.labels == pairs[..., None]).any(1), larger)[1].residual
 
-    def evidence_for(self, steps: Steps) -> Evidence:
+    def evidence_for(self, steps: Correspondences) -> Evidence:
         return _evidence(steps, self.motions)
 
     def misfits(self, evidence: Evidence) -> np.ndarray:
@@ -92,7 +87,10 @@ class Bodies:
         middle = (self.evidence.parallax * shares).sum(1, keepdims=True)
         variance = (np.square(self.evidence.parallax - middle) * shares).sum(1, keepdims=True)
         oddness = np.log1p(np.square(evidence.parallax - middle) / (4 * variance + TINY))
-        return (np.log(evidence.residual + NOISE_FLOOR * self.typical_residuals()) + DEPTH_WEIGHT * oddness).T
+        return (
+            np.log(evidence.residual + self.tuned.noise_floor * self.typical_residuals())
+            + self.tuned.depth_weight * oddness
+        ).T
 
     def costs(self, pinned: np.ndarray | None = None) -> np.ndarray:
         """(tracks, bodies) Misfits, less the support of linked tracks once those have chosen too.
@@ -103,10 +101,14 @@ class Bodies:
         pinned = np.zeros(len(self.labels), np.float32) if pinned is None else pinned
         graph, labels = self.links.graph, self.labels
         for _ in range(SWEEPS):
-            ballots = np.eye(len(self), dtype=np.float32)[labels] * (1 + pinned[:, None])
-            costs = with_votes(misfits, graph @ ballots - graph.diagonal()[:, None] * ballots)
+            ballots = np.eye(len(self), dtype=np.float32).take(labels, 0) * (1 + pinned[:, None])
+            costs = self.with_votes(misfits, graph @ ballots - graph.diagonal()[:, None] * ballots)
             labels = np.where(pinned > 0, self.labels, costs.argmin(1))
         return costs
+
+    def with_votes(self, misfits: np.ndarray, votes: np.ndarray) -> np.ndarray:
+        shares = np.maximum(votes, 0) / (votes.sum(1, keepdims=True) + TINY)
+        return misfits - np.log(shares + self.tuned.fewest_votes)
 
     def reassign(self, pinned: np.ndarray | None = None, allowed: np.ndarray | bool = True) -> None:
         """Give each track the cheapest body of those `allowed` to it, unless that would empty one."""
@@ -123,27 +125,23 @@ class Bodies:
         """A motion for the tracks in each row of `inside`, starting from those of the bodies in `guesses`."""
         inside = inside & self.measured
         # The tracks are in random order, so a body's first few are a fair sample. Bodies take turns.
-        turn = (self.membership().cumsum(0) * self.membership()).sum(1)
+        turn = self.membership().cumsum(0)[np.arange(len(self.labels)), self.labels]
         size = min(inside.sum(1).max(), FIT_TRACKS / (self.steps.seen.mean() + TINY))
         sample = np.argsort(np.where(inside, turn, np.inf), axis=1, kind="stable")[:, : max(int(size), 1)]
         used = np.take_along_axis(inside, sample, 1)
         steps = self.steps.of(sample)
-        weights, guess = used * self.trust[sample], None
+        weights, guess = used * self.reliability[sample], None
         if guesses is not None:
-            weights = weights * self.noise / (self.noise + SPEED_NOISE * self.speeds[sample])
+            weights = weights * self.noise / (self.noise + self.tuned.speed_noise * self.speeds[sample])
             guess = Motions(*(part[guesses] for part in self.motions))
-        motions = geometry.fit_motions(steps, weights.astype(np.float32), guess)
+        motions = geometry.fit_motions(steps, weights.astype(np.float32), guess, self.tuned.parallax)
         evidence = _evidence(self.steps, motions)
-        # A motion flatters the tracks that it was fitted to, the more so the fewer they are.
+        # Residuals are too small on the tracks that a motion was fitted to, the more so the fewer they are.
         seen = steps.seen[:, :, 0] * used[:, None]
         leverage = np.minimum(TRACKS_PER_FIT / (seen.sum(2, keepdims=True) + TINY), MOST_LEVERAGE)
-        flattery = 1 - (leverage * seen).sum(1) / np.maximum(steps.counts, 1)
-        evidence.residual[np.arange(len(sample))[:, None], sample] /= flattery
+        residual_share = 1 - (leverage * seen).sum(1) / np.maximum(steps.counts, 1)
+        evidence.residual[np.arange(len(sample))[:, None], sample] /= residual_share
         return motions, evidence
-
-
-def with_votes(misfits: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    return misfits - np.log(np.maximum(votes, 0) / (votes.sum(1, keepdims=True) + TINY) + FEWEST_VOTES)
 
 
 def mean_places(positions: np.ndarray) -> np.ndarray:
@@ -152,7 +150,7 @@ def mean_places(positions: np.ndarray) -> np.ndarray:
     return np.einsum("nfd->nd", np.where(seen, positions, 0)) / seen[..., 0].sum(1)[:, None]
 
 
-def _evidence(steps: Steps, motions: Motions) -> Evidence:
+def _evidence(steps: Correspondences, motions: Motions) -> Evidence:
     predicted = geometry.predict(steps, motions)
     return Evidence(
         predicted.residual, (predicted.parallax * steps.seen).sum((1, 2)) / np.maximum(steps.counts, 1)

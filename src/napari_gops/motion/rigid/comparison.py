@@ -12,13 +12,22 @@ BANDWIDTHS = {"paper": 0.2, "intrinsic": 0.025, "nonlinear": 0.025}
 
 
 def cluster_trajectories(
-    positions: np.ndarray, n_motions: int | None, method: Method, progress: Progress
+    positions: np.ndarray,
+    n_motions: int | None,
+    method: Method,
+    progress: Progress,
+    bandwidth: float | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Labels from 0 and confidence, for positions in their own units, to which the paper's λ is sensitive."""
     rows = without_gaps(positions).reshape(len(positions), -1)
     rows = rows @ np.linalg.svd(rows, full_matrices=False)[2][:KEPT_COMPONENTS].T
     found = cluster_subspaces(
-        rows, n_motions, MOTION_DIM, method=method, bandwidth=BANDWIDTHS[method], progress=progress
+        rows,
+        n_motions,
+        MOTION_DIM,
+        method=method,
+        bandwidth=bandwidth or BANDWIDTHS[method],
+        progress=progress,
     )
     return found.labels, found.confidence
 

@@ -3,10 +3,12 @@
 import numpy as np
 
 from napari_gops.motion.labelling import UNASSIGNED, Labelling
+from napari_gops.motion.rigid.assignment import to_bodies
 from napari_gops.motion.rigid.bodies import Bodies
 from napari_gops.motion.rigid.geometry import TINY
 from napari_gops.motion.rigid.links import FAINT, Links, link_tracks
 from napari_gops.motion.rigid.merging import odds_of_differing
+from napari_gops.motion.rigid.parameters import RIGID, RigidParameters
 from napari_gops.motion.rigid.pieces import Cuts
 from napari_gops.motion.rigid.window import MAX_LINKED, Window
 from napari_gops.progress import Progress
@@ -14,20 +16,17 @@ from napari_gops.progress import Progress
 CORRECTED_VOTES = 8.0  # a corrected track outvotes this many others
 NEAR_COUNTS = (8, 16)  # groups smaller than a piece that may follow a corrected track
 MOST_SEEDS = 24
-# Terms of the log odds that a group should follow a corrected track, beside its likeness to the target.
-RELUCTANCE = 1.6  # times the logarithm of the group's size: a large move has more to spoil
-WORD = 1.5  # for each correction in the group
-SOURCE_WEIGHT = 0.25  # of the odds that the group differs from the rest of its motion
-REMOTENESS_WEIGHT = 2.0  # a corrected track on the target's doorstep says little about the group behind it
-CAUTION = 2.0  # against tearing a motion: a group left behind costs only one more click
-ERASURE = 5.5  # against taking a whole motion, of any size: a small one is no less a motion
 N_CLOSEST = 3
 REFITS = 2
 GROUP, SOURCE, TARGET, OTHER = range(4)
 
 
 def refine_rigid(
-    positions: np.ndarray, labels: np.ndarray, corrected: np.ndarray, progress: Progress | None = None
+    positions: np.ndarray,
+    labels: np.ndarray,
+    corrected: np.ndarray,
+    progress: Progress | None = None,
+    tuned: RigidParameters = RIGID,
 ) -> Labelling:
     """Hold the `corrected` tracks at their labels, and relabel the tracks that move like them.
 
@@ -40,14 +39,14 @@ def refine_rigid(
     window = Window(positions, first=_leading(labels, corrected))
     found, confidence = labels[window.rows], np.full(len(window.rows), 0.5)
     leading = np.where(found[:MAX_LINKED, None, None] == UNASSIGNED, np.nan, window.positions[:MAX_LINKED])
-    links = link_tracks(leading, np.random.default_rng(0), progress)
+    links = link_tracks(leading, tuned.links, np.random.default_rng(tuned.seed), progress)
     if len(links.tracks):
         before, pinned = found[links.tracks], corrected[window.rows[links.tracks]]
-        moved = _follow(leading, links, before, pinned, progress)
+        moved = _follow(leading, links, before, pinned, tuned, progress)
         names, numbered = np.unique(moved, return_inverse=True)
-        bodies = Bodies(leading, links, numbered)
+        bodies = Bodies(leading, links, numbered, tuned.fit)
         _settle(bodies, pinned, pinned | (moved != before))
-        chosen, confidence, _ = window.label_all(bodies)
+        chosen, confidence, _ = to_bodies(window, bodies)
         # The tracks that took no part follow only along a route that some linked track took.
         routes = np.unique([before, names[bodies.labels]], axis=1).T
         follows = (np.c_[found, names[chosen]][:, None] == routes).all(2).any(1)
@@ -77,7 +76,12 @@ def _settle(bodies: Bodies, pinned: np.ndarray, changed: np.ndarray) -> None:
 
 
 def _follow(
-    positions: np.ndarray, links: Links, labels: np.ndarray, pinned: np.ndarray, progress: Progress
+    positions: np.ndarray,
+    links: Links,
+    labels: np.ndarray,
+    pinned: np.ndarray,
+    tuned: RigidParameters,
+    progress: Progress,
 ) -> np.ndarray:
     """Wherever a corrected track disagrees with its neighbours, find the group that should go with it."""
     pieces = Cuts(links.graph, None).pieces()
@@ -88,9 +92,9 @@ def _follow(
         if source == target or not votes.any():
             continue
         progress.report("Following the corrections")
-        groups = _groups(positions, links, pieces, seed, (labels == source) & ~pinned)
+        groups = _groups(positions, links, pieces, seed, (labels == source) & ~pinned, tuned)
         odds = np.array(
-            [_odds_of_following(positions, links, labels, pinned, seed, group) for group in groups]
+            [_odds_of_following(positions, links, labels, pinned, seed, group, tuned) for group in groups]
         )
         # The tracks that a move is expected to mend, less those that it is expected to spoil.
         gains = np.sum(groups, 1) * np.tanh(odds / 2)
@@ -104,7 +108,12 @@ def _follow(
 
 
 def _groups(
-    positions: np.ndarray, links: Links, pieces: np.ndarray, seed: int, free: np.ndarray
+    positions: np.ndarray,
+    links: Links,
+    pieces: np.ndarray,
+    seed: int,
+    free: np.ndarray,
+    tuned: RigidParameters,
 ) -> list[np.ndarray]:
     """Ever larger groups of free tracks about the seed: its neighbours, its piece, that piece grown."""
     closeness = np.where(free, links.affinity[seed], -1)
@@ -112,14 +121,16 @@ def _groups(
     home = np.bincount(pieces, links.graph[seed] * free).argmax()
     member = np.flatnonzero(free & (pieces == home))[0]
     # The tracks that are not free make up body 0, which takes no part.
-    bodies = Bodies(positions, links, np.unique(np.where(free, pieces, -1), return_inverse=True)[1])
+    bodies = Bodies(
+        positions, links, np.unique(np.where(free, pieces, -1), return_inverse=True)[1], tuned.fit
+    )
     while True:
         group = bodies.labels == bodies.labels[member]
         if not np.array_equal(group, groups[-1]):
             groups.append(group)
         if len(bodies) <= 2:
             return groups
-        odds = odds_of_differing(bodies)[1:, 1:]
+        odds = odds_of_differing(bodies, tuned.merge)[1:, 1:]
         small, large = sorted(
             1 + np.array(divmod(odds.argmin(), len(odds))), key=np.bincount(bodies.labels).item
         )
@@ -127,7 +138,13 @@ def _groups(
 
 
 def _odds_of_following(
-    positions: np.ndarray, links: Links, labels: np.ndarray, pinned: np.ndarray, seed: int, group: np.ndarray
+    positions: np.ndarray,
+    links: Links,
+    labels: np.ndarray,
+    pinned: np.ndarray,
+    seed: int,
+    group: np.ndarray,
+    tuned: RigidParameters,
 ) -> float:
     """The log odds that the group belongs with the seed's motion, and not with the rest of its own."""
     source, target = labels[group][0], labels[seed]
@@ -135,11 +152,11 @@ def _odds_of_following(
         [group, pinned, labels == source, labels == target], [GROUP, OTHER, SOURCE, TARGET], OTHER
     )
     present, numbered = np.unique(parts, return_inverse=True)
-    bodies = Bodies(positions, links, numbered)
+    bodies = Bodies(positions, links, numbered, tuned.fit)
     bodies.refit(np.arange(len(bodies)))
     # The other bodies are the user's, so being small makes them no less believable.
     believed = np.where(present == GROUP, group.sum(), np.inf)
-    odds = dict(zip(present.tolist(), odds_of_differing(bodies, believed)[GROUP], strict=True))
+    odds = dict(zip(present.tolist(), odds_of_differing(bodies, tuned.merge, believed)[GROUP], strict=True))
     if TARGET not in odds:  # a new motion takes the group that stands out most
         return float(odds.get(SOURCE, -np.inf))
     near_group, near_target = (
@@ -148,9 +165,10 @@ def _odds_of_following(
     remoteness = -np.log(near_target / near_group + 0.01)
     # Each correction speaks for the group, or against it, as far as its links lead there.
     inside = links.graph[pinned] @ group / (links.graph[pinned] @ ~pinned)
-    word = inside @ np.where(labels[pinned] == target, 1, -1)
-    odds_for = REMOTENESS_WEIGHT * remoteness + WORD * word - odds[TARGET]
+    corrections = inside @ np.where(labels[pinned] == target, 1, -1)
+    terms = tuned.refine
+    odds_for = terms.remoteness_weight * remoteness + terms.correction_weight * corrections - odds[TARGET]
     if SOURCE not in odds:
-        return float(odds_for - ERASURE)
-    reluctance = CAUTION + RELUCTANCE * np.log(max(group.sum(), NEAR_COUNTS[0]))
-    return float(odds_for + SOURCE_WEIGHT * odds[SOURCE] - reluctance)
+        return float(odds_for - terms.whole_motion_penalty)
+    penalty = terms.split_penalty + terms.size_penalty * np.log(max(group.sum(), NEAR_COUNTS[0]))
+    return float(odds_for + terms.source_weight * odds[SOURCE] - penalty)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_gops.motion.rigid.steps import Steps
+from napari_gops.motion.rigid.correspondences import Correspondences
 
 ITERATIONS = 2
 DAMPING = 0.02  # H can trade a plane's worth of parallax with d, which leaves the undamped system singular
@@ -40,14 +40,16 @@ class Prediction(NamedTuple):
     divisor: np.ndarray
 
 
-def fit_motions(steps: Steps, weights: np.ndarray, guess: Motions | None = None) -> Motions:
+def fit_motions(
+    steps: Correspondences, weights: np.ndarray, guess: Motions | None = None, with_parallax: bool = True
+) -> Motions:
     """A linear estimate of each group's motion. Given a `guess`, the better of the two is also polished."""
     shares = _shares(steps, weights)
     centres = (steps.before * shares).sum(3, keepdims=True) / (shares.sum(3, keepdims=True) + TINY)
     local = steps.about(centres)
     flow = local.after - local.before
     maps = _solve(local, shares, flow)
-    if not has_parallax(steps):
+    if not with_parallax or steps.before.shape[2] == 3:
         for _ in range(ITERATIONS):
             maps = _solve(local, _shares(steps, _robust(weights, _predict(local, maps).residual)), flow)
         return Motions(centres, maps)
@@ -73,11 +75,7 @@ def fit_motions(steps: Steps, weights: np.ndarray, guess: Motions | None = None)
     return Motions(centres, maps)
 
 
-def has_parallax(steps: Steps) -> bool:
-    return bool(steps.before.shape[2] == 2)
-
-
-def predict(steps: Steps, motions: Motions) -> Prediction:
+def predict(steps: Correspondences, motions: Motions) -> Prediction:
     """How well each motion explains each track, at the parallax that suits the track best."""
     return _predict(steps.about(motions.centres), motions.maps, passes=2)
 
@@ -93,7 +91,7 @@ def _robust(weights: np.ndarray, residual: np.ndarray) -> np.ndarray:
     return weights / (1 + residual / (ROBUST_SCALE * typical(residual, weights) + TINY)) ** 2
 
 
-def _shares(steps: Steps, weights: np.ndarray) -> np.ndarray:
+def _shares(steps: Correspondences, weights: np.ndarray) -> np.ndarray:
     return steps.seen * (weights / (weights.sum(1, keepdims=True) + TINY))[:, None, None]
 
 
@@ -115,20 +113,20 @@ def _keep_better(
     return better
 
 
-def _through_plane(steps: Steps, maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _through_plane(steps: Correspondences, maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """H x, as its first coordinates and its last."""
     dim = steps.before.shape[2]
     shift = (maps[..., :dim] @ steps.before + maps[..., dim : dim + 1]) * steps.seen
     return steps.before + shift[:, :, :dim], 1 + shift[:, :, dim:]
 
 
-def _planar_errors(steps: Steps, maps: np.ndarray) -> np.ndarray:
+def _planar_errors(steps: Correspondences, maps: np.ndarray) -> np.ndarray:
     moved, tilt = _through_plane(steps, maps)
     return steps.after - moved / tilt.clip(*DIVISOR_RANGE)
 
 
 def _predict(
-    steps: Steps, maps: np.ndarray, parallax: np.ndarray | None = None, passes: int = 1
+    steps: Correspondences, maps: np.ndarray, parallax: np.ndarray | None = None, passes: int = 1
 ) -> Prediction:
     """d is linear given the divisors, which depend on it a little: so alternate, from `parallax`."""
     moved, tilt = _through_plane(steps, maps)
@@ -149,7 +147,7 @@ def _predict(
 
 
 def _solve(
-    steps: Steps,
+    steps: Correspondences,
     shares: np.ndarray,
     errors: np.ndarray,
     parallax: np.ndarray | None = None,
@@ -168,8 +166,11 @@ def _solve(
     jacobian[:, :, dim, dim] = 0  # the corner of H stays 1
     size = (dim + 1) * width
     rows = jacobian.reshape(groups, n_steps, size, -1)
-    normal = rows @ rows.mT + np.diag(np.repeat([RIDGE] * dim + [PERSPECTIVE_RIDGE], width))
-    normal *= 1 + RIDGE * np.eye(size)  # stays ahead of single precision's rounding
+    normal = (rows @ rows.mT).astype(float)
+    diagonal = normal.reshape(groups, n_steps, -1)[..., :: size + 1]
+    diagonal[..., :-width] += RIDGE
+    diagonal[..., -width:] += PERSPECTIVE_RIDGE
+    diagonal *= 1 + RIDGE  # stays ahead of single precision's rounding
     gradient = rows @ (errors * root).reshape(groups, n_steps, -1, 1)
     if current is not None:
         # Eliminating each track's d (the Schur complement) couples the steps.
@@ -186,11 +187,11 @@ def _solve(
     return change
 
 
-def _first_parallax(steps: Steps, shares: np.ndarray, errors: np.ndarray) -> np.ndarray:
+def _first_parallax(steps: Correspondences, shares: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """A linear estimate of d from what a homography leaves over, which points at each step's epipole."""
     shares = shares / (shares.sum(3, keepdims=True) + TINY)
     places = steps.before / np.sqrt((steps.before**2 * shares).sum((2, 3), keepdims=True) + TINY)
-    (x, y), (u, v) = np.split(places, 2, axis=2), np.split(errors, 2, axis=2)
+    x, y, u, v = places[:, :, :1], places[:, :, 1:], errors[:, :, :1], errors[:, :, 1:]
     # The epipolar constraint says that e · lines is a quadratic in x and y, so take the quadratics out.
     lines = np.concatenate([-v, u, x * v - y * u], 2)
     terms = np.concatenate([steps.seen, places, places**2, x * y], 2)

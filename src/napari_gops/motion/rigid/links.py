@@ -6,33 +6,27 @@ as long as it is seen.
 """
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from napari_gops.motion.rigid.parameters import LinkParameters
 from napari_gops.progress import Progress
 from napari_gops.subspace import grouping
 from napari_gops.subspace.clustering import evenly
 from napari_gops.subspace.distance import residuals
-from napari_gops.subspace.modes import seek_modes
-from napari_gops.subspace.points import ROUNDING, gops_points, nearest_neighbours
+from napari_gops.subspace.mean_shift import MeanShift
+from napari_gops.subspace.points import ROUNDING
 
 # Each span's length as a share of the window, and how many of that length. Long spans show motion best,
 # so shorter ones are added only until nearly all tracks (COVERAGE) are seen throughout two spans.
 SPANS = ((0.4, 3), (0.2, 6), (0.1, 10))
 COVERAGE = 0.97
 FRAMES_IN_SPAN = 4
-MOTION_GAIN = 2.0  # how much more a track's movement counts than its place
 HOMOGENEOUS = 3.0  # well above the spread of the other coordinates, so that angles measure distances
+# Exact tracks fit all of their modes equally well, and a graph of equal links has no pieces to cut.
+DITHER = 1e-5  # of the tracks' spread: below any tracker's noise, and above rounding
 
-N_POINTS = 40  # GOPS points in each span, each also a start
-N_STEPS = 2  # temporary modes from each start; converged ones are too alike to tell tracks apart
-BANDWIDTH = 0.07
-KEPT_MODES = 0.08
-
-DOUBT = 0.1  # discounts the affinity of two tracks that are seldom seen together
-LINK_SHARE = 0.05
 FEWEST_LINKS = 8
 FAINT = 1e-6  # joins everything, so that no track is without neighbours
 
@@ -46,15 +40,20 @@ class Links(NamedTuple):
     """(M, M) Each track's strongest links."""
 
 
-def link_tracks(positions: np.ndarray, rng: np.random.Generator, progress: Progress) -> Links:
+def link_tracks(
+    positions: np.ndarray, tuned: LinkParameters, rng: np.random.Generator, progress: Progress
+) -> Links:
     dim = positions.shape[2] + 1
     kept, present = [np.zeros((len(positions), 0), np.float32)], [np.zeros(len(positions), np.float32)]
     for seen, span in _spans(positions):
         progress.report("Seeking modes")
         if len(span) <= 2 * dim:
             continue
-        fits = mode_residuals(_observations(span), dim, rng)
-        n_kept = max(round(KEPT_MODES * fits.shape[1]), dim)
+        observations = _observations(span, tuned.motion_gain)
+        fits = mode_residuals(observations, dim, tuned, rng)
+        if fits.min() < DITHER**2:
+            fits = mode_residuals(rng.normal(observations, DITHER), dim, tuned, rng)
+        n_kept = max(round(tuned.kept_modes * fits.shape[1]), dim)
         kept.append(np.zeros((len(positions), fits.shape[1]), np.float32))
         kept[-1][seen] = grouping.smallest(fits, n_kept)
         present.append(seen * np.float32(n_kept**0.5))
@@ -64,17 +63,18 @@ def link_tracks(positions: np.ndarray, rng: np.random.Generator, progress: Progr
     if not len(tracks):
         return Links(tracks, affinity, affinity)
     possible = spans.T.copy() @ spans
-    affinity /= possible + DOUBT * possible.max()
-    graph = grouping.strongest_links(affinity**2, max(FEWEST_LINKS, round(LINK_SHARE * len(tracks))))
+    affinity /= possible + tuned.shrinkage * possible.max()
+    graph = grouping.strongest_links(affinity**2, max(FEWEST_LINKS, round(tuned.link_share * len(tracks))))
     return Links(tracks, affinity, graph + FAINT)
 
 
-def mode_residuals(observations: np.ndarray, dim: int, rng: np.random.Generator) -> np.ndarray:
+def mode_residuals(
+    observations: np.ndarray, dim: int, tuned: LinkParameters, rng: np.random.Generator
+) -> np.ndarray:
     """(N, S) How well each observation fits each of the temporary modes."""
-    anchors = rng.permutation(len(observations))[:N_POINTS]
-    points = gops_points(observations, nearest_neighbours(observations, 2 * dim, of=anchors), dim)
-    steps = islice(seek_modes(points, np.arange(len(anchors)), BANDWIDTH), N_STEPS)
-    modes = np.concatenate([step.modes for step in steps])
+    anchors = rng.permutation(len(observations))[: tuned.n_points]
+    mean_shift = MeanShift(dim, 2 * dim, tuned.bandwidth, tuned.n_shifts, fit_weight=tuned.fit_weight)
+    modes = mean_shift.temporary_modes(observations, anchors=anchors).bases
     return np.maximum(residuals(observations, modes).T, ROUNDING, order="C")
 
 
@@ -94,11 +94,11 @@ def _spans(positions: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
             return
 
 
-def _observations(span: np.ndarray) -> np.ndarray:
+def _observations(span: np.ndarray, motion_gain: float) -> np.ndarray:
     # Steps, not positions: a tracker's error accumulates, so the steps' errors are the independent ones.
     movement = _standardised(np.diff(span, axis=1).reshape(len(span), -1))
     place = _standardised(span[:, 0] + span[:, -1])
-    return np.column_stack([place, MOTION_GAIN * movement, np.full(len(span), HOMOGENEOUS)])
+    return np.column_stack([place, motion_gain * movement, np.full(len(span), HOMOGENEOUS)])
 
 
 def _standardised(rows: np.ndarray) -> np.ndarray:

@@ -6,26 +6,19 @@ import numpy as np
 
 from napari_gops.motion.rigid.bodies import Bodies
 from napari_gops.motion.rigid.geometry import TINY
+from napari_gops.motion.rigid.parameters import MergeParameters
 
-# The weight of each cue in the log odds that two bodies differ, from a logistic regression, rounded.
-WEIGHTS = {"prediction": 1.4, "border": 0.3, "modes": 0.65, "size": 2.35, "extent": 1.0}
-EVEN_ODDS = 16.6
-# For a close call one motion is also fitted to both bodies. Even parts of one body lose a little by that.
-UNION_WEIGHT = 2.2
-USUAL_LOSS = 0.3
 LEAST_LOSS = 0.1
 CLOSE_CALLS = 3
 CERTAIN = -4.0  # merges with odds below this are made together, to save fitting after each
 FEW_BODIES = 8  # from here down, tracks may change body between merges
 
-NOISE_FLOOR = 0.3
-MODEL_ERROR = 1e-3  # lenses, shutters and bodies that flex add about 3% of a step's length
 AMPLE_TRACKS = 100  # more than this do not make a body more believable
 LEAST_AFFINITY = 1e-4
 LEAST_EXTENT = 1e-3
 
 
-def cues(bodies: Bodies, support: np.ndarray | None = None) -> dict[str, np.ndarray]:
+def cues(bodies: Bodies, tuned: MergeParameters, support: np.ndarray | None = None) -> dict[str, np.ndarray]:
     """(K, K) signs that two bodies differ, each a logarithm. `support` stands in for their sizes."""
     member = bodies.membership()
     sizes = member.sum(0)
@@ -36,8 +29,8 @@ def cues(bodies: Bodies, support: np.ndarray | None = None) -> dict[str, np.ndar
     def rise(floor: float | np.ndarray) -> np.ndarray:
         return np.log((residual + floor) / (own + floor))
 
-    floor = NOISE_FLOOR * bodies.noise
-    prediction = rise(floor + MODEL_ERROR * bodies.speeds) @ measured
+    floor = tuned.noise_floor * bodies.noise
+    prediction = rise(floor + tuned.model_error * bodies.speeds) @ measured
     closeness = (bodies.links.affinity @ member / sizes).T + LEAST_AFFINITY
     border = (closeness**2 * rise(floor)) @ measured / (closeness**2 @ measured + TINY)
     centres = member.T @ bodies.places / sizes[:, None]
@@ -56,35 +49,38 @@ def cues(bodies: Bodies, support: np.ndarray | None = None) -> dict[str, np.ndar
     }
 
 
-def odds_of_differing(bodies: Bodies, support: np.ndarray | None = None) -> np.ndarray:
+def odds_of_differing(
+    bodies: Bodies, tuned: MergeParameters, support: np.ndarray | None = None
+) -> np.ndarray:
     """(K, K) Log odds that two bodies are different motions. The diagonal is infinite."""
-    odds = np.sum([WEIGHTS[name] * cue for name, cue in cues(bodies, support).items()], 0) - EVEN_ODDS
+    found = cues(bodies, tuned, support)
+    odds = np.sum([getattr(tuned, name) * cue for name, cue in found.items()], 0) + tuned.intercept
     np.fill_diagonal(odds, np.inf)
     return odds
 
 
-def checked_odds(bodies: Bodies) -> np.ndarray:
+def checked_odds(bodies: Bodies, tuned: MergeParameters) -> np.ndarray:
     """`odds_of_differing`, with the likeliest merges tried out unless the best is certain either way."""
-    odds = odds_of_differing(bodies)
+    odds = odds_of_differing(bodies, tuned)
     if abs(odds.min()) > -CERTAIN:
         return odds
     pairs = np.transpose(np.triu_indices(len(bodies), 1))
     pairs = pairs[np.argsort(odds[tuple(pairs.T)], kind="stable")[:CLOSE_CALLS]]
-    floor = NOISE_FLOOR * bodies.noise
+    floor = tuned.noise_floor * bodies.noise
     rise = np.log((bodies.residuals_if_joined(pairs) + floor) / (bodies.own_residuals() + floor))
     loss = np.take_along_axis(rise @ bodies.shares(), pairs, 1).mean(1)
     checked = np.full_like(odds, np.inf)
-    excess = np.log((np.maximum(loss, 0) + LEAST_LOSS) / (USUAL_LOSS + LEAST_LOSS))
-    checked[tuple(pairs.T)] = odds[tuple(pairs.T)] + UNION_WEIGHT * excess
+    excess = np.log((np.maximum(loss, 0) + LEAST_LOSS) / (tuned.usual_loss + LEAST_LOSS))
+    checked[tuple(pairs.T)] = odds[tuple(pairs.T)] + tuned.joint_fit * excess
     return np.minimum(checked, checked.T)
 
 
-def merges(bodies: Bodies, fewest: int) -> Iterator[float]:
+def merges(bodies: Bodies, fewest: int, tuned: MergeParameters) -> Iterator[float]:
     """Merge down to `fewest` bodies. Each merge's odds against are yielded first, so the caller may stop."""
     while len(bodies) > fewest:
         if len(bodies) <= FEW_BODIES:
             bodies.reassign()
-        odds = checked_odds(bodies)
+        odds = checked_odds(bodies, tuned)
         yield float(odds.min())
         bodies.join(_next_merges(odds, np.bincount(bodies.labels), len(bodies) - fewest))
 

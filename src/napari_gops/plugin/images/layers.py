@@ -1,76 +1,132 @@
-"""A clustering as napari layers."""
+"""A clustering as the data of napari layers."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from napari.components import ViewerModel
-from napari.layers import Labels, Layer
+from napari.layers import Image, Labels, Layer
 
+from napari_gops.io.colours import label_rgba
 from napari_gops.io.extensions import IMAGE_EXTENSIONS, files_in
-from napari_gops.io.objects import LabelledObjects
-from napari_gops.plugin.images.sheet import Sheet
+from napari_gops.io.stills.images import Boxes, ImageFolder, Stills, as_stills
+from napari_gops.io.stills.label_images import LabelledObjects
+from napari_gops.plugin.images.reader import layer_data
+from napari_gops.plugin.images.sheet import ASPECT, Sheet
 from napari_gops.plugin.layers import label_colormap, placement
 from napari_gops.runs.clusters import ClusterResult
 
-RESULT = "gops_clusters"  # the key of the result in its layers' metadata
 MARK = 0.3  # of a cell's width
-
-Drawing = dict[str, tuple[np.ndarray, dict[str, Any], str]]
-
-
-def show_clusters(viewer: ViewerModel, result: ClusterResult) -> list[Layer]:
-    """Add a result's layers, in place of those of an earlier result on the same images, and return them."""
-    source = next((layer for layer in viewer.layers if _holds(layer, result.stills.origin)), None)
-    return present(viewer, result, draw(result), source)
+HANDLE = 0.35  # of a cell's width; a drag that begins beside it selects, and one that begins on it moves
+UNSELECTED, SELECTED = np.array([1, 1, 1, 0.15]), np.array([1, 0.2, 0.6, 1])
+LINE = 0.04  # of a face's width
+GAP = 0.05  # between the pictures and the sheet beside them, of their height
+CLEAR = np.zeros(4)
 
 
-def draw(result: ClusterResult) -> Drawing:
+class Role(NamedTuple):
+    kind: str
+    data: Any
+    changing: dict[str, Any]
+    """The layer's properties that a correction changes."""
+    fixed: dict[str, Any]
+
+
+class Drawing:
     """Each layer's data by its role. This is the slow part, and needs no viewer."""
-    if isinstance(result.stills, LabelledObjects):
-        colours = label_colormap(range(1, result.n_clusters + 1))
-        return {"clusters": (result.label_image(), {"colormap": colours, "opacity": 1}, "labels")}
-    sheet = Sheet(result)
-    drawing: Drawing = {"clusters": (sheet.members(), {"rgb": True, "interpolation2d": "linear"}, "image")}
-    if (summaries := sheet.summaries()) is not None:
-        drawing["mean and basis"] = summaries, {"rgb": True, "interpolation2d": "linear"}, "image"
-    size = MARK * sheet.cell.min()
-    marks = {"symbol": "diamond", "size": size, "face_color": "white", "border_color": "black"}
-    corners = sheet.cell * (sheet.places[result.least_sure] + (0, 1)) + 0.65 * size * np.array([1, -1])
-    drawing["least sure"] = corners, marks, "points"
-    # A clear label over each cell, whose features napari shows under the pointer.
-    features = {
-        "index": np.arange(len(result.labels) + 1),
-        "name": [None, *result.names],
-        "cluster": np.array([None, *result.labels.tolist()]),
-        "confidence": np.r_[np.nan, result.confidence.astype(float).round(2)],
+
+    def __init__(self, result: ClusterResult, source: Layer | None) -> None:
+        self.result, self.roles = result, dict[str, Role]()
+        self.sheet = None
+        if isinstance(result.stills, LabelledObjects):
+            self._place = {} if source is None else placement(source)
+            colours = {"colormap": label_colormap(result.clusters)}
+            self.roles["clusters"] = Role(
+                "labels", result.label_image(), colours, {"opacity": 1, **self._place}
+            )
+            self.centres, self.size = result.stills.centres(), min(result.stills.typical_size)
+            return
+        self.sheet = sheet = Sheet(result)
+        self.centres, self.size = sheet.cell * (sheet.places + 0.5) - 0.5, sheet.cell.min()
+        """(N, axes) The middle of each image, in the data of the layer of clusters."""
+        self._place = {"scale": np.ones(2), "translate": np.zeros(2)}
+        if result.stills.boxes is not None and source is not None:
+            self.roles["faces"] = _boxes(result, result.stills.boxes, source)
+            self._place = _next_to(source, sheet)
+        self._draw_sheet(sheet)
+
+    def handles(self) -> Role:
+        """A point on each image, by which napari's own tools select and drag it."""
+        look = {"size": HANDLE * self.size, "face_color": UNSELECTED, "border_color": "white"}
+        return Role("points", self.centres.copy(), self._place, look)  # dragging changes the array
+
+    def _draw_sheet(self, sheet: Sheet) -> None:
+        result, place, smooth = self.result, self._place, {"rgb": True, "interpolation2d": "linear"}
+        self.roles["clusters"] = Role("image", sheet.members(), place, smooth)
+        if (summaries := sheet.summaries()) is not None:
+            self.roles["mean and basis"] = Role("image", summaries, place, smooth)
+        size = MARK * sheet.cell.min()
+        marks = {"symbol": "diamond", "size": size, "face_color": "white", "border_color": "black"}
+        corners = sheet.cell * (sheet.places[result.least_sure] + (0, 1)) + 0.65 * size * np.array([1, -1])
+        self.roles["least sure"] = Role("points", corners, place | marks, {})
+        # A clear label over each cell, whose features napari shows under the pointer.
+        features = {
+            "index": np.arange(len(result.labels) + 1),
+            "name": [None, *result.names],
+            "cluster": np.array([None, *(result.cluster_names.get(k, k) for k in result.labels.tolist())]),
+            "confidence": np.r_[np.nan, result.confidence.astype(float).round(2)],
+        }
+        scale = place["scale"]
+        grid = {"scale": scale * sheet.cell, "translate": place["translate"] + scale * (sheet.cell - 1) / 2}
+        clear = {"features": features, "colormap": label_colormap([])}
+        self.roles["names"] = Role("labels", sheet.numbers(), place | grid | clear, {"opacity": 1})
+
+
+def _next_to(source: Layer, sheet: Sheet) -> dict[str, Any]:
+    """The sheet goes below wide pictures, and beside others."""
+    (top, left), (bottom, right) = source.extent.world[:, -2:]
+    scales, gap = np.divide((bottom - top, right - left), sheet.cell * sheet.shape), GAP * (bottom - top)
+    is_wide = right - left > ASPECT * (bottom - top)
+    return {
+        "scale": np.full(2, scales[1] if is_wide else scales.max()),
+        "translate": np.array([bottom + gap, left] if is_wide else [top, right + gap]),
+        "units": source.units[-2:],
     }
-    grid = {"scale": sheet.cell, "translate": (sheet.cell - 1) / 2, "colormap": label_colormap([])}
-    drawing["names"] = sheet.numbers(), {"features": features, **grid}, "labels"
-    return drawing
 
 
-def present(
-    viewer: ViewerModel, result: ClusterResult, drawing: Drawing, source: Layer | None
-) -> list[Layer]:
-    origin, in_place = result.stills.origin, isinstance(result.stills, LabelledObjects)
-    for layer in list(viewer.layers):
-        if RESULT in layer.metadata and _is_same(layer.metadata[RESULT].stills.origin, origin):
-            viewer.layers.remove(layer)
-        elif layer is source or (RESULT in layer.metadata and not in_place):
-            layer.visible = False  # it would show through, or around
-    stem = source.name if source is not None else origin.name if isinstance(origin, Path) else ""
-    layers = []
-    for role, (data, options, kind) in drawing.items():
-        options = {**options, "name": f"{stem} {role}".strip(), "metadata": {RESULT: result}}
-        if in_place and source is not None:
-            options |= placement(source)
-        layers.append(viewer.add_layer(Layer.create(data, options, kind)))
-    if not in_place:
-        layers[-1].editable = False
-        viewer.tooltip.visible = True
-        viewer.reset_view()
-    return layers
+def _boxes(result: ClusterResult, boxes: Boxes, source: Layer) -> Role:
+    """A rectangle round each face, on the layer of pictures, which may show them smaller than they are."""
+    found = np.isfinite(boxes.corners[:, 0])
+    shown = np.array(source.level_shapes[0][1:3])
+    corners = (boxes.corners[found] + 0.5) * (shown / boxes.sizes[found]).min(1, keepdims=True) - 0.5
+    picture = np.repeat(boxes.pictures[found, None], 4, axis=1)
+    rectangles = np.dstack([picture, corners[:, [1, 1, 3, 3]], corners[:, [0, 2, 2, 0]]])
+    labels = result.labels[found]
+    names = {"name": [result.cluster_names.get(label, str(label or "?")) for label in labels.tolist()]}
+    look = {
+        "face_color": [CLEAR],
+        "edge_width": (LINE * (corners[:, 2] - corners[:, 0])).tolist(),
+        "opacity": 1,
+        "text": {"string": "{name}", "anchor": "upper_left", "color": "white", "size": 10},
+    }
+    return Role(
+        "shapes", rectangles, {"edge_color": label_rgba(labels), "features": names}, look | placement(source)
+    )
+
+
+def pictures_layer(stills: Stills) -> Layer | None:
+    """The photos or frames in which faces were found, if they are still at hand."""
+    if stills.boxes is None:
+        return None
+    try:
+        pictures = as_stills(stills.origin)
+    except (ValueError, OSError):
+        return None
+    if len(pictures) != stills.boxes.pictures[-1] + 1:  # the folder has changed
+        return None
+    if isinstance(pictures, ImageFolder):
+        return Layer.create(*layer_data(pictures))
+    name = stills.path.stem if stills.path else "pictures"
+    return Image(pictures.origin, name=name) if hasattr(pictures.origin, "shape") else None
 
 
 def source_of(layer: Layer) -> Any:
@@ -85,11 +141,6 @@ def source_of(layer: Layer) -> Any:
     return Path(path) if path and Path(path).is_dir() and files_in(Path(path), IMAGE_EXTENSIONS) else data
 
 
-def _holds(layer: Layer, origin: Any) -> bool:
-    return (
-        hasattr(layer, "multiscale") and RESULT not in layer.metadata and _is_same(source_of(layer), origin)
-    )
-
-
-def _is_same(a: Any, b: Any) -> bool:
-    return a is b or (isinstance(a, Path) and isinstance(b, Path) and a == b)
+def is_same_source(a: Any, b: Any) -> bool:
+    paths = [source if isinstance(source, Path) else getattr(source, "path", None) for source in (a, b)]
+    return a is b or (paths[0] is not None and paths[0] == paths[1])

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from napari.utils.notifications import show_info
 
-from napari_gops.io import thumbnails
-from napari_gops.io.images import ImageFolder
-from napari_gops.motion.lazy import LazyStack
+from napari_gops.io.stills import thumbnails
+from napari_gops.io.stills.images import ImageFolder
+from napari_gops.lazy import LazyStack
 
 LONGEST_SIDE = 1024  # pixels
 N_LISTED = 5
@@ -24,7 +24,7 @@ class Previews(LazyStack):
 
     def _frame(self, index: int) -> np.ndarray:
         try:
-            return thumbnails.thumbnail(self.stills.read(index), self._size)
+            return thumbnails.letterboxed(self.stills.read(index), self._size)
         except (ValueError, OSError):  # clustering will list it
             return np.zeros(self.shape[1:], self.dtype)
 

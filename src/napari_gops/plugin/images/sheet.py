@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from napari_gops.faces import FaceSettings
+from napari_gops.faces.lighting import LIGHTING_DIM
 from napari_gops.io.colours import label_rgb
 from napari_gops.runs.clusters import ClusterResult
 
@@ -18,8 +20,8 @@ class Sheet:
         self._frame = max(round(FRAME * max(result.thumbnails.shape[1:3])), 1)
         self.cell = np.add(result.thumbnails.shape[1:3], 4 * self._frame)
         """A cell's height and width."""
-        self._margin = 1 if result.bases is None else 2 + result.bases.shape[1]
-        clusters = [*range(1, result.n_clusters + 1), *([0] if result.unassigned else [])]
+        self._margin = 2 + LIGHTING_DIM if isinstance(result.settings, FaceSettings) else 1
+        clusters = [*result.clusters, *([0] if result.unassigned else [])]
         blocks = [result.members(cluster) for cluster in clusters]
         columns = self._columns(np.array([len(block) for block in blocks]))
         self.places = np.zeros((len(result.labels), 2), int)
@@ -44,10 +46,13 @@ class Sheet:
 
     def summaries(self) -> np.ndarray | None:
         """An RGBA picture for the margin: each cluster's mean, then its basis images, in which grey is 0."""
-        if self._result.means is None or self._result.bases is None:
+        result = self._result
+        if not isinstance(result.settings, FaceSettings):
             return None
         picture = np.zeros((*(self.cell * (self.shape[0], self._margin)), 4), np.uint8)
-        for cluster, (mean, bases) in enumerate(zip(self._result.means, self._result.bases, strict=True), 1):
+        if result.means is None or result.bases is None:
+            return picture
+        for cluster, mean, bases in zip(result.clusters, result.means, result.bases, strict=True):
             images = [_unit(mean), *(0.5 + 0.5 * _unit(basis) for basis in bases)]
             for column, image in enumerate(images, 1):
                 cell = self._within(picture, (self._first_rows[cluster], column), 2 * self._frame)
@@ -56,9 +61,13 @@ class Sheet:
 
     def numbers(self) -> np.ndarray:
         """The grid, with the number of the image in each cell, from 1."""
-        grid = np.zeros(self.shape, np.int32)
+        grid = np.zeros(self.shape, np.min_scalar_type(len(self.places)))  # napari compiles for a wide type
         grid[tuple(self.places.T)] = np.arange(1, len(self.places) + 1)
         return grid
+
+    def cluster_in_row(self, row: int) -> int | None:
+        starts = [cluster for cluster, first in self._first_rows.items() if first <= row < self.shape[0]]
+        return starts[-1] if starts else None
 
     def _columns(self, sizes: np.ndarray) -> int:
         """The number that lets the whole sheet be shown largest."""

@@ -1,8 +1,9 @@
-"""While the dock is open, a dropped video or saved run opens at once and in the background.
+"""While the dock is open, a dropped video, time-lapse or saved run opens at once and in the background.
 
 Left to itself, napari asks which plugin should read a video, and reads on the GUI thread.
 """
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,17 @@ from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import QWidget
 
-from napari_gops.io.extensions import RUN_EXTENSION, VIDEO_EXTENSIONS, has_extension
+from napari_gops.io.extensions import (
+    MASK_STACK_ENDING,
+    RUN_EXTENSION,
+    TIFF_EXTENSIONS,
+    VIDEO_EXTENSIONS,
+    has_extension,
+)
 from napari_gops.plugin.motion.opening import open_in_background
 from napari_gops.plugin.run_controls import RunControls
 
+TAKEN = (*VIDEO_EXTENSIONS, *TIFF_EXTENSIONS, RUN_EXTENSION)
 DRAG_EVENTS = (QEvent.Type.DragEnter, QEvent.Type.DragMove, QEvent.Type.Drop)
 
 
@@ -32,6 +40,8 @@ class Drops(QObject):
                     widget.installEventFilter(self)
         if event.type() not in DRAG_EVENTS or not (paths := self._paths_to_take(event)):
             return False
+        if event.type() == QEvent.Type.Drop and not all(map(_is_a_clip, paths)):
+            return False
         event.acceptProposedAction()
         if event.type() == QEvent.Type.Drop:
             open_in_background(self._viewer, self._run, paths)
@@ -46,4 +56,16 @@ class Drops(QObject):
         ):
             return []
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls()]
-        return paths if all(has_extension(p, (*VIDEO_EXTENSIONS, RUN_EXTENSION)) for p in paths) else []
+        return paths if all(has_extension(p, TAKEN) for p in paths) else []
+
+
+def _is_a_clip(path: Path) -> bool:
+    """A single picture, and a stack of labels or masks, is left to napari."""
+    if not has_extension(path, TIFF_EXTENSIONS):
+        return True
+    from napari_gops.io.clips.tiff import TiffStack
+
+    with suppress(ValueError, OSError), TiffStack(path) as stack:
+        is_labels = stack.dtype.kind in "iu" and stack.dtype.itemsize >= 4  # as napari judges
+        return len(stack) > 1 and not is_labels and not has_extension(path, (MASK_STACK_ENDING,))
+    return False

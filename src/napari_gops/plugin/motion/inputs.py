@@ -9,9 +9,10 @@ from napari.layers import Image, Layer
 
 from napari_gops.plugin.dock import layer_choice
 from napari_gops.plugin.layout import row, wrapped
+from napari_gops.plugin.motion.draft import is_draft
 from napari_gops.plugin.motion.region import can_be_region, region_reader
 from napari_gops.plugin.motion.session import session_of
-from napari_gops.plugin.motion.source import Source, can_be_source, likely_time_axis, slider_axes
+from napari_gops.plugin.motion.source import Source, axis_names, can_be_source, likely_time_axis, slider_axes
 from napari_gops.progress import Progress
 
 EARLIER = "earlier"  # the choice of the region that the result on show was made with
@@ -32,7 +33,7 @@ class Inputs:
         )
         self.region = layer_choice(
             viewer,
-            lambda layer: can_be_region(layer) and session_of(layer) is None,
+            lambda layer: can_be_region(layer) and session_of(layer) is None and not is_draft(layer),
             "Region",
             "A Shapes or Labels layer on which you have drawn where to track, or what to leave out.",
             first=lambda: (
@@ -63,7 +64,7 @@ class Inputs:
             return lambda _: None
         if self.region.value == EARLIER:
             return lambda _: self._earlier_region
-        return region_reader(self.region.value, source, inside=self.inside.value)
+        return region_reader(self.region.value, source, self._viewer.dims, inside=self.inside.value)
 
     def offer_region(self, region: Any) -> None:
         """Offer a result's region again: that of a saved run has no layer."""
@@ -116,5 +117,5 @@ class Inputs:
 
 
 def _axis_name(layer: Layer, axis: int) -> str:
-    label = layer.axis_labels[axis]
-    return f"axis {label}" if label.lstrip("-").isdigit() else label
+    name = axis_names(layer)[axis]
+    return f"axis {name}" if name.lstrip("-").isdigit() else name

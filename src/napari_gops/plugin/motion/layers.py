@@ -1,19 +1,21 @@
-"""A result as Points, Tracks and Labels layers. All conversion between the two is here."""
+"""A result as napari layers: its feature tracks and outlines here, with `object_layers` on top."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from napari.layers import Image, Labels, Layer, Points, Tracks
-from napari.utils.colormaps import Colormap
+from napari.utils.colormaps import CyclicLabelColormap
 
-from napari_gops.io.colours import label_rgba
-from napari_gops.motion.labelling import UNASSIGNED
+from napari_gops.io.colours import N_COLOURS, label_rgba
+from napari_gops.motion.labelling import BACKGROUND
 from napari_gops.motion.trajectories import Trajectories
-from napari_gops.plugin.layers import label_colormap, placement
-from napari_gops.plugin.motion.excerpt import Excerpts, Sightings
+from napari_gops.plugin.motion.canvas import Canvas, own_placement, redraw_tracks, track_rgba
+from napari_gops.plugin.motion.excerpt import Excerpts, Observations
+from napari_gops.plugin.motion.object_layers import ObjectLayers
+from napari_gops.plugin.motion.overview import Overview
+from napari_gops.plugin.motion.paintable import Paintable
 from napari_gops.plugin.motion.plane import Plane
 from napari_gops.plugin.motion.source import Source
 
@@ -22,7 +24,8 @@ if TYPE_CHECKING:
 
 POINTS_ACROSS = 170  # a point's diameter goes this many times into the picture's long side
 TAIL_LENGTH = 8  # frames
-MASK_OPACITY = 0.35
+MAX_OUTLINED = 1400  # pixels on the long side; in a larger picture, napari's outlines are slow and too thin
+FILL_OPACITY = 0.4
 
 
 def video_layer(frames: Any, name: str) -> Image:
@@ -40,14 +43,10 @@ def video_layer_of(result: "MotionResult") -> Image:
     """The clip that a result came from, at the scale that it was measured in."""
     assert result.frames is not None
     layer = video_layer(result.frames.array, name_of(result))
-    if result.spacing:
-        layer.scale, layer.units = _own_placement(result).values()
+    if result.spacing or result.settings.analysis.placement:
+        for name, value in own_placement(result).items():
+            setattr(layer, name, value)
     return layer
-
-
-def _own_placement(result: "MotionResult") -> dict[str, Any]:
-    spacing = result.spacing or (1.0,) * result.trajectories.points.shape[1]
-    return {"scale": (1.0, *spacing[::-1]), "units": ("pixel", *[result.unit] * len(spacing))}
 
 
 def tracks_layer(tracks: Trajectories, name: str) -> Tracks:
@@ -59,30 +58,40 @@ def tracks_layer(tracks: Trajectories, name: str) -> Tracks:
     return Tracks(data, name=name, blending="translucent")
 
 
+def outlines_layer(canvas: Canvas, kind: str, masks: Any) -> Labels:
+    side = max(masks.shape[axis] for axis in canvas.plane.axes[-2:])
+    is_outlined = side <= MAX_OUTLINED
+    layer = Labels(
+        masks,
+        colormap=CyclicLabelColormap(np.r_[np.zeros((1, 4)), label_rgba(1 + np.arange(N_COLOURS))]),
+        opacity=1 if is_outlined else FILL_OPACITY,
+        multiscale=False,
+        **canvas.arguments(kind),
+    )
+    layer.contour = is_outlined * (1 if side < MAX_OUTLINED / 3 else 2)
+    return layer
+
+
 def name_of(result: "MotionResult") -> str:
     return Path(result.video_path or "GOPS").stem
-
-
-class _Palette(Colormap):
-    """Labels straight to their colours. napari's own label colormaps first build a table of every value."""
-
-    def map(self, values: Any) -> np.ndarray:
-        return label_rgba(values)
 
 
 class ResultLayers:
     """The layers of one result. They need no viewer."""
 
-    def __init__(self, result: "MotionResult", source: Source | None, name: str, metadata: dict) -> None:
+    def __init__(
+        self, result: "MotionResult", overview: Overview | None, source: Source | None, metadata: dict
+    ) -> None:
         trajectories = result.trajectories
         self.plane = source.plane if source else Plane.whole(1 + trajectories.points.shape[1])
-        self._source, self._name, self._metadata = source, name, metadata
+        name = source.layer.name if source else name_of(result)
+        like = source.layer if source else Points(ndim=self.plane.ndim, **own_placement(result))
+        self.canvas = canvas = Canvas(source, self.plane, name, metadata, like)
         self._result = result
-        self._focus: int | None = None
+        self._chosen: tuple[int, ...] = ()
         self._excerpts = Excerpts(trajectories)
-        self.frames = self._excerpts.around(0)
-        """The frames that are drawn."""
-        self._seen = self._excerpts.points(self.frames)
+        self._frames = self._excerpts.around(0)
+        self._seen = self._excerpts.points(self._frames)
 
         extent = np.ptp(self._seen.points, axis=0).max(initial=1) if len(self._seen.points) else 1
         self.points = Points(
@@ -90,120 +99,90 @@ class ResultLayers:
             size=max(result.frames.size if result.frames else [extent]) / POINTS_ACROSS,
             border_width=0,
             canvas_size_limits=(0, 14),  # any lower limit brings a border back
-            **self._common("points", range(self.plane.ndim)),
+            **canvas.arguments("points"),
         )
         self._colour_points()
-        # A Tracks layer has at most four axes, and time is the first.
-        self._track_axes = range(self.plane.axes[0], self.plane.ndim)
         self.tracks: Tracks | None = None
-        if len(self._track_axes) <= 4 and min(self.plane.axes) == self.plane.axes[0]:
-            data, features = self._tails(TAIL_LENGTH)
-            self.tracks = Tracks(
-                data,
-                features=features,
-                color_by="motion",
-                colormaps_dict={"motion": _Palette(colors=["black", "white"])},
-                tail_length=TAIL_LENGTH,
-                **self._common("tracks", self._track_axes),
-            )
+        if canvas.can_have_tracks:
+            self.tracks = canvas.tracks_layer("tracks", *self._tails(TAIL_LENGTH), tail_length=TAIL_LENGTH)
         self.masks: Labels | None = None
         if source is not None and result.frames is not None:
-            self.masks = Labels(
-                self._embedded(result.masks),
-                colormap=label_colormap(result.motions),
-                opacity=MASK_OPACITY,
-                multiscale=False,
-                **self._common("masks", range(self.plane.ndim)),
-            )
-            self.masks.editable = False
+            self.masks = outlines_layer(canvas, "masks", self._paintable())
+            self.masks.selected_label = BACKGROUND + 1
+        self.objects = ObjectLayers(canvas, result, overview)
 
     def __iter__(self) -> Iterator[Layer]:
         """From the bottom up."""
-        return (layer for layer in (self.masks, self.tracks, self.points) if layer is not None)
+        return (layer for layer in (self.masks, self.tracks, self.points, *self.objects) if layer is not None)
 
-    def picture(self, clip: Any, name: str) -> Image:
-        """An RGB clip as a layer that lies where the source does."""
-        common = self._common(name, range(self.plane.ndim))
-        return Image(self._embedded(clip), rgb=True, contrast_limits=(0, 255), multiscale=False, **common)
-
-    def show(self, result: "MotionResult", focus: int | None, frame: int) -> None:
-        """Draw `result`, or only its motion `focus`, changing no more than is needed."""
-        before, self._result, self._focus = self._result, result, focus
+    def show(self, result: "MotionResult", chosen: tuple[int, ...], frame: int) -> None:
+        """Draw `result`, with only the `chosen` motions' tracks if any, changing no more than is needed."""
+        before, was_chosen = self._result, self._chosen
+        self._result, self._chosen = result, chosen
         if result.trajectories is not before.trajectories:
             self._excerpts = Excerpts(result.trajectories)
             self.move_to(frame)
-        else:
+        elif result.labels is not before.labels or chosen != was_chosen:
             self._colour_points()
             self._draw_tails()
+        is_redrawn = result.labels is not before.labels or result.detections is not before.detections
+        if self.masks is not None and is_redrawn:
+            self.draw_masks()
+
+    def draw_masks(self) -> None:
         if self.masks is not None:
-            if result.labels is not before.labels:
-                self.masks.data = self._embedded(result.masks)
-                self.masks.editable = False
-            wanted = set(result.motions if focus is None else [focus]) - {UNASSIGNED}
-            if wanted != set(getattr(self.masks.colormap, "color_dict", ())) - {None, UNASSIGNED}:
-                self.masks.colormap = label_colormap(wanted)
+            self.masks.data, self.masks.editable = self._paintable(), True
+
+    def preview(self, frame: int, labels: np.ndarray) -> None:
+        """Show other masks in one frame, until `draw_masks`."""
+        if self.masks is not None:
+            data = self._paintable()
+            data.drafts[frame] = labels
+            self.masks.data, self.masks.editable = data, False
+
+    def _paintable(self) -> Paintable:
+        assert self.canvas.source is not None
+        return Paintable(self._result.masks, self.plane, self.canvas.source.data.shape)
+
+    def catch_up(self, frame: int) -> None:
+        """Draw new excerpts where the slider has left the last."""
+        if frame not in self._frames:
+            self.move_to(frame)
+        if frame not in self.objects.frames:
+            self.objects.move_to(frame)
 
     def move_to(self, frame: int) -> None:
-        """Draw the excerpt round this frame."""
-        self.frames = self._excerpts.around(frame)
-        self._seen = self._excerpts.points(self.frames)
+        """Draw the feature tracks round this frame."""
+        self._frames = self._excerpts.around(frame)
+        self._seen = self._excerpts.points(self._frames)
         self.points.selected_data = set()
         with self.points.events.data.blocker():
             self.points.data = self.plane.coordinates(self._seen.frames, self._seen.points)
         self._colour_points()
         self._draw_tails()
 
-    def line_up(self) -> None:
-        """Follow a change to the source layer's scale, translation or units."""
-        if self._source is None:
-            return
-        for layer in self:
-            axes = self._track_axes if layer is self.tracks else None
-            for name, value in placement(self._source.layer, axes).items():
-                setattr(layer, name, value)
-
     def selected_tracks(self) -> np.ndarray:
         return np.unique(self._seen.tracks[sorted(self.points.selected_data)])
 
-    def _embedded(self, clip: Any) -> Any:
-        return self.plane.embed(clip, self._source.data.shape) if self._source else clip
-
-    def _common(self, kind: str, axes: range) -> dict[str, Any]:
-        where = placement(self._source.layer, axes) if self._source else _own_placement(self._result)
-        return {
-            "name": f"{self._name} {kind}",
-            "metadata": self._metadata,
-            "blending": "translucent",
-            **where,
-        }
-
-    def _features(self, seen: Sightings) -> dict[str, np.ndarray]:
+    def _features(self, seen: Observations) -> dict[str, np.ndarray]:
         return {
             "motion": self._result.labels[seen.tracks],
             "confidence": self._result.confidence[seen.tracks],
         }
 
     def _colour_points(self) -> None:
-        features = self._features(self._seen)
-        motions = features["motion"]
+        features, tracks = self._features(self._seen), self._seen.tracks
+        motions, ids = features["motion"], self._result.trajectories.ids
         self.points.selected_data = set()
-        self.points.features = {**features, "track_id": self._seen.tracks}
+        self.points.features = {**features, "track_id": tracks if ids is None else ids[tracks]}
         if len(motions):
-            self.points.face_color = label_rgba(motions)
-            self.points.shown = np.ones(len(motions), bool) if self._focus is None else motions == self._focus
+            self.points.face_color = label_rgba(motions) if self._chosen else track_rgba(motions)
+            self.points.shown = np.isin(motions, self._chosen) | (not self._chosen)
 
     def _tails(self, length: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        seen = self._excerpts.tails(self.frames, length, self._result.labels, self._focus)
-        coordinates = self.plane.coordinates(seen.frames, seen.points)[:, self._track_axes]
-        return np.column_stack([seen.tracks, coordinates]), self._features(seen)
+        seen = self._excerpts.tails(self._frames, length, self._result.labels, self._chosen)
+        return self.canvas.track_rows(*seen), self._features(seen)
 
     def _draw_tails(self) -> None:
-        if self.tracks is None:
-            return
-        data, features = self._tails(self.tracks.tail_length)
-        colour_by = self.tracks.color_by
-        with warnings.catch_warnings():  # new data drops the features, and napari warns of that
-            warnings.filterwarnings("ignore", "Previous color_by key")
-            self.tracks.data = data
-        self.tracks.features = features
-        self.tracks.color_by = colour_by if colour_by in self.tracks.features else "motion"
+        if self.tracks is not None:
+            redraw_tracks(self.tracks, *self._tails(self.tracks.tail_length))

@@ -1,158 +1,232 @@
-"""Plots of each motion over time, and the stabilised view."""
+"""Plots of each object over time, the heat map and the stabilised view."""
 
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+from html import escape
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from magicgui.widgets import CheckBox, ComboBox
 from napari.components import ViewerModel
+from napari.layers import Image
+from napari.utils.colormaps import Colormap, ensure_colormap
 from napari.utils.theme import get_theme
+from psygnal import Signal
+from qtpy.QtWidgets import QMenu
 
-from napari_gops.io.colours import label_hex
+from napari_gops.io.clips.hyperstack import PlaneStack
 from napari_gops.motion.labelling import BACKGROUND
-from napari_gops.plugin.layout import button, column, menu_text, row, wrapped
+from napari_gops.plugin.dialogs import ask_to_save
+from napari_gops.plugin.latest import Latest
+from napari_gops.plugin.layout import button, column, footer, menu_button, menu_text, paragraph, row, wrapped
+from napari_gops.plugin.motion.measured import FROM_TRACKS, Measured
 from napari_gops.plugin.motion.panel import Panel
-from napari_gops.plugin.motion.session import Session
+from napari_gops.plugin.motion.session import KEY, Session
+from napari_gops.plugin.motion.set_up import SetUpPanel
+from napari_gops.plugin.motion.table import title_of
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
 if TYPE_CHECKING:
-    from napari_gops.motion.measurements import Measurements
     from napari_gops.plugin.motion.plot import Plot
-    from napari_gops.runs.result import MotionResult
 
-QUANTITIES = {
-    "speed": "Speed",
-    "rotation": "Rotation",
-    "scale": "Scale",
-    **{a: f"Centroid {a}" for a in "xyz"},
-}
-MAX_CURVES = 12  # the largest motions; any other can be shown alone
+PLOT_HEIGHT, STATEMENT_HEIGHT = 116, 36  # pixels
 
 
 class MeasurePanel(Panel):
+    measured_changed = Signal(object)
+
     def __init__(self, viewer: ViewerModel, run: RunControls) -> None:
-        self.quantity = ComboBox(tooltip=wrapped("What to plot, in the layer's units."))
-        self.relative = CheckBox(
-            text="Relative to background", tooltip=wrapped("Take the camera's own movement out.")
+        self.set_up = SetUpPanel(viewer, run)
+        self.statement = paragraph()
+        statement = footer(self.statement)  # it has a count for each line, and must not push the buttons down
+        statement.native.setFixedHeight(STATEMENT_HEIGHT)
+        self.quantity = ComboBox(tooltip=wrapped("What to plot."))
+        self.remove_drift = CheckBox(
+            text="Remove drift",
+            tooltip=wrapped("Measure against the background, as if the stage or the camera had stood still."),
         )
-        self.stabilise = button(
-            "Stabilise on the chosen motion",
-            "Add a view in which the chosen motion, or else the background, stands still.",
-            self._toggle_stabilised,
-        )
-        # Measuring has controls of its own, so that it never holds up a correction.
-        self.measuring = RunControls(viewer, "Measure")
+        self.views = menu_button("Show", "Add a heat map, or a stabilised view.", self._list_views)
+        self.save_plot = button("Save plot…", "As PNG or SVG.", self._save_plot)
+        self.measuring = Latest()
+        self.measured: Measured | None = None
         self.plot: Plot | None = None
         self._plot_place = column()
+        self._plot_place.native.setFixedHeight(PLOT_HEIGHT)
         self._is_open = False
-        self._measured: tuple[MotionResult, Measurements] | None = None
+        self._asked: tuple[object, bool] = (None, False)
         super().__init__(
-            viewer, run, row(self.quantity, self.relative), self._plot_place, self.measuring, self.stabilise
+            viewer,
+            run,
+            *(self.set_up, statement, row(self.quantity, self.remove_drift), self._plot_place),
+            row(self.views, self.save_plot),
         )
-        self.quantity.changed.connect(self._draw)
-        self.relative.changed.connect(self._draw)
-        self.measuring.button.clicked.connect(self._update)
+        self.quantity.changed.connect(self._update)
+        self.remove_drift.changed.connect(self._set_drift)
         viewer.events.theme.connect(self._draw)
-        viewer.layers.events.removed.connect(self._name_button)
 
     def set_open(self, is_open: bool) -> None:
-        """Nothing is measured while the panel is out of sight."""
+        """Nothing is plotted while the panel is out of sight."""
         self._is_open = is_open
         self._update()
 
     def show_session(self, session: Session | None) -> None:
         if self._session is not None:
             self._session.frame_changed.disconnect(self._mark)
+        if session is not self._session and self.plot is not None:
+            self.plot.hide()  # or another clip's curves would stand while this one is measured
         super().show_session(session)
-        if session is None:
-            self._measured = None
-            self.measuring.cancel()
-            return
-        session.frame_changed.connect(self._mark)
-        flat = session.result.trajectories.points.shape[1] == 2
-        self.quantity.choices = [
-            (title, name) for name, title in QUANTITIES.items() if name != "z" or not flat
-        ]
-        self._name_button()
+        if session is not None:
+            session.frame_changed.connect(self._mark)
+            with self.remove_drift.changed.blocked():
+                self.remove_drift.value = session.result.settings.analysis.remove_drift
         self._update()
+        self.set_up.show_session(session)
+
+    @property
+    def _plots_tracks(self) -> bool:
+        """The background has no outline, and so no row among the objects."""
+        return self._is_open and (self.quantity.value in FROM_TRACKS or self.session.focus == BACKGROUND)
 
     def _update(self) -> None:
-        if self._session is None or not self._is_open:
-            return
-        result = self.session.result
-        if self._measured is not None and self._measured[0] is result:
+        if self._session is None or not self.session.is_surveyed:
             self.measuring.cancel()
-            self._keep(self._measured)
+            self._asked = (None, False)
+            self._keep(None)
+            return
+        result, with_tracks = self.session.result, self._plots_tracks
+        if self._asked[0] is result and self._asked[1] >= with_tracks:
+            self._draw()
             return
 
-        def measure(progress: Progress) -> tuple["MotionResult", "Measurements"]:
+        def measure(progress: Progress) -> Measured:
             import_module("napari_gops.plugin.motion.plot")  # matplotlib is slow to load
-            return result, result.measure(progress)
+            return Measured.of(result, with_tracks, progress)
 
-        self.measuring.visible = True
-        self.measuring.start(measure, self._keep)
+        self._asked = result, with_tracks
+        self._keep(None)
+        self.measuring.start(measure, self._on_measured)
 
-    def _keep(self, measured: tuple["MotionResult", "Measurements"]) -> None:
+    def _on_measured(self, outcome: Future[Measured]) -> None:
+        self.statement.value = "It could not be measured."
+        with self._run.reporting_errors():
+            self._keep(outcome.result())
+
+    def _keep(self, measured: Measured | None) -> None:
+        self.measured = measured
+        self.views.enabled = self.save_plot.enabled = measured is not None
+        self.statement.value = "Measuring…" if measured is None else measured.statement()
+        self.statement.tooltip = wrapped(escape(self.statement.value))
+        if measured is not None:
+            with self.quantity.changed.blocked():
+                self.quantity.choices = [(title_of(name), name) for name in measured.quantities()]
+        self.measured_changed.emit(measured)
+        self._draw()
+
+    def _draw(self) -> None:
+        if (measured := self.measured) is None or not self._is_open:
+            return
         from napari_gops.plugin.motion.plot import Plot
 
-        self._measured, self.measuring.visible = measured, False
         if self.plot is None:
             self.plot = Plot()
             self.plot.time_picked.connect(self._go_to)
             self._plot_place.native.layout().addWidget(self.plot)
-        self._draw()
-
-    def _draw(self) -> None:
-        if self.plot is None or self._measured is None or self._session is None:
-            return
-        (result, table), focus, clock = self._measured, self.session.focus, self._clock()
-        name = "relative_" * self.relative.value + self.quantity.value
-        largest = np.argsort(-np.bincount(table.columns["motion"]), kind="stable")[:MAX_CURVES]
-        curves = []
-        for motion in np.sort(largest) if focus is None else [focus]:
-            rows = table.columns["motion"] == motion
-            if rows.any() and name in table.columns:
-                values = np.full(len(clock), np.nan)  # a gap where the motion is not seen
-                values[table.columns["frame"][rows]] = table.columns[name][rows]
-                curves.append((clock, values, label_hex(int(motion))))
-        unit = f" ({table.units[name]})" if name in table.units else ""
-        titles = "Frame" if result.times is None else "Time (s)", QUANTITIES[self.quantity.value] + unit
-        self.plot.show_curves(curves, (clock[0], clock[-1]), titles, get_theme(self._viewer.theme))
+        name, clock = self.quantity.value, measured.clock
+        curves, unit = measured.curves(name, self.session.chosen, from_tracks=self._plots_tracks)
+        titles = "Frame" if measured.tables.calibration.times is None else "Time (s)", title_of(name, unit)
+        named = [(*curve, measured.result.name(motion)) for motion, curve in curves.items()]
+        frames = measured.result.trajectories.spans.clip(0)
+        self.plot.show()
+        self.plot.show_curves(
+            named, (clock[frames.min()], clock[frames.max()]), titles, get_theme(self._viewer.theme)
+        )
         self._mark(self.session.frame)
 
-    def _clock(self) -> np.ndarray:
-        result = self.session.result
-        return np.arange(result.trajectories.n_frames) if result.times is None else result.times
-
     def _mark(self, frame: int) -> None:
-        if self.plot is not None:
-            self.plot.mark(self._clock()[frame])
+        if self.plot is not None and self.measured is not None:
+            self.plot.mark(self.measured.clock[frame])
 
     def _go_to(self, time: float) -> None:
-        self.session.go_to(int(np.abs(self._clock() - time).argmin()))
+        if self.measured is not None:
+            self.session.go_to(int(np.abs(self.measured.clock - time).argmin()))
 
-    def _name_button(self) -> None:
-        if self._session is not None:
-            self.stabilise.enabled = self.session.layers.masks is not None
-            name = menu_text(self.session.result.name(self.session.focus or BACKGROUND))
-            self.stabilise.text = (
-                "Leave the stabilised view" if self._is_stabilised else f"Stabilise on {name}"
-            )
+    def _set_drift(self, remove: bool) -> None:
+        self.session.set_up(self.session.result.settings.analysis.changed(remove_drift=remove))
 
-    @property
-    def _is_stabilised(self) -> bool:
-        return self.session.stabilised is not None and self.session.stabilised in self._viewer.layers
+    def _save_plot(self) -> None:
+        from napari_gops.io.exports.figures import FORMATS, write_figure
 
-    def _toggle_stabilised(self) -> None:
+        name = f"{self.session.name} {self.quantity.value}"
+        with self._run.reporting_errors():
+            if self.plot is not None and (path := ask_to_save(self.native, "Save plot", name, *FORMATS)):
+                write_figure(path, self.plot.for_print())
+                self._run.say(f"Wrote {path}")
+
+    def _list_views(self, menu: QMenu) -> None:
         session, motion = self.session, self.session.focus or BACKGROUND
-        if self._is_stabilised:
-            self._viewer.layers.remove(session.stabilised)
-            return
+        name, is_flat = menu_text(session.result.name(motion)), len(session.layers.plane.axes) == 3
+        heat: Any = menu.addAction(
+            "Heat map" if motion == BACKGROUND else f"Heat map of {name}", partial(self._add_heat_map, motion)
+        )
+        heat.setEnabled(is_flat)
+        paths: Any = menu.addAction("Whole paths", self._toggle_paths)
+        paths.setCheckable(True)
+        paths.setChecked(session.layers.objects.shows_whole_paths)
+        title = "The clip without its drift" if motion == BACKGROUND else f"The clip stabilised on {name}"
+        steady: Any = menu.addAction(title, partial(self._add_stabilised, motion))
+        steady.setEnabled(session.layers.masks is not None)
 
-        def add(view: Any) -> None:
-            name = f"stabilised on {session.result.name(motion)}"
-            session.stabilised = self._viewer.add_layer(session.layers.picture(view, name))
-            self._name_button()
+    def _toggle_paths(self) -> None:
+        objects = self.session.layers.objects
+        objects.shows_whole_paths = not objects.shows_whole_paths
 
-        self._run.start(lambda progress: session.result.stabilised(motion, progress), add)
+    def _add_heat_map(self, motion: int) -> None:
+        from napari_gops.io.exports.figures import hottest
+
+        assert self.measured is not None
+        tables, clip, canvas = self.measured.tables, self.session.result.frames, self.session.layers.canvas
+        with self._run.reporting_errors():
+            time, cell = tables.occupancy(
+                None if clip is None else clip.size, None if motion == BACKGROUND else motion
+            )
+            picture = time.astype(np.float32).repeat(cell, 0).repeat(cell, 1)
+            style = {"colormap": _heat_colours(), "contrast_limits": (0, hottest(time))}
+            self._add_view(Image(picture, **style, **canvas.flat_arguments("heat map")))
+
+    def _add_stabilised(self, motion: int) -> None:
+        session = self.session
+        assert session.source is not None
+        source, data, title = (
+            session.source.layer,
+            session.source.data,
+            f"stabilised on {session.result.name(motion)}",
+        )
+        look = {name: getattr(source, name) for name in ("rgb", "colormap", "contrast_limits", "gamma")}
+
+        def stabilise(progress: Progress) -> Image:
+            view: Any = session.result.stabilised(motion, progress)
+            if view.shape != data.shape and session.result.frames is not None:  # the layer is one plane
+                view = PlaneStack(replace(session.result.frames.whole, data=view))
+            return Image(view, multiscale=False, **look, **session.layers.canvas.arguments(title))
+
+        self._run.start(stabilise, partial(self._add_view, on_top=True))
+
+    def _add_view(self, layer: Image, on_top: bool = False) -> None:
+        """In place of an earlier one. A stabilised clip covers the result, which does not move with it."""
+        layers, own = self._viewer.layers, list(self.session.layers)
+        layer.metadata = {KEY: None}  # ours, so the dock does not turn to it, but no picture of the result
+        if layer.name in layers and KEY in layers[layer.name].metadata:
+            layers.remove(layer.name)
+        lowest = min((layers.index(each) for each in own if each in layers), default=len(layers))
+        layers.insert(len(layers) if on_top else lowest, layer)
+
+
+def _heat_colours() -> Colormap:
+    """Clear where nothing has been, so that the picture shows."""
+    levels = np.linspace(0, 1, 64)
+    colours = ensure_colormap("inferno").map(levels)
+    colours[:, 3] = 0.8 * np.sqrt(levels)
+    return Colormap(colours, name="occupancy")

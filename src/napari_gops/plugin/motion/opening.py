@@ -1,28 +1,38 @@
 """Opening files as layers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from napari.components import ViewerModel
-from napari.layers import Layer
+from napari.layers import Image, Layer
 
-import napari_gops as gops
+from napari_gops.io.clips.stacks import FileStack
+from napari_gops.io.clips.tiff import TiffStack
 from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
+from napari_gops.io.units import PIXEL
+from napari_gops.motion.trajectories import Origin, Trajectories
+from napari_gops.plugin.layers import add_layers
 from napari_gops.plugin.motion.layers import tracks_layer, video_layer, video_layer_of
-from napari_gops.plugin.motion.presentation import Steps, add_layers
 from napari_gops.plugin.motion.session import Session
-from napari_gops.plugin.motion.source import Source
+from napari_gops.plugin.motion.source import ORIGIN, Source
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
 
 def open_layers(path: Path, progress: Progress | None = None) -> list[Layer]:
     """The layers of a saved run, a track file, a video, a folder of frames or a TIFF stack."""
+    from napari_gops.io.clips.video import open_video  # PyAV and OpenCV are slow to load
+    from napari_gops.io.tracks.files import read_tracks
+    from napari_gops.runs.result import load
+
     if has_extension(path, TRACK_EXTENSIONS):
-        return [tracks_layer(gops.read_tracks(path, progress), path.stem)]
+        return [_described_tracks(read_tracks(path, progress), path.stem)]
     if not has_extension(path, (RUN_EXTENSION,)):
-        return [video_layer(gops.open_video(path), path.stem)]
-    result = gops.load(path)
+        stack = open_video(path)
+        if isinstance(stack, TiffStack) and stack.n_positions > 1:
+            return _positions(stack, progress or Progress())
+        return [_described_stack(stack, path.stem)]
+    result = load(path)
     if result.frames is None:
         return list(Session(result, None).layers)
     video = video_layer_of(result)
@@ -31,7 +41,37 @@ def open_layers(path: Path, progress: Progress | None = None) -> list[Layer]:
 
 def notes_on(layers: list[Layer]) -> list[str]:
     """What the user should know about the files behind these layers, such as that one is cut short."""
-    return [note for layer in layers for note in getattr(layer.data, "notes", ())]
+    files = (layer.metadata.get(ORIGIN) or layer.data for layer in layers)
+    return list(dict.fromkeys(note for file in files for note in getattr(file, "notes", ())))
+
+
+def _described_stack(stack: FileStack, name: str) -> Image:
+    """With the file's pixel size and the names of its axes."""
+    layer = video_layer(stack, name)
+    axes = stack.axes[: layer.ndim]
+    if layer.ndim > 3:
+        layer.axis_labels = tuple(axes)
+    if stack.spacing is not None:
+        sizes = {"X": stack.spacing[0], "Y": stack.spacing[1], "Z": stack.z_step}
+        layer.scale = [sizes.get(axis) or 1.0 for axis in axes]
+        layer.units = [stack.unit if sizes.get(axis) else PIXEL for axis in axes]
+    return layer
+
+
+def _positions(stack: TiffStack, progress: Progress) -> list[Layer]:
+    """A layer for each, with the file's own on top and alone in view."""
+    layers: list[Layer] = []
+    for position in sorted(range(stack.n_positions), key=lambda other: (other == stack.position, -other)):
+        progress.report("Opening positions", len(layers), stack.n_positions)
+        layers.append(_described_stack(stack.at_position(position), f"{stack.path.stem} position {position}"))
+        layers[-1].visible = position == stack.position
+    return layers
+
+
+def _described_tracks(tracks: Trajectories, name: str) -> Layer:
+    layer, origin = tracks_layer(tracks, name), tracks.origin or Origin()
+    layer.units, layer.metadata[ORIGIN] = (PIXEL, *[origin.unit] * (layer.ndim - 1)), origin
+    return layer
 
 
 def open_in_background(viewer: ViewerModel, run: RunControls, paths: Sequence[Path]) -> None:
@@ -42,7 +82,7 @@ def open_in_background(viewer: ViewerModel, run: RunControls, paths: Sequence[Pa
             progress.report(f"Opening {path.name}")
             layers.extend(open_layers(path, progress))
 
-    def add(_: None) -> Steps:
+    def add(_: None) -> Iterator[None]:
         yield from add_layers(viewer, layers)
         run.say(" ".join(notes_on(layers)))
 

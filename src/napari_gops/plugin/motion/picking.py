@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from napari.components import ViewerModel
 
+from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.plugin.layers import to_data, to_world
 from napari_gops.plugin.motion.session import Session, sessions_in
 
 REACH = 24  # screen pixels between a click and the point that it picks
@@ -18,7 +20,7 @@ def enable_picking(viewer: ViewerModel) -> None:
 
 
 def _on_press(viewer: ViewerModel, event: Any) -> Iterator[None]:
-    """A click shows the nearest point's motion alone, and the next click shows them all."""
+    """A click chooses the object that it hits. A click anywhere else, or on it again, chooses none."""
     active = viewer.layers.selection.active
     if event.button != 1 or viewer.dims.ndisplay != 2 or (active is not None and active.mode != "pan_zoom"):
         return
@@ -29,17 +31,33 @@ def _on_press(viewer: ViewerModel, event: Any) -> Iterator[None]:
             return
         yield
     for session in sessions_in(viewer):
-        session.show_alone(_motion_at(viewer, session, position) if session.focus is None else None)
+        motion = _motion_at(viewer, session, position)
+        if motion is None or session.chosen == (motion,) or (motion <= BACKGROUND and session.chosen):
+            session.choose()
+        else:
+            session.choose(motion)
 
 
 def _motion_at(viewer: ViewerModel, session: Session, position: tuple[float, ...]) -> int | None:
-    tracks, points = session.result.trajectories.at(session.frame)
-    if not len(tracks) or not any(layer.visible for layer in session.layers):
+    """By its outline, or else by the nearest of the feature tracks and the objects' positions."""
+    layer, plane, result = session.layers.points, session.layers.plane, session.result
+    if not any(layer.visible for layer in session.layers):
         return None
-    layer = session.layers.points
-    coordinates = session.layers.plane.coordinates(np.full(len(tracks), session.frame), points)
-    clicked = np.array(layer.world_to_data(position))
+    clicked = to_data(layer, position, viewer.dims.units)
+    if result.frames is not None:
+        y, x = np.round(clicked[list(plane.axes[-2:])]).astype(int).tolist()
+        width, height = result.frames.size
+        if 0 <= x < width and 0 <= y < height and (motion := int(result.masks[session.frame][y, x])):
+            return motion
+    tracks, points = result.trajectories.at(session.frame)
+    motions = result.labels[tracks]
+    if session.overview is not None:
+        here = session.overview.objects.select(session.overview.objects.frame == session.frame)
+        motions, points = np.r_[motions, here.motion], np.r_[points, here.position]
+    if not len(motions):
+        return None
+    coordinates = plane.coordinates(np.full(len(motions), session.frame), points)
     nearest = np.linalg.norm((coordinates - clicked) * layer.scale, axis=1).argmin()
-    gap = np.subtract(layer.data_to_world(coordinates[nearest]), layer.data_to_world(clicked))
+    gap = np.subtract(*(to_world(layer, end, viewer.dims.units) for end in (coordinates[nearest], clicked)))
     within_reach = np.linalg.norm(gap) * viewer.scene.camera.zoom <= REACH
-    return int(session.result.labels[tracks[nearest]]) if within_reach else None
+    return int(motions[nearest]) if within_reach else None

@@ -5,8 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from napari_gops.motion.lazy import LazyStack
-
 
 @dataclass(frozen=True)
 class Plane:
@@ -35,26 +33,9 @@ class Plane:
         coordinates[:, self.axes[:0:-1]] = points
         return coordinates
 
-    def extract(self, data: Any) -> Any:
-        """The (F, H, W[, C]) clip within a layer's data, still lazy."""
-        return data if self.is_whole else _Extracted(data, self)
-
     def embed(self, clip: Any, shape: tuple[int, ...]) -> Any:
         """Data for a layer of this shape that holds `clip` in the plane and zeros elsewhere, still lazy."""
         return clip if self.is_whole else _Embedded(clip, self, shape)
-
-
-class _Extracted(LazyStack):
-    def __init__(self, data: Any, plane: Plane) -> None:
-        super().__init__((*(data.shape[axis] for axis in plane.axes), *data.shape[plane.ndim :]), data.dtype)
-        self._data, self._plane = data, plane
-
-    def _frame(self, index: int) -> np.ndarray:
-        time, y, x = self._plane.axes
-        key: list[int | slice] = list(self._plane.position)
-        key[time], key[y], key[x] = index, slice(None), slice(None)
-        frame = np.asarray(self._data[tuple(key)])
-        return frame if y < x else frame.swapaxes(0, 1)
 
 
 class _Embedded:

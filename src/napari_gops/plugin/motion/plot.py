@@ -1,6 +1,6 @@
 """Curves over time, with a cursor."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,10 @@ from matplotlib.figure import Figure
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QWidget
 
-HEIGHT = 150  # pixels
 FONT_SIZE = 8
+PRINT_SIZE = 6.5, 3.2  # inches
+Curves = Sequence[tuple[np.ndarray, np.ndarray, str, str]]
+"""Each one's times, values, colour and name."""
 
 
 class Plot(FigureCanvasQTAgg):
@@ -19,9 +21,9 @@ class Plot(FigureCanvasQTAgg):
     def __init__(self) -> None:
         super().__init__(Figure(layout="constrained"))
         self.axes = self.figure.add_subplot()
-        self.setFixedHeight(HEIGHT)
         self.setToolTip("Click or drag to go to that moment.")
         self.time = 0.0
+        self._shown: tuple[Curves, tuple[float, float], tuple[str, str]] = ((), (0, 1), ("", ""))
         # A widget laid over the figure, so that scrubbing redraws no curve.
         self.marker = QWidget(self)
         self.marker.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -30,27 +32,29 @@ class Plot(FigureCanvasQTAgg):
         self.mpl_connect("motion_notify_event", self._on_mouse)
 
     def show_curves(
-        self,
-        curves: Iterable[tuple[np.ndarray, np.ndarray, str]],
-        span: tuple[float, float],
-        titles: tuple[str, str],
-        theme: Any,
+        self, curves: Curves, span: tuple[float, float], titles: tuple[str, str], theme: Any
     ) -> None:
-        """Each curve is its times, its values and its colour. `theme` is napari's."""
-        paper, ink = theme.background.as_hex(), theme.text.as_hex()
+        """`theme` is napari's."""
+        self._shown, paper, ink = (curves, span, titles), theme.background.as_hex(), theme.text.as_hex()
         self.axes.clear()
-        for times, values, colour in curves:
-            self.axes.plot(times, values, color=colour, linewidth=1.3)
+        _draw(self.axes, *self._shown, ink)
         self.figure.set_facecolor(paper)
-        self.axes.set(facecolor=paper, xlim=span)
-        self.axes.set_xlabel(titles[0], color=ink, fontsize=FONT_SIZE, labelpad=1)
-        self.axes.set_ylabel(titles[1], color=ink, fontsize=FONT_SIZE, labelpad=2)
-        self.axes.tick_params(colors=ink, labelsize=FONT_SIZE, length=2)
-        self.axes.ticklabel_format(useOffset=False)
-        self.axes.spines[["top", "right"]].set_visible(False)
-        self.axes.spines[:].set_color(ink)
+        self.axes.set_facecolor(paper)
         self.marker.setStyleSheet(f"background: {ink};")
         self.draw_idle()
+
+    def for_print(self) -> Figure:
+        """Black on white, with a legend."""
+        figure = Figure(figsize=PRINT_SIZE, layout="constrained")
+        axes = figure.add_subplot()
+        _draw(axes, *self._shown, "black")
+        names = [name for *_, name in self._shown[0]]
+        legend = figure.legend(
+            axes.lines, names, loc="outside right upper", fontsize=FONT_SIZE, frameon=False
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+        return figure
 
     def mark(self, time: float) -> None:
         self.time = time
@@ -66,3 +70,15 @@ class Plot(FigureCanvasQTAgg):
     def _on_mouse(self, event: Any) -> None:
         if event.button == 1 and event.xdata is not None:
             self.time_picked.emit(event.xdata)
+
+
+def _draw(axes: Any, curves: Curves, span: tuple[float, float], titles: tuple[str, str], ink: str) -> None:
+    for times, values, colour, _ in curves:
+        axes.plot(times, values, color=colour, linewidth=1.3)
+    axes.set_xlim(span)
+    axes.set_xlabel(titles[0], color=ink, fontsize=FONT_SIZE, labelpad=1)
+    axes.set_ylabel(titles[1], color=ink, fontsize=FONT_SIZE, labelpad=2, parse_math=False)
+    axes.tick_params(colors=ink, labelsize=FONT_SIZE, length=2)
+    axes.ticklabel_format(useOffset=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[:].set_color(ink)

@@ -1,19 +1,19 @@
 """Putting a result on screen without holding up the window."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from napari.components import ViewerModel
 from napari.layers import Layer
 from vispy.visuals.line.dash_atlas import DashAtlas
 
+from napari_gops.plugin.layers import add_layers
+from napari_gops.plugin.motion.overview import Overview
 from napari_gops.plugin.motion.session import Session
 from napari_gops.plugin.motion.source import Source
 
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
-
-Steps = Generator[None, None, None]
 
 
 class Presentation:
@@ -28,16 +28,19 @@ class Presentation:
         DashAtlas()  # vispy caches it, and would otherwise draw it up as the first Labels layer is added
         if earlier is not None and (source is earlier.source or (source and source.is_same(earlier.source))):
             self.session = earlier
+            self._overview = Overview(result)
         else:
             self.session = Session(result, source)
 
-    def steps(self, viewer: ViewerModel) -> Steps:
+    def steps(self, viewer: ViewerModel) -> Iterator[None]:
         session, source = self.session, self._source
         if session is self._earlier:
-            session.restart(self._result, source)
+            session.restart(self._result, self._overview, source)
+            yield
+            session.draw_objects()
         elif self._earlier is not None:
-            for layer in self._earlier.layers:
-                if layer in viewer.layers:
+            for layer in [*self._earlier.layers, self._earlier.zones]:
+                if layer is not None and layer in viewer.layers:
                     viewer.layers.remove(layer)
         elif source is not None and not source.is_video:
             source.layer.visible = False  # its own colours would mix with the motions'
@@ -49,11 +52,3 @@ class Presentation:
         for _ in self.steps(viewer):
             pass
         return list(self.session.layers)
-
-
-def add_layers(viewer: ViewerModel, layers: Iterable[Layer]) -> Steps:
-    """Those that the viewer lacks, one to a step: each takes napari a tenth of a second or more."""
-    for layer in layers:
-        if layer not in viewer.layers:
-            yield
-            viewer.add_layer(layer)

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from napari.components import Dims
 from napari.layers import Labels, Layer, Shapes
 from scipy import ndimage
 
-from napari_gops.motion.lazy import LazyStack
+from napari_gops.lazy import LazyStack
+from napari_gops.plugin.layers import to_data, to_world
 from napari_gops.plugin.motion.source import Source
 from napari_gops.progress import Progress
 
@@ -19,14 +21,14 @@ def can_be_region(layer: Layer) -> bool:
     return isinstance(layer, Shapes | Labels)
 
 
-def region_reader(layer: Layer, source: Source, *, inside: bool) -> Callable[[Progress], Any]:
+def region_reader(layer: Layer, source: Source, dims: Dims, *, inside: bool) -> Callable[[Progress], Any]:
     """A job that gives (H, W) or (F, H, W) booleans in the source's pixels, true where tracking may go.
 
     Shapes hold for the whole clip, whichever frame they were drawn on. With labels, each frame takes the
     nearest frame that is painted.
     """
     n_frames, *size = (source.data.shape[axis] for axis in source.plane.axes)
-    mapping, name = _Mapping(source, layer), layer.name
+    mapping, name = _Mapping(source, layer, dims.units), layer.name
     if isinstance(layer, Shapes):
         shapes = zip(layer.data, layer.shape_type, strict=True)
         areas = [Shapes([mapping.to_source(v)], shape_type=kind) for v, kind in shapes if kind in AREAS]
@@ -59,11 +61,10 @@ def is_same_region(a: Any, b: Any) -> bool:
 class _Mapping:
     """From the source's frames and pixels to another layer's coordinates, through the world's."""
 
-    def __init__(self, source: Source, layer: Layer) -> None:
+    def __init__(self, source: Source, layer: Layer, units: Any) -> None:
         steps = np.eye(4, 3)  # one frame, one row, one column, and none
         points = source.plane.coordinates(steps[:, 0], steps[:, :0:-1])
-        padding = [0.0] * max(0, layer.ndim - source.layer.ndim)
-        mapped = np.array([layer.world_to_data([*padding, *source.layer.data_to_world(p)]) for p in points])
+        mapped = np.array([to_data(layer, to_world(source.layer, point, units), units) for point in points])
         self.origin, self.per_frame = mapped[3], mapped[0] - mapped[3]
         per_pixel = (mapped[1:3] - self.origin).T
         self.picture_axes = np.sort(np.argsort(np.abs(per_pixel).sum(1))[-2:])

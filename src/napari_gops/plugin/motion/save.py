@@ -1,5 +1,6 @@
 """Saving, opening and exporting."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,11 +17,12 @@ from napari_gops.io.extensions import (
     VIDEO_EXTENSIONS,
     has_extension,
 )
-from napari_gops.io.settings_file import read_settings, write_settings
+from napari_gops.io.saved.settings_file import read_settings, write_settings
 from napari_gops.motion.settings import MotionSettings
-from napari_gops.plugin.dialogs import ask_to_open, ask_to_save
+from napari_gops.plugin.dialogs import ask_for_folder, ask_to_open, ask_to_save
 from napari_gops.plugin.form import SettingsForm
 from napari_gops.plugin.layout import button, menu_button, menu_text, row
+from napari_gops.plugin.motion.folder_job import apply_to_folder
 from napari_gops.plugin.motion.layers import video_layer_of
 from napari_gops.plugin.motion.opening import open_in_background
 from napari_gops.plugin.motion.panel import Panel
@@ -42,7 +44,13 @@ class SavePanel(Panel):
         self.locate = menu_button(
             "Locate video", "Point to the clip that these tracks came from.", self._list_clips
         )
-        super().__init__(viewer, run, row(self.save, self.export), self.locate)
+        self.batch = button(
+            "Apply to a folder…",
+            "Segment and measure every clip in a folder with these settings, scale, zones and lines, and "
+            "write one table for them all.",
+            self._apply_to_folder,
+        )
+        super().__init__(viewer, run, row(self.save, self.export), self.batch, self.locate)
         self.native.layout().addStretch()
 
     def show_session(self, session: Session | None) -> None:
@@ -52,17 +60,39 @@ class SavePanel(Panel):
     def _list_exports(self, menu: QMenu) -> None:
         from napari_gops.runs.exports import EXPORTS
 
+        result, groups = self.session.result, dict.fromkeys(kind.group for kind in EXPORTS.values())
+        menus: dict[str, Any] = {group: menu.addMenu(group) for group in groups if group}
         for what, kind in EXPORTS.items():
             if what != "run":
-                action: Any = menu.addAction(f"{kind.title}…", partial(self._export, what))
-                action.setEnabled(self.session.result.frames is not None or not kind.needs_video)
+                action = menus.get(kind.group, menu).addAction(f"{kind.title}…", partial(self._export, what))
+                has_video = result.frames is not None or not kind.needs_video
+                action.setEnabled(has_video and not kind.lacks(result.settings.analysis))
+        overview = self.session.overview
+        if overview is not None and not overview.is_whole and self.session.layers.tracks is not None:
+            menu.addAction("All objects, as a Tracks layer", self._add_whole_paths)
 
     def _export(self, what: str) -> None:
         from napari_gops.runs.exports import EXPORTS, export
 
-        result, kind = self.session.result, EXPORTS[what]
-        if path := ask_to_save(self.native, kind.title, self.session.name, kind.ending):
-            self._run.start(partial(export, result, path, what), lambda _: self._run.say(f"Wrote {path}"))
+        session, result, kind = self.session, self.session.result, EXPORTS[what]
+
+        def finish(_: None) -> None:
+            if what == "run":
+                session.mark_saved(result)
+            self._run.say(f"Wrote {path}")
+
+        if path := ask_to_save(
+            self.native, kind.title, session.name, kind.ending, *[".svg"] * kind.ending.endswith(".png")
+        ):
+            self._run.start(partial(export, result, path, what), finish)
+
+    def _apply_to_folder(self) -> None:
+        if folder := ask_for_folder(self.native, "The folder of clips"):
+            job = partial(apply_to_folder, self.session.result, folder)
+            self._run.start(job, lambda report: self._run.say(report[0], error=report[1]))
+
+    def _add_whole_paths(self) -> None:
+        self._run.start(lambda _: self.session.layers.objects.whole_paths(), self._viewer.add_layer)
 
     def _list_clips(self, menu: QMenu) -> None:
         menu.addAction("In a file…", self._locate_file)
@@ -95,13 +125,17 @@ class SavePanel(Panel):
 
 def open_button(viewer: ViewerModel, run: RunControls) -> PushButton:
     def choose() -> None:
-        if path := ask_to_open(run.native, "Open", (*VIDEO_EXTENSIONS, RUN_EXTENSION, *TRACK_EXTENSIONS)):
+        if path := ask_to_open(
+            run.native, "Open", (*VIDEO_EXTENSIONS, *TIFF_EXTENSIONS, RUN_EXTENSION, *TRACK_EXTENSIONS)
+        ):
             open_in_background(viewer, run, [path])
 
     return button("Open…", "Open a video, a saved run or a track file. You can also drop it here.", choose)
 
 
-def settings_buttons(form: SettingsForm[MotionSettings], run: RunControls) -> Container:
+def settings_buttons(
+    form: SettingsForm[MotionSettings], run: RunControls, on_load: Callable[[], None]
+) -> Container:
     def save() -> None:
         with run.reporting_errors():
             if path := ask_to_save(run.native, "Settings", "settings", ".json"):
@@ -112,13 +146,18 @@ def settings_buttons(form: SettingsForm[MotionSettings], run: RunControls) -> Co
         with run.reporting_errors():
             if path := ask_to_open(run.native, "Load settings", (".json",)):
                 form.settings = read_settings(path, MotionSettings)
+                on_load()
                 run.say(f"Loaded {path}")
 
     def reset() -> None:
-        form.settings = MotionSettings.model_validate({})
+        form.settings = MotionSettings(analysis=form.kept["analysis"])
 
     return row(
-        button("Save…", "Keep these settings for another clip, or for the command's --settings.", save),
+        button(
+            "Save…",
+            "Keep these settings, with the scale, zones and lines, for another clip or for the command.",
+            save,
+        ),
         button("Load…", "Use settings that were saved.", load),
-        button("Defaults", "Put every setting back to its default.", reset),
+        button("Defaults", "Put these settings back to their defaults.", reset),
     )

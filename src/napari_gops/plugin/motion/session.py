@@ -4,21 +4,33 @@ The layers' metadata hold the session, so the dock, the writers and scripts all 
 """
 
 from collections import deque
-from typing import TYPE_CHECKING, Any, Self
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from napari.components import ViewerModel
-from napari.layers import Layer
+from napari.layers import Layer, Shapes
 from psygnal import Signal
 from qtpy.QtCore import QCoreApplication, QTimer
 
-from napari_gops.plugin.motion.layers import ResultLayers, name_of
-from napari_gops.plugin.motion.source import Source
+from napari_gops.io.extensions import RUN_EXTENSION
+from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.plugin.latest import Latest
+from napari_gops.plugin.layers import to_data
+from napari_gops.plugin.motion.canvas import show_frame
+from napari_gops.plugin.motion.layers import ResultLayers
+from napari_gops.plugin.motion.overview import Overview
+from napari_gops.plugin.motion.placing import placed
+from napari_gops.plugin.motion.source import Source, move_slider
+from napari_gops.plugin.motion.strokes import Strokes
+from napari_gops.plugin.work import Work
 
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
 KEY = "gops"
 UNDO_STEPS = 100
+AT_ONCE = 150_000  # points and outlines; the objects of a larger result are found in the background
 STEP = 3  # frames; a move no longer than this is playing or stepping, not dragging
 # A dragged slider must rest before an excerpt is drawn. The rest is counted in ticks, since a single timeout
 # would run out while a slow frame is still being drawn.
@@ -26,37 +38,67 @@ REST_TICKS, TICK_MILLISECONDS = 3, 40
 PLACEMENT_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 
 
-class Session:
-    changed = Signal()
-    """The result or the focus."""
+class Session(Work):
+    extension = RUN_EXTENSION
+    result: "MotionResult"
     frame_changed = Signal(int)
 
     def __init__(self, result: "MotionResult", source: Source | None) -> None:
-        self.result, self.source = source.calibrated(result) if source else result, source
-        self.name = source.layer.name if source else name_of(result)
-        self.layers = ResultLayers(self.result, source, self.name, {KEY: self})
-        self.focus: int | None = None
+        self.result, self.source = placed(result, source), source
+        self.overview = Overview(self.result) if _is_quick(result) else None
+        """Of the objects. After a correction to a long clip it is out of date for a moment."""
+        self.layers = ResultLayers(self.result, self.overview, source, {KEY: self})
+        self.name = self.layers.canvas.name
+        self.chosen: tuple[int, ...] = ()
+        """The motions that are picked out, such as two that touch. The first is the focus."""
+        self.seen_doubts: set[tuple[int, frozenset[int]]] = set()
         self.frame = 0
-        self.stabilised: Layer | None = None
+        self.zones: Shapes | None = None
+        """The layer on which zones and lines are drawn, once it is needed."""
         self.past: deque[MotionResult] = deque(maxlen=UNDO_STEPS)
         self.future: list[MotionResult] = []
+        self._saved = _corrections(self.result)
+        self._saved_set_up = _set_up(self.result.settings.analysis)
+        self._surveying = Latest()
         self._viewer: ViewerModel | None = None
         self._rest: QTimer | None = None
         self._ticks = 0
+        self.strokes = self._new_strokes()
         self.layers.points.events.data.connect(self._restore_points)
-        self.layers.points.bind_key("Control-Z", lambda _: self.undo())
-        self.layers.points.bind_key("Control-Shift-Z", lambda _: self.redo())
+        for layer in self.layers:
+            layer.bind_key("Control-Z", lambda _: self.undo(), overwrite=True)
+            layer.bind_key("Control-Shift-Z", lambda _: self.redo(), overwrite=True)
         if source is not None:
             for name in PLACEMENT_EVENTS:
                 getattr(source.layer.events, name).connect(self._line_up)
 
-    def __deepcopy__(self, memo: dict) -> Self:
-        """napari copies the metadata of a layer that is duplicated."""
-        return self
+    def is_shown_by(self, layer: Layer) -> bool:
+        return layer in self.layers
+
+    def all_layers(self) -> list[Layer]:
+        source = self.source.layer if self.source else None
+        return [layer for layer in (source, *self.layers, self.zones) if layer is not None]
 
     @property
-    def is_corrected(self) -> bool:
-        return bool(self.past or self.result.names or self.result.corrected.any())
+    def focus(self) -> int | None:
+        return self.chosen[0] if self.chosen else None
+
+    @property
+    def is_surveyed(self) -> bool:
+        """Whether the overview is that of the result on show."""
+        return self.overview is not None and self.overview.describes(self.result)
+
+    @property
+    def is_unsaved(self) -> bool:
+        """Whether it holds corrections, zones or a scale that no file does."""
+        now, set_up = _corrections(self.result), _set_up(self.result.settings.analysis)
+        is_corrected = self.result.edited and any(a is not b for a, b in zip(now, self._saved, strict=True))
+        return is_corrected or (any(set_up) and set_up != self._saved_set_up)
+
+    def mark_saved(self, result: "MotionResult | None") -> None:
+        self._saved = (None,) * len(self._saved) if result is None else _corrections(result)
+        self._saved_set_up = () if result is None else _set_up(result.settings.analysis)
+        self.changed.emit()
 
     @property
     def notes(self) -> list[str]:
@@ -65,7 +107,9 @@ class Session:
         if result.frames is None and result.video_path is not None:
             notes.append(f"{result.video_path.name} was not found. Use Locate video, under Save.")
         if self.layers.tracks is None:
-            notes.append("No tails are drawn: a Tracks layer needs time first among at most four axes.")
+            notes.append("No paths are drawn: a Tracks layer needs time first, or y and x last.")
+        elif self.overview is not None and not self.overview.is_whole:
+            notes.append("The objects layer holds the frames near the slider. Export adds a whole one.")
         return notes
 
     def follow(self, viewer: ViewerModel) -> None:
@@ -76,15 +120,29 @@ class Session:
         viewer.dims.events.point.connect(self._on_slider)
         self._on_slider()
         self._catch_up()
+        if not self._surveying.busy:
+            self._survey()
 
-    def restart(self, result: "MotionResult", source: Source | None) -> None:
-        """Show a new run in the same layers."""
+    def restart(self, result: "MotionResult", overview: Overview, source: Source | None) -> None:
+        """Show a new run in the same layers. Call `draw_objects` next."""
         self.past.clear()
         self.future.clear()
-        self.source, self.focus = source, None
-        self._show(result)
+        self.seen_doubts.clear()
+        self._surveying.cancel()
+        self.source, self.chosen, self.overview = source, (), overview
+        self.result = placed(result, source)
+        self._saved = _corrections(result)
+        self.layers.show(self.result, self.chosen, self.frame)
+        if self.layers.masks is not None:  # the old strokes would keep the old run in memory
+            self.layers.masks.events.paint.disconnect(self.strokes)
+            self.strokes = self._new_strokes()
 
-    def correct(self, result: "MotionResult") -> None:
+    def draw_objects(self) -> None:
+        self.layers.objects.show(self.result, self.overview, self.chosen, self.frame)
+        self.changed.emit()
+
+    def correct(self, result: "MotionResult", choose: int | None = None) -> None:
+        self.chosen = self.chosen if choose is None else (choose,)
         self.past.append(self.result)
         self.future.clear()
         self._show(result)
@@ -92,47 +150,72 @@ class Session:
     def undo(self) -> None:
         if self.past:
             self.future.append(self.result)
-            self._show(self.past.pop())
+            self._return_to(self.past.pop())
 
     def redo(self) -> None:
         if self.future:
             self.past.append(self.result)
-            self._show(self.future.pop())
+            self._return_to(self.future.pop())
 
-    def show_alone(self, motion: int | None) -> None:
-        """Hide all but one motion. None shows them all."""
-        if motion != self.focus:
-            self.focus = motion
+    def set_up(self, analysis: AnalysisSettings) -> None:
+        """Measure in another way. That is no correction, and Undo leaves it as it is."""
+        if analysis != self.result.settings.analysis:
+            self._show(self.result.with_analysis(**dict(analysis)))
+
+    def choose(self, *motions: int) -> None:
+        """Ring these motions, and hide the feature tracks of the rest. With none, all are shown."""
+        if motions != self.chosen:
+            self.chosen = motions
             self._show(self.result)
 
     def go_to(self, frame: int) -> None:
         """Move the viewer's slider."""
         if self._viewer is not None:
-            points, plane = self.layers.points, self.layers.plane
-            position = list(plane.position)
-            position[plane.axes[0]] = frame
-            self._viewer.dims.set_point(
-                plane.axes[0] - plane.ndim, points.data_to_world(position)[plane.axes[0]]
-            )
+            move_slider(self._viewer.dims, self.layers.points, self.layers.plane, frame)
+
+    def _new_strokes(self) -> Strokes | None:
+        masks = self.layers.masks
+        return None if masks is None else Strokes(masks, lambda: self.result, self.correct, self._show)
+
+    def _return_to(self, result: "MotionResult") -> None:
+        settings = self.result.settings
+        self._show(result if result.settings == settings else replace(result, settings=settings))
 
     def _line_up(self) -> None:
-        self.layers.line_up()
+        for layer in [*self.layers, *[self.zones] * (self.zones is not None)]:
+            self.layers.canvas.line_up(layer)
         self._show(self.result)
 
     def _show(self, result: "MotionResult") -> None:
-        self.result = result = self.source.calibrated(result) if self.source else result
-        if self.focus is not None and self.focus not in result.labels:
-            self.focus = None
-        self.layers.show(result, self.focus, self.frame)
-        self.changed.emit()
+        self.result = result = placed(result, self.source)
+        self.chosen = tuple(m for m in self.chosen if m in result.motions or m in result.labels)
+        self.layers.show(result, self.chosen, self.frame)
+        self._survey()
+        self.draw_objects()
+
+    def _survey(self) -> None:
+        result = self.result
+        if self.is_surveyed:
+            self._surveying.cancel()
+        elif _is_quick(result):
+            self._surveying.cancel()
+            self.overview = Overview(result)
+        else:
+            self._surveying.start(lambda _: Overview(result), self._take_overview)
+
+    def _take_overview(self, outcome: Future[Overview]) -> None:
+        self.overview = outcome.result()
+        self.draw_objects()
 
     def _on_slider(self) -> None:
         points, dims = self.layers.points, self._viewer.dims if self._viewer else None
         if dims is None or dims.ndim < points.ndim:
             return
-        frame = round(points.world_to_data(dims.point)[self.layers.plane.axes[0]])
+        frame = round(to_data(points, dims.point, dims.units)[self.layers.plane.axes[0]])
         frame = min(max(frame, 0), self.result.trajectories.n_frames - 1)
         stepped, self.frame = abs(frame - self.frame) <= STEP, frame
+        for layer in self.layers:
+            show_frame(layer, frame)
         self.frame_changed.emit(frame)
         if stepped or self._rest is None:
             self._catch_up()
@@ -147,13 +230,27 @@ class Session:
             self._catch_up()
 
     def _catch_up(self) -> None:
-        if self.frame not in self.layers.frames:
-            self.layers.move_to(self.frame)
+        self.layers.catch_up(self.frame)
 
     def _restore_points(self, event: Any) -> None:
         """A point that was dragged, added or deleted goes back: the layer only pictures the result."""
         if event.action in ("added", "removed", "changed"):
             QTimer.singleShot(0, lambda: self.layers.move_to(self.frame))
+
+
+def _is_quick(result: "MotionResult") -> bool:
+    """Without a window there is nothing to hold up."""
+    is_small = len(result.trajectories.frames) + len(result.detections) <= AT_ONCE
+    return is_small or QCoreApplication.instance() is None
+
+
+def _corrections(result: "MotionResult") -> tuple[object, ...]:
+    return result.labels, result.detections, result.names
+
+
+def _set_up(analysis: AnalysisSettings) -> tuple[object, ...]:
+    """What is drawn by hand."""
+    return analysis.pixel_size, analysis.ground, analysis.zones, analysis.lines
 
 
 def session_of(layer: Layer | None) -> Session | None:

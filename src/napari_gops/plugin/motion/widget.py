@@ -1,27 +1,45 @@
 """The "Motion segmentation" dock."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from html import escape
 from inspect import unwrap
 from typing import Any
 
 from napari.components import ViewerModel
 from napari.layers import Layer
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtGui import QKeySequence, QShortcut
 from qtpy.QtWidgets import QMessageBox, QTabWidget
 
+from napari_gops.io.extensions import RUN_EXTENSION
+from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.dock import Dock
 from napari_gops.plugin.form import SettingsForm
-from napari_gops.plugin.layout import column, folded, holding, paragraph, row, wrapped
+from napari_gops.plugin.guard import guard_of
+from napari_gops.plugin.layout import column, folded, footer, holding, paragraph, row, wrapped
+from napari_gops.plugin.motion.check import NEXT_KEY, CheckPanel
 from napari_gops.plugin.motion.correct import CorrectPanel
 from napari_gops.plugin.motion.drops import Drops
+from napari_gops.plugin.motion.idle import idle_settings
 from napari_gops.plugin.motion.inputs import Inputs
-from napari_gops.plugin.motion.job import segment_again, segment_source
+from napari_gops.plugin.motion.job import findings, segment_again, segment_source, went_by_tracks
 from napari_gops.plugin.motion.measure import MeasurePanel
+from napari_gops.plugin.motion.model_consent import settled_model
+from napari_gops.plugin.motion.opening import open_layers
+from napari_gops.plugin.motion.outline import OutlinePanel
 from napari_gops.plugin.motion.picking import enable_picking
-from napari_gops.plugin.motion.presentation import Presentation, Steps
+from napari_gops.plugin.motion.placing import place
+from napari_gops.plugin.motion.presentation import Presentation
+from napari_gops.plugin.motion.preview import Preview
 from napari_gops.plugin.motion.save import SavePanel, open_button, settings_buttons
 from napari_gops.plugin.motion.session import KEY, Session, session_for, session_of, sessions_in
+from napari_gops.plugin.motion.so_far import SoFar
 from napari_gops.plugin.motion.table import MotionTable
+from napari_gops.plugin.motion.warm_up import warm_up
+from napari_gops.plugin.recovery_offer import RecoveryOffer
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
@@ -35,39 +53,63 @@ class MotionWidget(Dock):
         self.session: Session | None = None
         """The result of the chosen layer."""
         self.inputs = inputs = Inputs(viewer)
-        self.form = form = SettingsForm(MotionSettings, unset={"last_frame": "End"})
-        self.run = run = RunControls(viewer, "Segment", "Track features and group them by their motion.")
+        self.form = form = SettingsForm(MotionSettings, unset={"last_frame": "End"}, without=["analysis"])
+        self.run = run = RunControls(
+            viewer, "Segment", "Find what moves, and follow each object.", with_message=False
+        )
+        self.preview = Preview(viewer, inputs, form, run)
+        self.preview.switch.max_width = 84
+        run.buttons.append(self.preview.switch)
+        self._so_far: SoFar | None = None
         self.open = open_button(viewer, run)
         self.open.max_width = 64
         self.table = MotionTable()
         self.notes = paragraph()
-        self.correct = CorrectPanel(viewer, run, self.table.edit_name)
+        self.correct = CorrectPanel(viewer, run)
+        self.check = CheckPanel(viewer, run, self.correct)
         self.measure = MeasurePanel(viewer, run)
         self.save = SavePanel(viewer, run)
-        self._panels = {"Correct": self.correct, "Measure": self.measure, "Save": self.save}
+        self.outline = OutlinePanel(viewer, run)
+        self._panels = {
+            "Check": self.check,
+            "Outline": self.outline,
+            "Measure": self.measure,
+            "Save": self.save,
+        }
         self.tabs = QTabWidget()
         for title, panel in self._panels.items():
             self.tabs.addTab(panel.native, title)
 
-        self._frame_range = row(*form.take("first_frame", "last_frame"), label="Frames")
+        self.recovery = RecoveryOffer(viewer, run, RUN_EXTENSION, open_layers)
         main = column(
             *(row(inputs.layer, self.open, label="Layer"), inputs.time_axis, inputs.plane),
-            *form.take("n_motions", "sensitivity"),
-            *(self._frame_range, inputs.region_row),
+            *form.take("scene", "n_motions"),
             labels=True,
         )
-        self._settings = column(
-            main, folded("More settings", column(form.rest(), settings_buttons(form, run)))
+        more = column(
+            *form.take("sensitivity"),
+            *(row(*form.take("first_frame", "last_frame"), label="Frames"), inputs.region_row),
+            labels=True,
         )
-        self._results = column(self.notes, holding(self.table), holding(self.tabs))
-        super().__init__(self._settings, run, self._results)
+        more = folded(
+            "More settings", column(more, form.rest(), settings_buttons(form, run, self._take_set_up))
+        )
+        self._settings = column(self.recovery, main, more)
+        self._results = column(holding(self.table), holding(self.tabs))
+        # Text comes last, so that no button moves as it grows.
+        super().__init__(self._settings, run, self._results, footer(run.message, self.notes))
+        self._guard = guard_of(viewer)
+        self._bind_keys()
         self._drops = Drops(self.native, viewer, run)
 
         run.button.clicked.connect(self.segment)
         run.busy_changed.connect(self._show_busy)
         inputs.layer.changed.connect(self._find_session)
         self.tabs.currentChanged.connect(self._on_tab)
-        self.table.chosen.connect(self._show_alone)
+        self.table.chosen.connect(self._choose_motion)
+        for name in ("scene", "n_motions", "method", "outlines"):
+            form.controls[name].changed.connect(self._show_route)
+        self.measure.measured_changed.connect(self.table.rows.show_measured)
         self.table.rows.renamed.connect(self._rename)
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
         viewer.layers.events.removed.connect(self._find_session, position="last")
@@ -79,13 +121,20 @@ class MotionWidget(Dock):
             self._choose(viewer.layers.selection.active)
         self._find_session()
         self._show_session()
+        self.recovery.offer_next()
+        self._warm_up_soon()
 
     def segment(self) -> None:
         """What the Segment button does."""
         with self.run.reporting_errors():
             source, settings, earlier = self.inputs.source(), self.form.settings, self.session
-            if earlier is not None and earlier.is_corrected and not self._may_discard_corrections():
+            if earlier is not None and earlier.result.edited and not self._may_discard_corrections():
                 return
+            if (settled := settled_model(self.native, settings)) is None:
+                return
+            self.form.settings = settings = settled
+            if earlier is None:
+                place(source, settings.analysis.placement)
             read_region = self.inputs.region_reader(source)
 
             def segment(progress: Progress) -> Presentation:
@@ -97,7 +146,27 @@ class MotionWidget(Dock):
                 result = segment_source(source, settings, read_region(progress), known, progress)
                 return Presentation(result, source, earlier)
 
-            self.run.start(segment, self._present, needs=[source.layer])
+            so_far = SoFar(self.viewer, source) if source.is_video else None
+            present = partial(self._present, settings)
+            self.run.start(segment, present, needs=[source.layer], on_partial=so_far.show if so_far else None)
+            self._so_far = so_far
+
+    def _warm_up_soon(self) -> None:
+        """It waits for the event loop, since two threads that import one package can deadlock, and a script
+        that opens the dock goes straight on to open a clip.
+        """
+        timer = QTimer(self.native)
+        timer.setSingleShot(True)
+        timer.timeout.connect(warm_up)
+        timer.start(0)
+
+    def _bind_keys(self) -> None:
+        QShortcut(QKeySequence(NEXT_KEY), self.native).activated.connect(self.check.go_on)
+        # Elsewhere in the window, these keys belong to the layer that is selected.
+        for keys, control in (("Ctrl+Z", self.check.undo), ("Ctrl+Shift+Z", self.check.redo)):
+            shortcut = QShortcut(QKeySequence(keys), self.native)
+            shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            shortcut.activated.connect(control.native.click)
 
     def _may_discard_corrections(self) -> bool:
         buttons = QMessageBox.StandardButton
@@ -110,11 +179,13 @@ class MotionWidget(Dock):
         )
         return answer == buttons.Discard
 
-    def _present(self, presentation: Presentation) -> Steps:
+    def _present(self, asked: MotionSettings, presentation: Presentation) -> Iterator[None]:
         yield from presentation.steps(self.viewer)
         result = presentation.session.result
-        motions = "1 motion" if result.n_motions == 1 else f"{result.n_motions:,} motions"
-        self.run.say(f"Found {motions} in {len(result.labels):,} tracks.")
+        self.form.controls["last_frame"].value = asked.tracker.last_frame or 0  # not where Cancel ended it
+        if self._so_far is not None:
+            yield from self._so_far.leaving(result.settings.tracker.last_frame)
+        self.run.say(f"Found {findings(result)}.")
 
     def _on_inserted(self, event: Any) -> None:
         if (session := session_of(event.value)) is not None:
@@ -132,12 +203,14 @@ class MotionWidget(Dock):
                 self.inputs.layer.value = candidate
 
     def _find_session(self) -> None:
-        self._frame_range.enabled = self.inputs.is_video
         session = session_for(self.viewer, self.inputs.layer.value)
         if session is self.session:
+            self._show_route()
+            self.measure.set_up.show_session(session)  # its zones go on top, once its layers are in
             return
         if self.session is not None:
             self.session.changed.disconnect(self._show_session)
+            self.form.kept["analysis"] = AnalysisSettings()  # or one clip's scale would pass to the next
         self.session = session
         if session is not None:
             session.changed.connect(self._show_session)
@@ -149,24 +222,59 @@ class MotionWidget(Dock):
     def _show_session(self) -> None:
         session = self.session
         self._results.visible = session is not None
+        if session is not None:
+            self.form.kept["analysis"] = session.result.settings.analysis
         self.table.show_result(session.result if session else None, session.focus if session else None)
         self.inputs.offer_region(session.result.region if session else None)
-        for panel in self._panels.values():
+        for panel in (*self._panels.values(), self.correct):
             panel.show_session(session)
+        self._show_route()
         notes = session.notes if session else []
+        if self._guard and session:
+            notes = self._guard.notes_on(session) + notes
         more = [f"({len(notes) - SHOWN_NOTES} more in the tooltip.)"] * (len(notes) > SHOWN_NOTES)
         self.notes.value, self.notes.visible = " ".join(notes[:SHOWN_NOTES] + more), bool(notes)
         self.notes.tooltip = wrapped(escape(" ".join(notes)))
 
+    def _take_set_up(self) -> None:
+        """That of a settings file which has just been loaded."""
+        analysis = self.form.kept["analysis"]
+        if self.session is not None:
+            if self.session.source is not None:
+                place(self.session.source, analysis.placement)
+            self.session.set_up(analysis)
+
+    def _show_route(self) -> None:
+        """Say what Auto chose, and grey out the settings that would do nothing."""
+        result, layer = self.session.result if self.session else None, self.inputs.layer.value
+        was_auto = result is not None and (result.settings.scene, result.settings.method) == (
+            "auto",
+            "default",
+        )
+        found = result.scene if result is not None and was_auto else None
+        self.form.controls["scene"].native.setItemText(0, f"Auto: {found}" if found else "Auto")
+        needs_tracks = result is not None and result.scene == "still" and went_by_tracks(result)
+        has_own_clip = result is not None and session_of(layer) is not None and result.frames is not None
+        has_pictures = layer is None or self.inputs.is_video or has_own_clip
+        with suppress(ValueError):  # settings that contradict each other are reported by Segment
+            idle = idle_settings(
+                self.form.settings, found, has_pictures=has_pictures, needs_tracks=needs_tracks
+            )
+            self.form.grey_out(idle)
+
     def _show_busy(self, busy: bool) -> None:
         self._settings.enabled = self._results.enabled = not busy
+        if not busy and self._so_far is not None:
+            so_far, self._so_far = self._so_far, None
+            for _ in so_far.leaving():
+                pass
 
     def _on_tab(self) -> None:
         self.measure.set_open(self.tabs.currentWidget() is self.measure.native)
 
-    def _show_alone(self, motion: int) -> None:
+    def _choose_motion(self, motion: int) -> None:
         if self.session is not None:
-            self.session.show_alone(motion)
+            self.session.choose(motion)
 
     def _rename(self, motion: int, name: str) -> None:
         if self.session is not None:

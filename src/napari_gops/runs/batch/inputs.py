@@ -4,8 +4,11 @@ import os
 import zlib
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
+from napari_gops.io.clips.tiff import TiffStack, holds_several_frames
+from napari_gops.io.clips.video import open_video
 from napari_gops.io.extensions import (
     IMAGE_EXTENSIONS,
     TIFF_EXTENSIONS,
@@ -15,7 +18,7 @@ from napari_gops.io.extensions import (
     has_extension,
     natural_key,
 )
-from napari_gops.io.stacks import TiffStack
+from napari_gops.io.inputs import files_at
 from napari_gops.runs.exports import EXPORTS
 
 _OUR_ENDINGS = tuple(kind.ending for kind in EXPORTS.values())
@@ -29,7 +32,44 @@ def find_inputs(paths: Iterable[Path]) -> list[Path]:
         if not inside:
             raise ValueError(f"{path} holds no videos, frames or track files. Check the path.")
         found += inside
-    return list(dict.fromkeys(Path(os.path.abspath(path)) for path in found))  # noqa: PTH100 (keeps links' names)
+    sources, seen = [], set[Path]()
+    for path in (Path(os.path.abspath(path)) for path in found):  # noqa: PTH100 (keeps links' names)
+        if path not in seen:
+            sources.append(path)
+            seen.update([path, *_parts_of(path)])
+    return sources
+
+
+def passed_over(paths: Iterable[Path], sources: list[Path]) -> list[str]:
+    """The files in and below these folders that are no part of any source, nor hidden, nor results."""
+    taken, left = {file for source in sources for file in files_at(source)}, []
+    for folder in filter(Path.is_dir, paths):
+        for parent, children, names in os.walk(top := os.path.abspath(folder)):  # noqa: PTH100
+            children[:] = filter(_may_be_input, children)
+            files = (Path(parent, name) for name in filter(_may_be_input, names))
+            left += [str(file.relative_to(top)) for file in files if file not in taken]
+    return sorted(left, key=natural_key)
+
+
+def positions_in(source: Path) -> list[int | None]:
+    """Each stage position of a file that has several."""
+    with suppress(ValueError, OSError), open_video(source) as stack:
+        count = stack.shape[stack.axes.index("P")] if "P" in stack.axes else stack.n_positions
+        if count > 1:
+            return list(range(count))
+    return [None]
+
+
+def _parts_of(path: Path) -> list[Path]:
+    """The files of a series that spans several. They are named as its neighbours, even behind a link."""
+    if has_extension(path, TIFF_EXTENSIONS):
+        with suppress(ValueError, OSError), TiffStack(path) as stack:
+            return [path.with_name(part.name) for part in stack.parts if len(stack.parts) > 1]
+    return []
+
+
+def _may_be_input(name: str) -> bool:
+    return not (name.startswith(".") or has_extension(name, _OUR_ENDINGS))
 
 
 def result_names(sources: list[Path]) -> list[str]:
@@ -55,20 +95,13 @@ def _clips_in(folder: Path) -> list[Path]:
         return [file for file in files_in(folder, extensions) if not has_extension(file, _OUR_ENDINGS)]
 
     tiffs = inputs(TIFF_EXTENSIONS)
-    if clips := inputs(VIDEO_EXTENSIONS) + (tiffs if any(map(_is_stack, tiffs[:2])) else []):
+    if clips := inputs(VIDEO_EXTENSIONS) + (tiffs if any(map(holds_several_frames, tiffs[:2])) else []):
         return clips
     if len(inputs(IMAGE_EXTENSIONS)) > 1:
         return [folder]
     subfolders = [
         path
         for path in sorted(folder.iterdir(), key=natural_key)
-        if path.is_dir() and not (path.name.startswith(".") or has_extension(path, _OUR_ENDINGS))
+        if path.is_dir() and _may_be_input(path.name)
     ]
     return inputs(TRACK_EXTENSIONS) or [clip for path in subfolders for clip in _clips_in(path)]
-
-
-def _is_stack(path: Path) -> bool:
-    try:
-        return len(TiffStack(path)) > 1
-    except ValueError:
-        return False

@@ -1,53 +1,75 @@
-"""The record, in the output folder, of which results are finished and what they were made from."""
+"""The record, in the output folder, of what each result was made from and what it then held.
+
+Each result has a file of its own, so that batches which share a folder need no lock.
+"""
 
 import hashlib
+import os
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
 from napari_gops.io.atomic import atomic_path, make_folder
-from napari_gops.io.extensions import IMAGE_EXTENSIONS, files_in
-from napari_gops.runs.batch.tasks import Outcome, Summary, Task
 
-LEDGER_NAME = ".napari-gops-batch.json"
-_ENTRIES = TypeAdapter(dict[str, tuple[str, Summary]])
+LEDGER_NAME = ".napari-gops"
 
 
-class Ledger:
-    """For each output's name, a fingerprint of its source and settings. A change in either redoes it."""
-
-    def __init__(self, folder: Path) -> None:
-        self._path = make_folder(folder) / LEDGER_NAME
-        try:
-            self._entries = _ENTRIES.validate_json(self._path.read_bytes())
-        except (OSError, ValueError):
-            self._entries = {}
-
-    def finished(self, task: Task) -> Outcome | None:
-        entries = [self._entries.get(path.name) if path.exists() else None for path in task.outputs.values()]
-        fingerprint = _fingerprint(task)
-        summaries = [entry[1] for entry in entries if entry is not None and entry[0] == fingerprint]
-        return Outcome(task, "skipped", summaries[0]) if len(summaries) == len(entries) else None
-
-    def begin(self, tasks: list[Task]) -> None:
-        """Forget results that are about to be replaced, in case the batch is stopped half-way through one."""
-        for task in tasks:
-            for path in task.outputs.values():
-                self._entries.pop(path.name, None)
-        self._save()
-
-    def record(self, outcome: Outcome) -> None:
-        if outcome.summary is not None:
-            entry = _fingerprint(outcome.task), outcome.summary
-            self._entries |= {path.name: entry for path in outcome.task.outputs.values()}
-            self._save()
-
-    def _save(self) -> None:
-        with atomic_path(self._path) as draft:
-            draft.write_bytes(_ENTRIES.dump_json(self._entries))
+class Summary(NamedTuple):
+    n_frames: int
+    n_tracks: int
+    n_motions: int
+    notes: tuple[str, ...]
 
 
-def _fingerprint(task: Task) -> str:
-    files = files_in(task.source, IMAGE_EXTENSIONS) if task.source.is_dir() else [task.source]
-    states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]
-    return hashlib.sha256(repr((states, task.settings.model_dump())).encode()).hexdigest()
+class Record(NamedTuple):
+    recipe: str
+    """A digest of the source, the settings and the package's version."""
+    contents: str
+    """A digest of the result as it was written."""
+    summary: Summary
+
+
+_RECORD = TypeAdapter(Record)
+
+
+def start_ledger(folder: Path) -> None:
+    make_folder(make_folder(folder) / LEDGER_NAME)
+
+
+def record_of(output: Path) -> Record | None:
+    try:
+        return _RECORD.validate_json(_place(output).read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def is_as_recorded(output: Path, record: Record | None) -> bool:
+    return record is not None and output.exists() and _contents(output) == record.contents
+
+
+def write_record(output: Path, recipe: str, summary: Summary) -> None:
+    """Only in a folder that a batch has used: one clip's results stand alone."""
+    if _place(output).parent.is_dir():
+        with atomic_path(_place(output)) as draft:
+            draft.write_bytes(_RECORD.dump_json(Record(recipe, _contents(output), summary)))
+
+
+def forget(output: Path) -> None:
+    _place(output).unlink(missing_ok=True)
+
+
+def _place(output: Path) -> Path:
+    """Not under the result's own name, which a search for results would find."""
+    return output.parent / LEDGER_NAME / hashlib.sha256(os.fsencode(output.name)).hexdigest()[:32]
+
+
+def _contents(output: Path) -> str:
+    """By the bytes and not the date, which copying a folder changes."""
+    digest = hashlib.sha256()
+    for file in sorted(output.rglob("*")) if output.is_dir() else [output]:
+        inner = file.relative_to(output)
+        if file.is_file() and not any(part.startswith(".") for part in inner.parts):
+            with file.open("rb") as stream:
+                digest.update(bytes(inner) + hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()

@@ -1,10 +1,11 @@
-"""Running tasks side by side: in processes on this machine, or on a Dask cluster."""
+"""Running tasks side by side in processes on this machine."""
 
 import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Generator, Iterator
+import threading
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
 from multiprocessing.synchronize import Event
@@ -13,13 +14,26 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from napari_gops.io.errors import explain
-from napari_gops.progress import Progress
+from napari_gops.progress import Cancelled, Progress
 from napari_gops.runs.batch.tasks import Outcome, Task, attempt
 
 HEARTBEAT = 0.25  # seconds between reports of progress
-CONNECT_TIMEOUT = 10  # seconds
+GRACE = 3  # seconds for a worker whose batch was killed to remove what it has half written
 
-_progress = Progress()  # of a worker process
+_progress, _is_busy = Progress(), threading.Lock()  # of a worker process
+
+
+class StoppedBy(Progress):
+    """The progress of a job that is stopped from another process."""
+
+    def __init__(self, should_stop: Callable[[], bool]) -> None:
+        super().__init__()
+        self._should_stop = should_stop
+
+    def check(self) -> None:
+        super().check()
+        if self._should_stop():
+            raise Cancelled
 
 
 def in_processes(tasks: list[Task], jobs: int, progress: Progress) -> Generator[Outcome, None, None]:
@@ -51,26 +65,6 @@ def in_processes(tasks: list[Task], jobs: int, progress: Progress) -> Generator[
             pool.shutdown()
 
 
-def on_cluster(tasks: list[Task], scheduler: str, progress: Progress) -> Generator[Outcome, None, None]:
-    """The workers need napari-gops, and must see the files under the same paths."""
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise ValueError("A cluster needs Dask. Install napari-gops[cluster].") from error
-    progress.report("Connecting")
-    try:
-        client = Client(scheduler, timeout=CONNECT_TIMEOUT, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise OSError(f"No Dask scheduler answers at {scheduler} ({error}). Check the address.") from error
-    with client:
-        executor = client.get_executor(pure=False)
-        running = {executor.submit(_attempt_in_worker, task): task for task in tasks}
-        while running:
-            progress.report("Files", len(tasks) - len(running), len(tasks))
-            for future in wait(running, HEARTBEAT, FIRST_COMPLETED).done:
-                yield _outcome(future, running.pop(future))
-
-
 @contextmanager
 def _ctrl_c_held() -> Iterator[None]:
     """A process that starts now inherits this, and prints no traceback for a Ctrl-C during its imports."""
@@ -88,7 +82,11 @@ def _outcome(future: Future[Outcome], task: Task) -> Outcome:
     try:
         return future.result()
     except Exception as error:
-        return Outcome(task, "failed", error=f"Its worker stopped, perhaps short of memory. {explain(error)}")
+        return lost(task, error)
+
+
+def lost(task: Task, error: Exception) -> Outcome:
+    return Outcome(task, "failed", error=f"Its worker stopped, perhaps short of memory. {explain(error)}")
 
 
 def _start_worker(stop: Event, threads: int) -> None:
@@ -96,8 +94,20 @@ def _start_worker(stop: Event, threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches it through `stop`, without a traceback
     cv2.setNumThreads(threads)
     threadpool_limits(threads)
-    _progress = Progress(lambda *_: _progress.cancel() if stop.is_set() else None)
+    _progress = StoppedBy(stop.is_set)
+    threading.Thread(target=_end_with_the_batch, daemon=True).start()
+
+
+def _end_with_the_batch() -> None:
+    """A batch that is killed cannot tell its workers, which would wait for their next task for ever."""
+    batch = multiprocessing.parent_process()
+    assert batch is not None
+    batch.join()
+    _progress.cancel()
+    _is_busy.acquire(timeout=GRACE)
+    os._exit(1)
 
 
 def _attempt_in_worker(task: Task) -> Outcome:
-    return attempt(task, _progress)
+    with _is_busy:
+        return attempt(task, _progress)

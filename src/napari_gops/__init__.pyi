@@ -1,0 +1,44 @@
+from .faces import FaceSettings
+from .io.clips.video import open_video
+from .io.tracks.files import read_tracks
+from .motion.analysis_settings import AnalysisSettings
+from .motion.settings import MotionSettings, TrackerSettings
+from .motion.trajectories import Trajectories
+from .plugin.show import show
+from .progress import Cancelled, Progress
+from .runs.clusters import ClusterResult, load_clusters
+from .runs.images import cluster_faces, cluster_features, cluster_shapes
+from .runs.motion import segment_video, track_features
+from .runs.result import MotionResult, load
+from .runs.tracks import segment_trajectories
+from .shapes import ShapeSettings
+from .subspace.estimator import GOPSMeanShift
+from .subspace.features import FeatureSettings
+
+__version__: str
+
+__all__ = [
+    "AnalysisSettings",
+    "Cancelled",
+    "ClusterResult",
+    "FaceSettings",
+    "FeatureSettings",
+    "GOPSMeanShift",
+    "MotionResult",
+    "MotionSettings",
+    "Progress",
+    "ShapeSettings",
+    "TrackerSettings",
+    "Trajectories",
+    "cluster_faces",
+    "cluster_features",
+    "cluster_shapes",
+    "load",
+    "load_clusters",
+    "open_video",
+    "read_tracks",
+    "segment_trajectories",
+    "segment_video",
+    "show",
+    "track_features",
+]

@@ -1,0 +1,1 @@
+"""Numbers and views derived from a result. They do not know how its objects were found."""

@@ -1,0 +1,77 @@
+"""From pixels and frames to real lengths and times."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from napari_gops.motion.analysis_settings import AnalysisSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    matrix: np.ndarray
+    """(d + 1, d + 1) a homography from pixels to `unit`."""
+    unit: str
+    times: np.ndarray | None
+    """(F,) seconds, where known."""
+    beats: np.ndarray | None = None
+    """(F,) each frame's place in the count, if numbered frames are missing."""
+
+    @classmethod
+    def of(
+        cls,
+        settings: AnalysisSettings,
+        spacing: np.ndarray,
+        unit: str,
+        times: np.ndarray | None,
+        n_frames: int,
+        beats: np.ndarray | None = None,
+    ) -> Self:
+        """What the user gave comes first, then the layer's placement, and then what the file says."""
+        matrix, placement, interval = np.diag([*spacing, 1.0]), settings.placement, settings.frame_interval
+        if placement is not None and len(spacing) == 2:
+            matrix[:2], unit = placement.matrix, placement.unit
+            interval = interval or placement.frame_interval
+        if settings.pixel_size is not None and settings.unit is not None:
+            matrix[:-1] *= settings.pixel_size / np.linalg.norm(matrix[:-1, 1])
+            unit = settings.unit
+        if settings.ground is not None and settings.unit is not None:
+            if len(spacing) != 2:
+                raise ValueError("Points on the ground calibrate a picture, and these tracks are 3D.")
+            matrix, unit = _ground_homography(*map(np.array, settings.ground)), settings.unit
+        if interval is not None:
+            times = (np.arange(n_frames) if beats is None else beats) * interval
+        return cls(matrix, unit, times, beats)
+
+    @property
+    def time_unit(self) -> str:
+        return "frame" if self.times is None else "s"
+
+    @property
+    def spacing(self) -> np.ndarray | None:
+        """A pixel's size along each axis. None in perspective, where it varies."""
+        return None if self.matrix[-1, :-1].any() else np.linalg.norm(self.matrix[:-1, :-1], axis=0)
+
+    def places(self, pixels: np.ndarray) -> np.ndarray:
+        """NaN for what lies beyond the ground's horizon."""
+        return (pixels @ self.matrix[:-1, :-1].T + self.matrix[:-1, -1]) / self._depths(pixels)[:, None]
+
+    def pixel_areas(self, pixels: np.ndarray) -> np.ndarray:
+        return abs(np.linalg.det(self.matrix)) / self._depths(pixels) ** 3
+
+    def _depths(self, pixels: np.ndarray) -> np.ndarray:
+        depths = pixels @ self.matrix[-1, :-1] + self.matrix[-1, -1]
+        return np.where(depths > 0, depths, np.nan)
+
+
+def _ground_homography(seen: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """Signed so that the ground has positive depth. Centred, since OpenCV fits in float32."""
+    centre = true.mean(0)
+    matrix = cv2.findHomography(seen, true - centre)[0]
+    depths = np.zeros(1) if matrix is None else seen @ matrix[2, :2] + matrix[2, 2]
+    if not (np.all(depths > 0) or np.all(depths < 0)):
+        raise ValueError("No view of a plane fits the ground's points. Check each against its true place.")
+    matrix[:2] += np.outer(centre, matrix[2])
+    return matrix / depths.mean()

@@ -1,0 +1,149 @@
+"""Each motion's centroid, speed, rotation and scale in each frame. docs/formats.md defines the columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from napari_gops.motion.detections import Detections, keys_of
+from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.motion.objects import Objects, find_objects
+from napari_gops.motion.trajectories import Trajectories
+from napari_gops.motion.transforms import Transforms, chained, fit_transforms, moved
+from napari_gops.progress import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """A table with a row for each motion and frame in which it is seen. NaN marks what cannot be known."""
+
+    columns: dict[str, np.ndarray]
+    """motion, frame, time (if known), n_tracks, x, y, z (if 3D), speed, rotation and scale; and each from x
+    on again as relative_x and so on, against the background. `pandas.DataFrame` takes it as it is."""
+    units: dict[str, str]
+    """Of the columns that have one."""
+    names: Mapping[int, str] = field(default_factory=dict)
+    """Of the motions."""
+
+    def of(self, motion: int | str) -> dict[str, np.ndarray]:
+        """One motion's rows, in time order, by its label or its name."""
+        named = [label for label, name in self.names.items() if name == motion]
+        if isinstance(motion, str) and len(named) != 1:
+            raise ValueError(
+                f'{len(named) or "No"} motions are named "{motion}". Give its label: {self.names}.'
+            )
+        rows = self.columns["motion"] == (named[0] if named else motion)
+        return {name: column[rows] for name, column in self.columns.items()}
+
+
+def measure(
+    tracks: Trajectories,
+    labels: np.ndarray,
+    times: np.ndarray | None = None,
+    *,
+    beats: np.ndarray | None = None,
+    objects: Objects | None = None,
+    spacing: Sequence[float] | None = None,
+    unit: str = "pixel",
+    progress: Progress | None = None,
+) -> Measurements:
+    """`times` are in seconds. `spacing` is a pixel's size in `unit` along x, y and perhaps z."""
+    n_axes, progress = tracks.points.shape[1], progress or Progress()
+    sizes = np.ones(n_axes) if spacing is None or not len(spacing) else np.asarray(spacing, dtype=float)
+    if sizes.shape != (n_axes,) or not np.all(np.isfinite(sizes) & (sizes != 0)):
+        raise ValueError(f"The spacing must be {n_axes} sizes, none of them zero, not {spacing}.")
+    beats = np.arange(tracks.n_frames) if beats is None else beats
+    clock = np.asarray(beats if times is None else times, dtype=float)
+    if len(clock) < tracks.n_frames or not np.all(np.diff(clock) > 0):
+        raise ValueError(f"The times must rise, with one for each of the {tracks.n_frames} frames.")
+
+    steps = fit_transforms(tracks, labels, sizes, progress)
+    background = _Background(steps, tracks)
+    if objects is None:
+        objects = find_objects(tracks, labels, Detections.of(), sizes, progress)
+    steps = _along(objects, steps, sizes)
+    durations = np.diff(clock, append=np.nan)
+    names = [*"xyz"[:n_axes], "speed", "rotation", "scale"]
+    names += [f"relative_{name}" for name in names]
+    table = np.empty((len(steps.frame), len(names)))
+    for motion in np.unique(steps.motion):
+        progress.check()
+        rows = steps.rows_of(motion)
+        table[rows] = _measure_motion(Transforms(*(column[rows] for column in steps)), background, durations)
+
+    columns = {"motion": steps.motion, "frame": steps.frame}
+    units = dict.fromkeys("xyz"[:n_axes], unit)
+    units |= {"speed": f"{unit}/{'frame' if times is None else 's'}", "rotation": "degree"}
+    units |= {f"relative_{name}": text for name, text in units.items()}
+    if times is not None:
+        columns["time"], units["time"] = clock[steps.frame], "s"
+    return Measurements(
+        {**columns, "n_tracks": steps.n_tracks, **dict(zip(names, table.T, strict=True))}, units
+    )
+
+
+class _Background:
+    """The background's step out of every frame, and the way back to the first frame of its scene."""
+
+    def __init__(self, steps: Transforms, tracks: Trajectories) -> None:
+        rows = steps.rows_of(BACKGROUND)
+        frames = steps.frame[rows]
+        self.seen, self.linked = np.zeros((2, tracks.n_frames), bool)
+        self.seen[frames], self.linked[frames] = True, steps.linked[rows]
+        self.step = np.tile(np.eye(steps.transform.shape[-1]), (tracks.n_frames, 1, 1))
+        self.step[frames] = steps.transform[rows]
+        scenes = np.split(np.linalg.inv(self.step).mT, tracks.cuts)
+        self.undo = np.concatenate([chained(scene).mT for scene in scenes])
+
+
+def _along(objects: Objects, steps: Transforms, sizes: np.ndarray) -> Transforms:
+    """A row for each of the objects': their own positions and steps, with their tracks' turn and growth."""
+    keys, n_axes = keys_of(steps.motion, steps.frame), len(sizes)
+    tracked = np.isin(objects.keys(), keys)
+    rows = np.searchsorted(keys, objects.keys()[tracked])
+    n_tracks, transform = np.zeros(len(objects), int), np.tile(np.eye(n_axes + 1), (len(objects), 1, 1))
+    n_tracks[tracked], transform[tracked] = steps.n_tracks[rows], steps.transform[rows]
+    position, linked = objects.position * sizes, np.isfinite(objects.step[:, 0])
+    transform[:, :-1, -1] += position + np.nan_to_num(objects.step) * sizes - moved(transform, position)
+    return Transforms(
+        objects.motion, objects.frame, n_tracks, position, position, position, linked, transform
+    )
+
+
+def _measure_motion(steps: Transforms, background: _Background, durations: np.ndarray) -> np.ndarray:
+    frames = steps.frame
+    centroid = steps.mean
+    ahead = moved(steps.transform, centroid)
+    own = _speed(ahead - centroid, steps.linked, durations[frames])
+    pose = chained(steps.transform)
+
+    against = _speed(
+        ahead - moved(background.step[frames], centroid),
+        steps.linked & background.linked[frames],
+        durations[frames],
+    )
+    undo = background.undo[frames]
+    relative_steps = np.linalg.solve(background.step[frames], steps.transform)
+    relative_steps[~(steps.linked & background.linked[frames])] = np.eye(pose.shape[-1])
+    relative = np.c_[moved(undo, centroid), against, _turn_and_growth(chained(relative_steps))]
+    relative[~background.seen[frames]] = np.nan
+    return np.c_[centroid, own, _turn_and_growth(pose), relative]
+
+
+def _speed(shifts: np.ndarray, known: np.ndarray, durations: np.ndarray) -> np.ndarray:
+    """The mean speed of the steps into and out of each frame."""
+    out = np.where(known, np.linalg.norm(shifts, axis=1) / durations, np.nan)
+    into = np.r_[np.nan, out[:-1]]
+    return (np.fmin(into, out) + np.fmax(into, out)) / 2
+
+
+def _turn_and_growth(poses: np.ndarray) -> np.ndarray:
+    """Degrees, signed and counting whole turns in 2D, and the factor of size."""
+    linear = poses[:, :-1, :-1]
+    scale = np.linalg.norm(linear[:, 0], axis=1)
+    if linear.shape[1] == 2:
+        angle = np.unwrap(np.arctan2(linear[:, 1, 0], linear[:, 0, 0]))
+    else:
+        sine = np.linalg.norm(linear - linear.mT, axis=(1, 2)) / np.sqrt(8)
+        angle = np.arctan2(sine, (np.trace(linear, axis1=1, axis2=2) - scale) / 2)
+    return np.c_[np.degrees(angle), scale]

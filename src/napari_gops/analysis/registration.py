@@ -1,0 +1,116 @@
+"""How one motion lies in each frame, against how it first lay: the drift, if it is the background.
+
+Each frame is fitted to the tracks' homes, their mean places in the first frame's coordinates, and not to the
+frame before. So errors add up only as tracks are replaced.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_gops.motion.analysis_settings import Model
+from napari_gops.motion.trajectories import Trajectories
+from napari_gops.motion.transforms import BLOCK
+from napari_gops.progress import Progress
+
+SAMPLE = 256  # tracks that fit each frame; more change little
+FITS = 3
+TOLERANCE = 3  # a track that misses by this many median misses counts half
+FEWEST = {"translation": 1, "rigid": 2, "similarity": 2, "affine": 3}  # tracks that fix each model
+# Auto takes the simplest model whose miss is within this many times the richest's, or this many pixels.
+AS_GOOD, CLOSE_ENOUGH = 1.5, 0.1
+TRIALS = 12  # pairs of frames on which it judges
+TRIAL_TRACKS = 6  # with fewer, a richer model would fit the noise
+
+
+class Drift(NamedTuple):
+    transforms: np.ndarray
+    """As `register` gives them."""
+    basis: str
+    """What it was judged by: "background", or "objects" if that is blank."""
+
+
+def register(tracks: Trajectories, model: Model, aspect: float, progress: Progress) -> np.ndarray:
+    """(F, d + 1, d + 1): for each frame, the transform to it from the first frame of its scene, in pixels.
+
+    Where the tracks are not seen it holds still. `aspect` is a pixel's width over its height.
+    """
+    n_axes = tracks.points.shape[1]
+    stretch = np.array([aspect, *[1.0] * (n_axes - 1)])
+    model = _simplest_model(tracks, stretch) if model == "auto" else model
+    poses = np.empty((tracks.n_frames, n_axes + 1, n_axes + 1))
+    homes, pose = np.zeros((len(tracks), n_axes)), np.eye(n_axes + 1)
+    counts = np.zeros(len(tracks), int)
+    for start in range(0, tracks.n_frames, BLOCK):
+        progress.report("Measuring the drift", start, tracks.n_frames)
+        members, block = tracks.between(start, min(start + BLOCK, tracks.n_frames))
+        for frame, points in enumerate(block.swapaxes(0, 1) * stretch, start):
+            if frame in tracks.cuts:
+                counts[:], pose = 0, np.eye(n_axes + 1)
+            is_seen = ~np.isnan(points[:, 0])
+            seen, here = members[is_seen], points[is_seen]
+            if len(known := np.flatnonzero(counts[seen])):
+                known = known[:: 1 + len(known) // SAMPLE]
+                pose = _follow(pose, homes[seen[known]], here[known], model)
+            counts[seen] += 1
+            homes[seen] += (_apply(np.linalg.inv(pose), here) - homes[seen]) / counts[seen, None]
+            poses[frame] = pose
+    return np.diag([*1 / stretch, 1]) @ poses @ np.diag([*stretch, 1])
+
+
+def _follow(pose: np.ndarray, homes: np.ndarray, points: np.ndarray, model: str) -> np.ndarray:
+    """Too few tracks for the model can still show a shift."""
+    expected = _apply(pose, homes)
+    return _robust_fit(expected, points, model if len(homes) >= FEWEST[model] else "translation")[0] @ pose
+
+
+def _simplest_model(tracks: Trajectories, stretch: np.ndarray) -> Model:
+    """Judged on frames that lie half a track's life apart, over which a slow turn shows."""
+    candidates: tuple[Model, ...] = ("translation", "rigid", "similarity")
+    first, last = tracks.spans[tracks.lengths > 1].T
+    lag = int(np.median(last - first) + 1) // 2 if len(first) else 0
+    misses = []
+    for frame in np.unique(
+        np.linspace(first.min(initial=0), last.max(initial=0), TRIALS).astype(int)
+    ).tolist():
+        later = frame + lag if frame + lag < tracks.n_frames else max(frame - lag, 0)
+        (these, before), (those, after) = tracks.at(frame), tracks.at(later)
+        _, here, there = np.intersect1d(these, those, assume_unique=True, return_indices=True)
+        if len(here) >= TRIAL_TRACKS:
+            pair = before[here] * stretch, after[there] * stretch
+            misses.append([_robust_fit(*pair, model)[1] for model in candidates])
+    if not misses:
+        return "translation"
+    typical = np.mean(misses, axis=0)
+    return candidates[int(np.argmax(typical <= max(AS_GOOD * typical[-1], CLOSE_ENOUGH)))]
+
+
+def _robust_fit(before: np.ndarray, after: np.ndarray, model: str) -> tuple[np.ndarray, float]:
+    """The transform, and its median miss. Cauchy weights keep a stray track from moving the whole."""
+    misses = after - before - np.median(after - before, axis=0)
+    for _ in range(FITS):
+        squares = np.square(misses).sum(1)
+        weights = 1 / (1 + squares / (TOLERANCE**2 * np.median(squares) + 1e-12))
+        transform = _fit(before, after, weights / weights.sum(), model)
+        misses = _apply(transform, before) - after
+    return transform, float(np.median(np.linalg.norm(misses, axis=1)))
+
+
+def _fit(before: np.ndarray, after: np.ndarray, weights: np.ndarray, model: str) -> np.ndarray:
+    """By weighted least squares; for a turn, after Umeyama (1991)."""
+    origin, target, transform = weights @ before, weights @ after, np.eye(before.shape[1] + 1)
+    weighted = (before - origin) * weights[:, None]
+    spread, cross = (before - origin).T @ weighted, (after - target).T @ weighted
+    if model == "affine":  # what the points do not span is left as it is
+        transform[:-1, :-1] += (cross - spread) @ np.linalg.pinv(spread, rcond=1e-6)
+    elif model != "translation" and spread.any() and cross.any():
+        u, singular, vt = np.linalg.svd(cross)
+        signs = np.r_[np.ones(len(singular) - 1), np.sign(np.linalg.det(u @ vt))]
+        growth = singular @ signs / spread.trace() if model == "similarity" else 1
+        transform[:-1, :-1] = growth * (u * signs) @ vt
+    transform[:-1, -1] = target - transform[:-1, :-1] @ origin
+    return transform
+
+
+def _apply(transform: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ transform[:-1, :-1].T + transform[:-1, -1]

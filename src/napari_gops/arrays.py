@@ -1,0 +1,32 @@
+"""Small helpers for ragged and shared arrays."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+
+def freeze_arrays(record: Any) -> None:
+    """Make a frozen dataclass's arrays read-only, as results share them. The caller's own stay writable."""
+    for field in fields(record):
+        value = getattr(record, field.name)
+        if isinstance(value, np.ndarray) and value.flags.writeable:
+            value = value.view()
+            value.flags.writeable = False
+            object.__setattr__(record, field.name, value)
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each of these runs begins when they are laid end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The runs `start, start + 1, ...` of the given lengths, end to end."""
+    return np.repeat(starts - offsets_of(counts)[:-1], counts) + np.arange(counts.sum())
+
+
+def median_row(rows: np.ndarray) -> np.ndarray:
+    """As `np.median` along the first axis, whose checks take ten times as long as a few rows do."""
+    ordered = np.sort(rows, axis=0)
+    return (ordered[(len(rows) - 1) // 2] + ordered[len(rows) // 2]) / 2

@@ -1,0 +1,1 @@
+"""Videos, stacks and folders of frames as lazy arrays."""

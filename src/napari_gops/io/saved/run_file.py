@@ -1,0 +1,287 @@
+"""The .gops file: a zip archive of run.json and .npy arrays, as docs/formats.md describes."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, FiniteFloat, PositiveInt
+
+from napari_gops.arrays import freeze_arrays
+from napari_gops.io.atomic import atomic_path
+from napari_gops.io.errors import reading
+from napari_gops.io.saved.archive import newer_file, read_arrays, require, write_arrays
+from napari_gops.io.saved.video_link import VideoMark, find_video, path_from, places_of
+from napari_gops.lazy import LazyStack
+from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.motion.detections import Detections
+from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL
+from napari_gops.motion.scene import choose_scene
+from napari_gops.motion.settings import MotionSettings, Scene
+from napari_gops.motion.trajectories import Origin, Trajectories
+from napari_gops.progress import Progress
+from napari_gops.version import __version__
+
+FORMAT_VERSION = 2
+_HEADER = "run.json"
+_NO_DETECTIONS = Detections.of()
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """All that a file holds: the data of a `MotionResult`."""
+
+    trajectories: Trajectories
+    labels: np.ndarray
+    """(N,) each track's motion. 1 is the background and 0 is unassigned."""
+    confidence: np.ndarray
+    """(N,) from 0 to 1."""
+    corrected: np.ndarray
+    """(N,) whether the user set the label."""
+    settings: MotionSettings
+    names: Mapping[int, str] = field(default_factory=dict)
+    """The names that the user gave to motions."""
+    video_path: Path | None = None
+    """Where the video is or, if it cannot be found, where it was."""
+    region: Any = None
+    """(H, W) or (F, H, W) booleans, perhaps lazy: where tracking was allowed."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about the run, such as a scene cut."""
+    times: np.ndarray | None = None
+    """(F,) each frame's time in seconds, where known."""
+    spacing: tuple[float, ...] | None = None
+    """A pixel's size in `unit`, along x, y and perhaps z. None is 1 along each."""
+    unit: str = "pixel"
+    _: KW_ONLY
+    scene: Scene = "moving"
+    """How "what moves" was judged."""
+    detections: Detections = _NO_DETECTIONS
+    """The outlines that are stored."""
+    parents: Mapping[int, int] = field(default_factory=dict)
+    """For each object that came from a division, the one that divided."""
+    edited: bool = False
+    """Whether a person has corrected or named anything."""
+    command_set_up: AnalysisSettings = field(default_factory=AnalysisSettings)
+    """The scale, zones and so on that the command wrote it with. Any other set-up is a person's work."""
+    video_mark: VideoMark | None = None
+    """What tells the video from another of its name, and which part of it is the clip."""
+    beats: np.ndarray | None = None
+    """(F,) each frame's place in the count, if numbered frames are missing."""
+
+    def __post_init__(self) -> None:
+        freeze_arrays(self)
+
+
+class _Header(BaseModel):
+    format_version: int
+    package_version: str
+    n_frames: int
+    cuts: tuple[PositiveInt, ...]
+    settings: MotionSettings
+    names: dict[int, str]
+    notes: tuple[str, ...]
+    video: str | None
+    video_from_here: str | None
+    region_shape: tuple[PositiveInt, ...] | None
+    spacing: tuple[FiniteFloat, ...] | None
+    unit: str
+    scene: Scene = "moving"
+    parents: dict[int, int] = {}
+    edited: bool = False
+    command_set_up: AnalysisSettings = AnalysisSettings()
+    video_mark: VideoMark | None = None
+    track_file: str | None = None
+    track_file_from_here: str | None = None
+    track_unit: str = "pixel"
+
+
+def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None = None) -> None:
+    progress, tracks, video = progress or Progress(), run.trajectories, run.video_path
+    origin, here = tracks.origin or Origin(), Path(path).resolve().parent
+    header = _Header(
+        format_version=FORMAT_VERSION,
+        package_version=__version__,
+        n_frames=tracks.n_frames,
+        cuts=tracks.cuts,
+        settings=run.settings,
+        names=dict(run.names),
+        notes=run.notes,
+        video=None if video is None else str(video.absolute()),
+        video_from_here=None if video is None else path_from(here, video),
+        region_shape=None if run.region is None else run.region.shape,
+        spacing=run.spacing,
+        unit=run.unit,
+        scene=run.scene,
+        parents=dict(run.parents),
+        edited=run.edited,
+        command_set_up=run.command_set_up,
+        video_mark=run.video_mark,
+        track_file=None if origin.path is None else str(origin.path),
+        track_file_from_here=None if origin.path is None else path_from(here, origin.path),
+        track_unit=origin.unit,
+    )
+    detections = run.detections.compacted()
+    arrays = {
+        "offsets": tracks.offsets,
+        "frames": tracks.frames,
+        "points": tracks.points,
+        "ids": tracks.ids.astype(str)
+        if tracks.ids is not None and tracks.ids.dtype == object
+        else tracks.ids,
+        "colours": tracks.colours,
+        "labels": run.labels,
+        "confidence": run.confidence,
+        "corrected": run.corrected,
+        "times": run.times,
+        "beats": run.beats,
+        **{f"detections/{column.name}": getattr(detections, column.name) for column in fields(Detections)},
+        **({} if run.region is None else _pack(run.region, progress)),
+    }
+    # Positions hardly compress, and trying would make a long run slow to save.
+    with atomic_path(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        archive.writestr(_HEADER, json.dumps(header.model_dump(), indent=2))
+        write_arrays(archive, arrays, progress)
+
+
+def read_run(path: str | os.PathLike[str]) -> Run:
+    path = Path(path)
+    with reading(path, "a saved run"), zipfile.ZipFile(path) as archive:
+        if _HEADER not in archive.namelist():
+            raise ValueError(f"it has no {_HEADER}")
+        saved = json.loads(archive.read(_HEADER))
+        if saved["format_version"] <= FORMAT_VERSION:
+            # A setting that has since been dropped must not lock anyone out of their tracks.
+            header = _Header.model_validate(saved, extra="ignore")
+            run = _run(header, read_arrays(archive), path)
+            return _from_version_1(run) if header.format_version == 1 else run
+    raise newer_file(path, saved)
+
+
+def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
+    def array(name: str, dtype: type, *shape: int) -> np.ndarray:
+        require(name in arrays and arrays[name].shape == shape, name)
+        return arrays[name].astype(dtype, casting="same_kind", copy=False)
+
+    n_tracks, (n_rows, n_axes) = len(arrays["labels"]), arrays["points"].shape
+    ids, times, here = arrays.get("ids"), arrays.get("times"), path.resolve().parent
+    tracks = Trajectories(
+        array("offsets", np.int64, n_tracks + 1),
+        array("frames", np.int32, n_rows),
+        array("points", np.float32, n_rows, n_axes),
+        header.n_frames,
+        header.cuts,
+        ids,
+        array("colours", np.uint8, n_tracks, 3) if "colours" in arrays else None,
+        _origin(header, times, here),
+    )
+    _check_tracks(tracks)
+    labels, confidence = array("labels", np.int32, n_tracks), array("confidence", np.float32, n_tracks)
+    require(np.all((labels >= 0) & (labels <= MAX_LABEL)), "labels")
+    require(times is None or len(times) >= tracks.n_frames, "times")
+    return Run(
+        tracks,
+        labels,
+        confidence,
+        array("corrected", np.bool_, n_tracks),
+        header.settings,
+        header.names,
+        find_video(header.video, header.video_from_here, here, header.video_mark) if header.video else None,
+        header.region_shape and _unpack(header.region_shape, arrays["region"], arrays["region_offsets"]),
+        header.notes,
+        None if times is None else array("times", np.float64, len(times)),
+        header.spacing,
+        header.unit,
+        scene=header.scene,
+        detections=Detections.of() if header.format_version == 1 else _detections(arrays, tracks.n_frames),
+        parents=header.parents,
+        edited=header.edited,
+        command_set_up=header.command_set_up,
+        video_mark=header.video_mark,
+        beats=array("beats", np.float64, max(len(arrays["beats"]), tracks.n_frames))
+        if "beats" in arrays
+        else None,
+    )
+
+
+def _from_version_1(run: Run) -> Run:
+    """It has no scene, stores no outlines, and shows an edit only by its traces."""
+    tracks, sizes = run.trajectories, np.bincount(run.labels, minlength=BACKGROUND + 1)[BACKGROUND:]
+    was_footage = tracks.colours is not None or tracks.lengths.max(initial=0) < 2
+    edited = run.corrected.any() or run.names or sizes.argmax() != 0
+    return replace(run, scene="moving" if was_footage else choose_scene(tracks), edited=bool(edited))
+
+
+def _detections(arrays: dict[str, np.ndarray], n_frames: int) -> Detections:
+    blank, n_rows = Detections.of(), len(arrays["detections/frame"])
+    columns, arrays = {}, {"detections/painted": np.zeros(n_rows, bool), **arrays}
+    for name in (column.name for column in fields(Detections)):
+        like, saved = getattr(blank, name), arrays[f"detections/{name}"]
+        require(saved.shape == (len(saved) if name == "bits" else n_rows, *like.shape[1:]), "outlines")
+        columns[name] = saved.astype(like.dtype, casting="same_kind", copy=False)
+    found = Detections(**columns)
+    in_clip = np.all(np.diff(found.frame, prepend=0, append=n_frames - 1) >= 0) or not n_rows
+    labelled = np.all((found.motion >= 0) & (found.motion <= MAX_LABEL))
+    sized = np.all(found.box[:, 2:] >= found.box[:, :2]) and np.all(found.bitmap_shape >= 0)
+    stored = np.all(
+        (found.bitmap_start >= 0) & (found.bitmap_start + found.packed_lengths() <= len(found.bits))
+    )
+    require(in_clip and labelled and sized and stored and np.all(found.box >= 0), "outlines")
+    return found
+
+
+def _check_tracks(tracks: Trajectories) -> None:
+    offsets, frames = tracks.offsets, tracks.frames
+    require(offsets[0] == 0 and offsets[-1] == len(frames) and np.all(tracks.lengths >= 0), "offsets")
+    steps_back = np.flatnonzero(frames[1:] <= frames[:-1]) + 1
+    in_clip = frames.min(initial=0) >= 0 and frames.max(initial=-1) < tracks.n_frames
+    require(in_clip and np.isin(steps_back, offsets).all(), "frames")
+    require(tracks.points.shape[1] in (2, 3) and np.isfinite(tracks.points).all(), "points")
+    require(tracks.ids is None or tracks.ids.shape == (len(tracks),), "ids")
+
+
+def _origin(header: _Header, times: np.ndarray | None, here: Path) -> Origin | None:
+    if header.track_file is None:
+        return None
+    places = places_of(header.track_file, header.track_file_from_here, here)
+    return Origin(next(iter(places), Path(header.track_file)), header.track_unit, times)
+
+
+def _pack(region: Any, progress: Progress) -> dict[str, np.ndarray]:
+    """Each plane's bits, compressed on their own, so that a region for a long clip is never held whole."""
+    planes = region if region.ndim == 3 else [region]
+    packed: list[bytes] = []
+    previous = None
+    for index in range(len(planes)):
+        progress.report("Saving the region", index, len(planes))
+        bits = np.packbits(np.asarray(planes[index], dtype=bool)).tobytes()
+        packed.append(packed[-1] if bits == previous else zlib.compress(bits))
+        previous = bits
+    offsets = np.cumsum([0, *map(len, packed)])
+    return {"region": np.frombuffer(b"".join(packed), np.uint8), "region_offsets": offsets}
+
+
+def _unpack(shape: tuple[int, ...], data: np.ndarray, offsets: np.ndarray) -> "np.ndarray | _PackedRegion":
+    stack = _PackedRegion(shape if len(shape) == 3 else (1, *shape), data, offsets)
+    require(stack.ndim == 3 and len(offsets) == len(stack) + 1, "region's planes")
+    first = stack[0]
+    return stack if len(shape) == 3 else first
+
+
+class _PackedRegion(LazyStack):
+    def __init__(self, shape: tuple[int, ...], data: np.ndarray, offsets: np.ndarray) -> None:
+        super().__init__(shape, bool)
+        self._data, self._offsets = data, offsets
+
+    def _frame(self, index: int) -> np.ndarray:
+        try:
+            packed = zlib.decompress(self._data[self._offsets[index] : self._offsets[index + 1]].tobytes())
+        except zlib.error as error:
+            raise ValueError(f"The saved region is damaged in frame {index}. Draw it again.") from error
+        bits = np.unpackbits(np.frombuffer(packed, np.uint8))[: prod(self.shape[1:])]
+        return bits.view(bool).reshape(self.shape[1:])

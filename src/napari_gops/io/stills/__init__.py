@@ -1,0 +1,1 @@
+"""Still images to be clustered."""

@@ -1,0 +1,1 @@
+"""Tracks from other programs."""

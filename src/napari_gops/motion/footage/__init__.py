@@ -1,1 +1,0 @@
-"""Segmentation of real footage: find the background, judge the rest by its departure, then split it."""

@@ -1,0 +1,1 @@
+"""Which pieces are one object, in one frame and through time."""

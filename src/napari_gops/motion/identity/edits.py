@@ -1,0 +1,66 @@
+"""Corrections of who is who, applied to tracks and stored outlines alike."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from napari_gops.motion.detections import Detection, Detections, keys_of
+from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.motion.trajectories import Trajectories
+
+
+class Relabelled(NamedTuple):
+    tracks: Trajectories
+    origin: np.ndarray
+    """The earlier track that each one is, or is a part of."""
+    labels: np.ndarray
+    detections: Detections
+
+
+def relabel_from(
+    tracks: Trajectories, labels: np.ndarray, detections: Detections, changes: Mapping[int, int], frame: int
+) -> Relabelled:
+    """Change labels from `frame` on. A track has one label, so those that run through it are cut there."""
+    tracks, origin = tracks.cut(np.isin(labels, list(changes)), frame)
+    labels = _changed(labels[origin], changes, tracks.spans[:, 0] >= frame)
+    motion = _changed(detections.motion, changes, detections.frame >= frame)
+    return Relabelled(tracks, origin, labels, detections.with_motions(motion))
+
+
+def _changed(labels: np.ndarray, changes: Mapping[int, int], where: np.ndarray) -> np.ndarray:
+    changed = labels.copy()
+    for old, new in changes.items():
+        changed[where & (labels == old)] = new
+    return changed
+
+
+def outlines_following(
+    detections: Detections, tracks: Trajectories, before: np.ndarray, after: np.ndarray
+) -> Detections:
+    """When tracks change their labels, each stored pixel goes with the nearest track of its object."""
+    moved = tracks.select((before != after) & (before > BACKGROUND))
+    touched = keys_of(
+        np.repeat(before[(before != after) & (before > BACKGROUND)], moved.lengths), moved.frames
+    )
+    rows = np.flatnonzero(np.isin(detections.keys(), touched) & (detections.area > 0))
+    motion, divided, parts = detections.motion.copy(), np.zeros(len(detections), bool), []
+    for row in rows.tolist():
+        frame, corner = int(detections.frame[row]), detections.box[row, :2].tolist()
+        seen, points = tracks.at(frame)
+        own = before[seen] == detections.motion[row]
+        heirs = after[seen[own]]
+        if np.all(heirs == heirs[0]):
+            motion[row] = heirs[0]
+            continue
+        mask = detections.mask(row)
+        owner = np.full(mask.shape, -1)
+        owner[mask] = heirs[KDTree(points[own] - corner).query(np.argwhere(mask)[:, ::-1])[1]]
+        parts += [Detection.from_mask(frame, heir, owner == heir, corner) for heir in np.unique(owner[mask])]
+        divided[row] = True
+    # Outlines without tracks, such as inferred ones, go where most of a motion that is left with none went.
+    for emptied in np.setdiff1d(before[before > BACKGROUND], after):
+        motion[motion == emptied] = np.bincount(after[before == emptied]).argmax()
+    detections = detections.with_motions(motion)
+    return Detections.joined([detections.select(~divided), Detections.of(parts)]) if parts else detections

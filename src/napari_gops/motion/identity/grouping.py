@@ -1,0 +1,192 @@
+"""Which moving tracks are one body: its parts together, and itself before and after it was hidden."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from napari_gops.motion import appearance
+from napari_gops.motion.identity.linkage import Contacts, agglomerate, best_partners, components
+from napari_gops.motion.identity.paths import KEY_STRIDE, Movers, Paths
+from napari_gops.progress import Progress
+
+NEAR_MISS = 0.1  # contacts for each track of two groups that are close but do not touch
+MIN_MASS = 6  # observations; less says nothing about where a group is going
+END_KEYS = 3  # key frames over which a group's last velocity is taken
+
+
+@dataclass(frozen=True)
+class GroupingParameters:
+    """Distances are in units of `Paths.separation`."""
+
+    min_affinity: float = 0.3
+    """The mean across the border of two parts that move as one."""
+    touching: float = 1.8
+    """A part is within this distance of its body, for the share `mostly` of its life."""
+    mostly: float = 0.6
+    max_drift: float = 1.0
+    """And it ends up no farther than this from where it began."""
+    fleeting: int = 4
+    """Key frames. A briefer group has no time to show that it moves on its own."""
+    nearby: float = 2.5
+    """A hidden body comes back within this distance of its course."""
+    farthest_part: float = 3.5
+    """The widest gap that something in front may make in a body."""
+    same_velocity: float = 0.75
+    """Of the speed, divided by the distance: farther parts must agree better."""
+    longest_hiding: int = 45
+    """Frames."""
+    same_colours: float = 0.5
+    """The Bhattacharyya coefficient above which two groups may be one body."""
+
+
+def find_bodies(
+    movers: Movers,
+    contacts: Contacts,
+    colours: np.ndarray | None,
+    cuts: tuple[int, ...],
+    strictness: float,
+    tuned: GroupingParameters,
+    progress: Progress,
+) -> np.ndarray:
+    """A body from 0 for each track, where the tracks of `movers` are numbered from 0 without gaps."""
+    for step in agglomerate(contacts, movers.track.max() + 1, tuned.min_affinity):
+        progress.report("Joining tracks into bodies")
+        body, contacts = step
+    bins = None if colours is None else appearance.colour_bins(appearance.to_lab(colours))
+    while True:
+        progress.check()
+        paths, palettes = Paths.of(movers, body), _Palettes(bins, body, tuned.same_colours)
+        pairs = _attached_parts(paths, contacts, palettes, cuts, strictness, tuned)
+        if not len(pairs[0]):
+            pairs = _reidentified(paths, palettes, cuts, tuned, progress)
+        if not len(pairs[0]):
+            return body
+        merged = components(*pairs, body.max() + 1)
+        body, contacts = merged[body], contacts.between(merged)
+
+
+class _Palettes:
+    """The colours of each group, where they are known."""
+
+    def __init__(self, bins: np.ndarray | None, group: np.ndarray, least_overlap: float) -> None:
+        self._least_overlap = least_overlap
+        self._bins = None if bins is None else bins[np.argsort(group, kind="stable")]
+        self._starts = np.r_[0, np.cumsum(np.bincount(group))]
+
+    def match(self, one: int, other: int) -> bool:
+        if self._bins is None:
+            return True
+        colours = (self._bins[self._starts[group] : self._starts[group + 1]] for group in (one, other))
+        return appearance.overlap(*colours) > self._least_overlap
+
+
+def _attached_parts(
+    paths: Paths,
+    contacts: Contacts,
+    palettes: _Palettes,
+    cuts: tuple[int, ...],
+    strictness: float,
+    tuned: GroupingParameters,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a part and the group that it touches most, unless it shows that it moves on its own.
+
+    A limb swings, but it stays with its body; a fleeting patch has no time to show anything.
+    """
+    mass, life = paths.masses(), np.bincount(paths.group)
+    near = Contacts.joined([contacts, _near_misses(paths, cuts, tuned)]).between(np.arange(len(mass)))
+    part, whole = best_partners(near, near.touches)
+    host = np.full(len(mass), -1)
+    host[part] = np.where(mass[whole] >= mass[part], whole, -1)
+    others, together = paths.rows_of(host[paths.group], paths.frame)
+    rows, others = np.flatnonzero(together), others[together]
+
+    def total(values: np.ndarray | None) -> np.ndarray:
+        return np.bincount(paths.group[rows], values, len(mass))
+
+    shared = total(None)
+    reach = (paths.radius[rows] + paths.radius[others])[:, None]
+    slip = (paths.velocity[rows] - paths.velocity[others]) / reach
+    offset = (paths.centre[rows] - paths.centre[others]) / reach
+    slid = KEY_STRIDE * np.linalg.norm([total(axis) for axis in slip.T], axis=0)
+    scatter = sum(total(axis**2) - total(axis) ** 2 / np.maximum(shared, 1) for axis in offset.T)
+    # A whirling skirt slides without going anywhere. An even drift is √12 times its standard deviation.
+    drift = np.minimum(slid, np.sqrt(12 * np.abs(scatter) / np.maximum(shared, 1)))
+    stays = (total(paths.separation(rows, others) < tuned.touching) >= tuned.mostly * shared) & (
+        drift < tuned.max_drift * strictness
+    )
+    parts = np.flatnonzero((host >= 0) & (stays | (life <= tuned.fleeting)))
+    # A group that outlives its host may be another body, which came as the host left.
+    sure = (life <= tuned.fleeting) | (shared >= tuned.mostly * life)
+    parts = parts[[bool(sure[part]) or palettes.match(part, host[part]) for part in parts.tolist()]]
+    return parts, host[parts]
+
+
+def _near_misses(paths: Paths, cuts: tuple[int, ...], tuned: GroupingParameters) -> Contacts:
+    """Faint contacts between groups that are close in the same or the next key frame."""
+    key = np.unique(paths.frame, return_inverse=True)[1]
+    reach = tuned.touching * 2 * np.median(paths.radius)
+    places = np.c_[paths.centre, key * reach / 2]
+    partner = KDTree(places).query(places, range(2, 8))[1].clip(max=len(key) - 1)
+    row = np.broadcast_to(np.arange(len(key))[:, None], partner.shape)
+    shot = np.searchsorted(cuts, paths.frame, side="right")
+    close = (np.abs(paths.frame[row] - paths.frame[partner]) <= KEY_STRIDE) & (shot[row] == shot[partner])
+    close &= paths.separation(row, partner) < tuned.nearby
+    row, partner = row[close], partner[close]
+    count = NEAR_MISS * np.minimum(paths.n_tracks[row], paths.n_tracks[partner])
+    return Contacts(paths.group[row], paths.group[partner], count, np.zeros(len(row)))
+
+
+def _reidentified(
+    paths: Paths, palettes: _Palettes, cuts: tuple[int, ...], tuned: GroupingParameters, progress: Progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of groups that something in front has parted, in space or time. None is in two pairs."""
+    begins = np.flatnonzero(np.diff(paths.group, prepend=-1))
+    ends = np.r_[begins[1:], len(paths.group)]
+    first, last, mass = paths.frame[begins], paths.frame[ends - 1], paths.masses()
+    shot = np.searchsorted(cuts, first, side="right")
+    groups = np.flatnonzero(mass >= MIN_MASS)
+    groups = groups[np.argsort(first[groups], kind="stable")]
+    candidates = []
+    for rank, early in enumerate(groups):
+        progress.check()
+        for late in groups[rank + 1 : np.searchsorted(first[groups], last[early] + tuned.longest_hiding)]:
+            rows = np.arange(begins[early], ends[early]), np.arange(begins[late], ends[late])
+            if shot[early] != shot[late]:
+                break
+            fits = _travel_together if first[late] <= last[early] else _comes_back
+            if fits(paths, rows[0], rows[1], tuned) and palettes.match(int(early), int(late)):
+                candidates.append((min(mass[early], mass[late]), early, late))
+    pairs, taken = [], set[np.integer]()
+    for _, early, late in sorted(candidates, reverse=True):
+        if taken.isdisjoint((early, late)):
+            pairs.append((early, late))
+            taken.update((early, late))
+    earlier, later = np.array(pairs, int).reshape(-1, 2).T
+    return earlier, later
+
+
+def _travel_together(paths: Paths, early: np.ndarray, late: np.ndarray, tuned: GroupingParameters) -> bool:
+    _, a, b = np.intersect1d(paths.frame[early], paths.frame[late], assume_unique=True, return_indices=True)
+    early, late = early[a], late[b]
+    separation = np.median(paths.separation(early, late)) if len(early) else np.inf
+    weight = np.minimum(paths.n_tracks[early], paths.n_tracks[late])
+    slip = weight @ np.linalg.norm(paths.velocity[early] - paths.velocity[late], axis=1)
+    speed = weight @ np.linalg.norm(paths.velocity[early], axis=1)
+    return bool(
+        separation < tuned.farthest_part
+        and slip * max(separation, tuned.touching) < tuned.same_velocity * speed
+    )
+
+
+def _comes_back(paths: Paths, early: np.ndarray, late: np.ndarray, tuned: GroupingParameters) -> bool:
+    """Whether `late` begins on the way that `early` was going, and goes on that way."""
+    leaving, arriving = early[-END_KEYS:], late[:END_KEYS]
+    if paths.velocity[leaving].mean(0) @ paths.velocity[arriving].mean(0) < 0:
+        return False
+    way = (paths.velocity + paths.camera_velocity)[leaving].mean(0) * (
+        paths.frame[late[0]] - paths.frame[early[-1]]
+    )
+    jump = paths.centre[late[0]] - paths.centre[early[-1]]
+    miss = np.linalg.norm(jump - way * np.clip(jump @ way / (way @ way + 1e-9), 0, 1))
+    return bool(miss < tuned.nearby * max(paths.radius[early].max(), paths.radius[late].max()))

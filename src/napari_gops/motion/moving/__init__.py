@@ -1,0 +1,1 @@
+"""The moving scene: what departs from the background's motion."""

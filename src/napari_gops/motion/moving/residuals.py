@@ -1,0 +1,100 @@
+"""Each observation's residual to the background, as evidence that it moves."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from napari_gops.compiled import compiled
+from napari_gops.motion.moving.observations import SLIP_SHARE, Observations
+from napari_gops.motion.moving.parallax import beyond_parallax
+from napari_gops.motion.moving.parameters import MovingParameters, ResidualParameters
+from napari_gops.motion.moving.subspace import subspace_misfit
+
+TIME_BLUR = 2  # key frames
+BRIEFEST = 0.7  # of the usual length; a shorter track is taken to be no noisier
+MIN_ANCHORED = 0.3  # of a track's life; near scenery is often parted from the border by what passes it
+
+
+class Residuals(NamedTuple):
+    threshold: np.ndarray
+    """The speed at which an observation begins to count as moving."""
+    ratio: np.ndarray
+    """Its residual to the background over that threshold."""
+    evidence: np.ndarray
+    """The log odds, bounded, that it moves."""
+    misfit: np.ndarray
+    """Its `subspace_misfit`."""
+
+
+def background_residuals(seen: Observations, strictness: float, tuned: MovingParameters) -> Residuals:
+    """`strictness` scales the threshold."""
+    own = tuned.residuals
+    threshold = strictness * speed_thresholds(seen, own)
+
+    def evidence(ratio: np.ndarray) -> np.ndarray:
+        return (own.steepness * np.log(ratio + 1e-6)).clip(-own.max_evidence, own.max_evidence)
+
+    # A body that stops for a while is still a body.
+    speed, unexplained = (
+        np.maximum(now, _track_rms(seen, now)) for now in (seen.speed, beyond_parallax(seen))
+    )
+    # Scenery meets the ground without a jump in velocity, however near it is.
+    jump = minimax_to_root(seen.neighbours, seen.slip, unexplained)
+    ratio = speed ** (1 - own.jump_weight) * jump**own.jump_weight / threshold
+
+    misfit = subspace_misfit(seen, (seen.track_means(evidence(ratio)) < 0)[seen.track], tuned.subspace)
+    scenery = _anchored(seen, (misfit < 1) & (ratio > 0.5), threshold)
+    ratio = np.where(scenery, np.minimum(ratio, own.scenery_discount * misfit), ratio)
+    ratio[_track_rms(seen, seen.image_speed) < own.overlay_share * _track_rms(seen, seen.camera_speed)] = 0
+    return Residuals(threshold, ratio, evidence(ratio), misfit)
+
+
+def speed_thresholds(seen: Observations, tuned: ResidualParameters) -> np.ndarray:
+    """For each observation, the speed that noise alone could give it."""
+    noise, lengths = seen.key_percentiles(seen.speed, 20), seen.lengths[seen.track]
+    by_key = [
+        tuned.noise_multiple * np.minimum(noise, tuned.max_noise_rise * np.median(noise)),
+        tuned.fastest_share * seen.key_percentiles(seen.local_median(seen.speed), 98),
+        seen.key_percentiles(lengths, 50),
+    ]
+    noise, blur, usual_length = gaussian_filter1d(by_key, TIME_BLUR, mode="nearest")[:, seen.key]
+    noise /= np.maximum(lengths / usual_length, BRIEFEST) ** tuned.persistence
+    return np.sqrt(noise**2 + blur**2 + tuned.min_speed**2).astype(np.float32)
+
+
+def _anchored(seen: Observations, inlier: np.ndarray, threshold: np.ndarray) -> np.ndarray:
+    """The inliers to the subspace whose patch runs off the picture.
+
+    A boat that keeps a steady course is an inlier too. But scenery stands on something, so if it jumps
+    against the background all round, its foot is out of the picture.
+    """
+    patch = seen.patches(inlier, seen.slip < np.hypot(threshold, SLIP_SHARE * seen.speed)[:, None])
+    anchored = inlier & (np.bincount(patch, seen.at_border) > 0)[patch]
+    return (seen.track_means(anchored) > MIN_ANCHORED)[seen.track]
+
+
+def _track_rms(seen: Observations, values: np.ndarray) -> np.ndarray:
+    return np.sqrt(seen.track_means(values**2))[seen.track]
+
+
+def minimax_to_root(neighbours: np.ndarray, costs: np.ndarray, root_costs: np.ndarray) -> np.ndarray:
+    """For each node, the least over all paths to a shared root of the dearest edge on the path."""
+    dearest = root_costs.astype(np.float32)
+    _relax(neighbours.astype(np.intp, copy=False), costs.astype(np.float32, copy=False), dearest)
+    return dearest
+
+
+@compiled
+def _relax(neighbours: np.ndarray, costs: np.ndarray, dearest: np.ndarray) -> None:
+    """Bellman–Ford. Every node has its own edge to the root, so best paths are short and the sweeps few."""
+    changed = True
+    while changed:
+        changed = False
+        for node in range(len(neighbours)):
+            for slot in range(neighbours.shape[1]):
+                other = neighbours[node, slot]
+                mine, theirs = dearest[node], dearest[other]
+                through = max(min(mine, theirs), costs[node, slot])
+                if through < max(mine, theirs):
+                    dearest[node if mine > theirs else other], changed = through, True

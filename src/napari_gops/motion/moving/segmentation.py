@@ -1,0 +1,87 @@
+"""Label the background and each moving body of a clip of any length."""
+
+import numpy as np
+
+from napari_gops.motion.identity.grouping import find_bodies
+from napari_gops.motion.identity.linkage import Contacts
+from napari_gops.motion.identity.paths import Movers, Paths
+from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Labelling
+from napari_gops.motion.moving.foreground import moving_log_odds
+from napari_gops.motion.moving.parameters import MOVING, BodyParameters, MovingParameters
+from napari_gops.motion.moving.residuals import background_residuals
+from napari_gops.motion.moving.windows import views, windows
+from napari_gops.motion.trajectories import Trajectories
+from napari_gops.progress import Progress
+
+STRICTNESS_RANGE = 3  # thresholds are this many times higher at sensitivity 0, and lower at 1
+STRAY_EVIDENCE = 2.5  # a track that moves this clearly for this long, and is near no body, is drifting
+SURE = 6  # log odds; the sweeps count neighbours' evidence more than once, so this is no certainty yet
+
+
+def segment_footage(
+    tracks: Trajectories, sensitivity: float, progress: Progress, tuned: MovingParameters = MOVING
+) -> Labelling:
+    """Bodies are numbered from 2, the one with the most observations first."""
+    strictness = STRICTNESS_RANGE ** (1 - 2 * sensitivity)
+    log_odds, stray = np.full(len(tracks), -np.inf), np.zeros(len(tracks), bool)
+    movers, contacts, n_keys, n_observations = [], [], 0, 0
+    for view in views(tracks, windows(tracks, tuned.window), tuned, "Finding what moves", progress):
+        seen, residuals, core = view.seen, background_residuals(view.seen, strictness, tuned), view.in_core()
+        odds = moving_log_odds(seen, residuals, view.colours, strictness, tuned.foreground, progress)
+        judged = np.unique(seen.track[core])
+        # A track that moves in any window moves, though it may rest in others.
+        log_odds[view.ids[judged]] = np.maximum(log_odds[view.ids[judged]], odds[judged])
+        beside_body = seen.track_means((odds > 0)[seen.track][seen.neighbours].any(1)) > 0
+        drifts = (seen.track_means(residuals.evidence) * seen.weights > STRAY_EVIDENCE) & ~beside_body
+        stray[view.ids[judged]] = drifts[judged]
+        moving = core & (odds > 0)[seen.track]
+        movers.append(view.movers(moving))
+        contacts.append(view.contacts(moving, residuals.threshold))
+        n_keys, n_observations = n_keys + len(np.unique(seen.key[core])), n_observations + core.sum()
+
+    labels = np.where(stray | np.isinf(log_odds), UNASSIGNED, BACKGROUND).astype(np.int32)
+    moves = log_odds > 0
+    if moves.any():
+        rank = np.cumsum(moves, dtype=np.int32) - 1
+        moved = Movers.joined(movers)
+        moved = moved._replace(track=rank[moved.track])
+        colours = None if tracks.colours is None else tracks.colours[moves]
+        body = find_bodies(
+            moved,
+            Contacts.joined(contacts).between(rank),
+            colours,
+            tracks.cuts,
+            strictness,
+            tuned.grouping,
+            progress,
+        )
+        paths = Paths.of(moved, body)
+        sure = np.bincount(body[moved.track], log_odds[moves][moved.track]) / paths.masses()
+        matters = (sure >= tuned.bodies.min_log_odds * min(strictness, 1)) & _substantial(
+            paths, n_keys, n_observations, strictness, tuned.bodies
+        )
+        labels[moves] = _number(paths.masses() * matters)[body]
+    confidence = np.tanh(np.abs(log_odds) / SURE) * (labels != UNASSIGNED)
+    return Labelling(labels, confidence.astype(np.float32))
+
+
+def _substantial(
+    paths: Paths, n_keys: int, n_observations: int, strictness: float, tuned: BodyParameters
+) -> np.ndarray:
+    """Which groups are neither fleeting nor slight, in a clip with so many key frames and observations."""
+    mass, life = paths.masses(), np.bincount(paths.group)
+    largest = np.zeros(paths.frame.max() + 1)
+    np.maximum.at(largest, paths.frame, paths.n_tracks)
+    return (
+        (life >= min(tuned.min_keys * strictness, n_keys / 2))
+        & (mass >= life * min(tuned.min_tracks * strictness, tuned.min_share * n_observations / n_keys))
+        & (mass >= tuned.minor_share * strictness**2 * np.bincount(paths.group, largest[paths.frame]))
+    )
+
+
+def _number(mass: np.ndarray) -> np.ndarray:
+    """Each group's label, the heaviest first. Those of no mass are unassigned."""
+    ranked = np.argsort(-mass, kind="stable")[: min(np.count_nonzero(mass), MAX_LABEL - BACKGROUND)]
+    labels = np.full(len(mass), UNASSIGNED)
+    labels[ranked] = BACKGROUND + 1 + np.arange(len(ranked))
+    return labels

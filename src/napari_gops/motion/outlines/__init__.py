@@ -1,0 +1,1 @@
+"""Outlines that are stored: followed from a click, painted, or learned."""

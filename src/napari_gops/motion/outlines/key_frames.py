@@ -1,0 +1,130 @@
+"""Mend each object's outline on key frames, and carry the outlines to the frames between."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from napari_gops.lazy import LazyStack
+from napari_gops.motion.detections import Detection, Detections
+from napari_gops.motion.frames import Frames
+from napari_gops.motion.masks.refinement import RefinementParameters
+from napari_gops.motion.outlines.flow import Flow, overlap
+from napari_gops.motion.outlines.outliners import Outliner
+from napari_gops.progress import Progress
+
+
+@dataclass(frozen=True)
+class KeyFrameParameters:
+    stride: int = 6
+    """Frames. Limbs move too far for flow to carry them much longer."""
+    agreement: float = 0.8
+    """Outlines that are carried in from both sides and overlap less call for another key frame,"""
+    least_stride: int = 3
+    """unless the key frames are already this close."""
+    carried_weight: float = 3
+    """Log odds, shared between the key frames on either side by their nearness."""
+    found_weight: float = 1.5
+    """Log odds from the frame's own rough mask, which knows what has come into view."""
+    refinement: RefinementParameters = field(
+        default_factory=lambda: RefinementParameters(0.4, 0.4, edge_window=1, n_rounds=1)
+    )
+
+
+KEY_FRAMES = KeyFrameParameters()
+
+
+def mended_outlines(
+    frames: Frames,
+    masks: LazyStack,
+    span: range,
+    outliner: Outliner,
+    progress: Progress,
+    tuned: KeyFrameParameters = KEY_FRAMES,
+) -> Detections:
+    """An outline in place of each object's mask, in each frame of `span`."""
+    keys = (
+        np.linspace(span[0], span[-1], 1 + -(-(len(span) - 1) // tuned.stride)).round().astype(int).tolist()
+    )
+    parts, at_start = [Detections.of()], dict[int, Detection]()
+    for start, stop in pairwise(keys):
+        pictures, labels = zip(
+            *((frames.colour(index, frames.size), masks[index]) for index in range(start, stop + 1)),
+            strict=True,
+        )
+        rows, at_stop = [], {}
+        for motion in np.unique(np.concatenate([plane[plane > 0] for plane in labels])).tolist():
+            progress.report("Outlining key frames", start - span[0], len(span))
+            rough = [plane == motion for plane in labels]
+            first = (
+                _pasted(at_start[motion], rough[0])
+                if motion in at_start
+                else _mended(pictures, rough, 0, outliner)
+            )
+            last = _mended(pictures, rough, -1, outliner)
+            outlines = [first, *_between(pictures, rough, first, last, outliner, tuned), last]
+            at_stop[motion] = Detection.from_mask(stop, motion, last)
+            kept = range(start > span[0], len(rough))
+            rows += [Detection.from_mask(start + i, motion, outlines[i]) for i in kept if rough[i].any()]
+        parts.append(Detections.of(rows))
+        at_start = at_stop
+    return Detections.joined(parts)
+
+
+def _mended(
+    pictures: tuple[np.ndarray, ...], rough: list[np.ndarray], index: int, outliner: Outliner
+) -> np.ndarray:
+    return outliner.mended(pictures[index], rough[index]) if rough[index].any() else rough[index]
+
+
+def _pasted(row: Detection, like: np.ndarray) -> np.ndarray:
+    mask = np.zeros_like(like)
+    mask[row.box[1] : row.box[3], row.box[0] : row.box[2]] = row.bitmap
+    return mask
+
+
+def _between(
+    pictures: tuple[np.ndarray, ...],
+    rough: list[np.ndarray],
+    first: np.ndarray,
+    last: np.ndarray,
+    outliner: Outliner,
+    tuned: KeyFrameParameters,
+) -> list[np.ndarray]:
+    """The outlines between two key frames. Where those disagree halfway, that frame becomes a key frame."""
+    forwards = list(_carried(pictures[:-1], rough[:-1], first))
+    backwards = [mask for _, mask in _carried(pictures[:0:-1], rough[:0:-1], last)][::-1]
+
+    def blended(index: int) -> np.ndarray:
+        (flow, early), late = forwards[index - 1], backwards[index - 1]
+        if flow is None:
+            return rough[index]
+        way, belief = index / (len(rough) - 1), flow.close_up.belief
+        carried = (1 - way) * belief(early) + way * belief(late)
+        log_odds = tuned.carried_weight * carried + tuned.found_weight * belief(rough[index])
+        return flow.outline(log_odds, tuned.refinement)
+
+    half = len(rough) // 2
+    if (
+        len(rough) - 1 > tuned.least_stride
+        and rough[half].any()
+        and overlap(forwards[half - 1][1], backwards[half - 1]) < tuned.agreement
+    ):
+        middle = outliner.mended(pictures[half], rough[half])
+        return [
+            *_between(pictures[: half + 1], rough[: half + 1], first, middle, outliner, tuned),
+            middle,
+            *_between(pictures[half:], rough[half:], middle, last, outliner, tuned),
+        ]
+    return [blended(index) for index in range(1, len(rough) - 1)]
+
+
+def _carried(
+    pictures: tuple[np.ndarray, ...], rough: list[np.ndarray], mask: np.ndarray
+) -> Iterator[tuple[Flow | None, np.ndarray]]:
+    """In each picture after the first. Where there is nothing to carry, the rough mask takes over."""
+    for (before, after), found in zip(pairwise(pictures), rough[1:], strict=True):
+        flow = Flow(before, after, mask | found) if mask.any() and found.any() else None
+        mask = found if flow is None else flow.close_up.mask(flow.carried(mask), mask.shape)
+        yield flow, mask

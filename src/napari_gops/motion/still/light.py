@@ -1,0 +1,42 @@
+"""How much brighter or dimmer a frame is than the empty scene: flicker, a lamp switched, or bleaching."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+N_PROBES = 1500  # values; a gain and an offset need no more
+DARK = 16  # grey levels; the ratio of two darker values says little about the gain
+N_FITS = 3
+MIN_GAIN = 0.05
+
+
+class Light(NamedTuple):
+    gain: float
+    offset: float
+
+
+def fit_light(picture: np.ndarray, scene: np.ndarray) -> Light:
+    """`picture` ≈ gain × `scene` + offset, for most pixels. Objects are the outliers."""
+    stride = max(int(np.sqrt(scene.size / N_PROBES)), 1)
+    seen, usual = (
+        image[stride // 2 :: stride, stride // 2 :: stride].astype(np.float32).ravel()
+        for image in (picture, scene)
+    )
+    gain = first_gain = _middle((seen + DARK) / (usual + DARK))
+    offset = _middle(seen - gain * usual)
+    for _ in range(N_FITS):
+        squares = np.square(seen - gain * usual - offset)
+        weights = 1 / np.square(1 + squares / (9 * _middle(squares) + 1))
+        weights /= weights.sum()
+        centred = usual - (mean := weights @ usual)
+        # A plain floor cannot tell gain from offset, and there the ratio decides.
+        gain = float(
+            (weights @ (centred * seen) + DARK * first_gain) / (weights @ (centred * centred) + DARK)
+        )
+        offset = float(weights @ seen - gain * mean)
+    return Light(max(gain, MIN_GAIN), offset)
+
+
+def _middle(values: np.ndarray) -> float:
+    """The median, without the cost of numpy's checks."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])

@@ -1,0 +1,132 @@
+"""Where to start new tracks: one in each cell of a grid that has lost its own."""
+
+import math
+
+import cv2
+import numpy as np
+
+from napari_gops.compiled import compiled
+from napari_gops.motion.frames import Size
+from napari_gops.motion.points import pixels_of
+
+MIN_CELL = 4  # pixels; closer features would share nearly all of their patch
+MOST_PER_CELL = 2  # tracks pile up at the edge of an object that covers them
+# The smaller eigenvalue of the gradients, in OpenCV's units: a slope of about a grey level a pixel.
+# It is low on purpose, since smooth and blurred objects need tracks most.
+MIN_CORNERNESS = 2e-5
+AMPLE_CORNERNESS = 2e-3  # more than this tracks no better
+CORNER_PATCH = 7
+CORNER_UNIT = 1 / (4 * CORNER_PATCH * 255) ** 2  # from sums of Sobel's slopes to those units
+FAINT_EDGE = 10  # grey levels
+BLACK = 24  # the brightest grey level of a black bar after compression
+
+
+class FeatureGrid:
+    """Keeps about `n_features` points spread evenly over frames of one size."""
+
+    def __init__(self, size: Size, n_features: int) -> None:
+        width, height = size
+        self._cell = min(max(MIN_CELL, round(np.sqrt(width * height / n_features))), width, height)
+        self._shape = height // self._cell, width // self._cell
+
+    def crowded(self, points: np.ndarray) -> np.ndarray:
+        """Which points, given oldest first, share their cell with enough older ones."""
+        cells = self._cells(points)
+        order = np.argsort(cells.astype(np.min_scalar_type(cells.max(initial=0))), kind="stable")  # by radix
+        ranked = cells[order]
+        crowded = np.zeros(len(points), bool)
+        crowded[order[MOST_PER_CELL:]] = ranked[MOST_PER_CELL:] == ranked[:-MOST_PER_CELL]
+        return crowded
+
+    def replenish(self, grey: np.ndarray, points: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+        """A new point for each empty cell that has texture, away from `points` and where `allowed` is 1.
+
+        It lies near a corner but on no edge: a point on an outline would belong to neither side.
+        """
+        cell, (n_rows, n_columns) = self._cell, self._shape
+        empty = np.bincount(self._cells(points), minlength=n_rows * n_columns) == 0
+        rows, columns = np.divmod(np.flatnonzero(empty), n_columns)
+        taken = np.zeros(grey.shape, np.uint8)
+        taken[pixels_of(points)] = 1
+        free = allowed > cv2.dilate(taken, np.ones((cell | 1, cell | 1), np.uint8))
+        return best_corners(grey, free, np.column_stack([columns, rows]) * cell, cell)
+
+    def _cells(self, points: np.ndarray) -> np.ndarray:
+        y, x = pixels_of(points)
+        n_rows, n_columns = self._shape
+        return np.minimum(y // self._cell, n_rows - 1) * n_columns + np.minimum(
+            x // self._cell, n_columns - 1
+        )
+
+
+def best_corners(grey: np.ndarray, free: np.ndarray, cells: np.ndarray, side: int) -> np.ndarray:
+    """The x and y of the best `free` pixel in each square that has one. `cells` are their first pixels."""
+    reach = (CORNER_PATCH // 2,) * 4
+    slope_x, slope_y = cv2.spatialGradient(cv2.copyMakeBorder(grey, *reach, cv2.BORDER_REFLECT_101))
+    edge = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    found = np.full(cells.shape, -1, np.float32)
+    xx, xy, yy = np.zeros((3, side + CORNER_PATCH, side + CORNER_PATCH), np.int64)
+    _best_corners(
+        slope_x, slope_y, edge, np.ascontiguousarray(free), cells.astype(np.uint32), xx, xy, yy, found
+    )
+    return found.compress(found[:, 0] >= 0, axis=0)
+
+
+@compiled
+def _best_corners(
+    slope_x: np.ndarray,
+    slope_y: np.ndarray,
+    edge: np.ndarray,
+    free: np.ndarray,
+    cells: np.ndarray,
+    sum_xx: np.ndarray,
+    sum_xy: np.ndarray,
+    sum_yy: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Most cells hold a track, so only the others get a summed-area table of the structure tensor."""
+    width = len(sum_xx) - 1
+    for cell in range(len(cells)):
+        left, top = cells[cell, 0], cells[cell, 1]
+        for i in range(width):
+            xx = xy = yy = 0
+            for j in range(width):
+                dx, dy = slope_x[top + i, left + j], slope_y[top + i, left + j]
+                xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
+                sum_xx[i + 1, j + 1] = sum_xx[i, j + 1] + xx
+                sum_xy[i + 1, j + 1] = sum_xy[i, j + 1] + xy
+                sum_yy[i + 1, j + 1] = sum_yy[i, j + 1] + yy
+        best = 0.0
+        for i in range(width + 1 - CORNER_PATCH):
+            for j in range(width + 1 - CORNER_PATCH):
+                if not free[top + i, left + j]:
+                    continue
+                below, right = i + CORNER_PATCH, j + CORNER_PATCH
+                xx = sum_xx[below, right] - sum_xx[below, j] - sum_xx[i, right] + sum_xx[i, j]
+                xy = sum_xy[below, right] - sum_xy[below, j] - sum_xy[i, right] + sum_xy[i, j]
+                yy = sum_yy[below, right] - sum_yy[below, j] - sum_yy[i, right] + sum_yy[i, j]
+                cornerness = CORNER_UNIT / 2 * (xx + yy - math.sqrt((xx - yy) * (xx - yy) + 4 * xy * xy))
+                # The fourth power of the merit, which saves two roots.
+                harshness = edge[top + i, left + j] + FAINT_EDGE
+                merit = min(cornerness, AMPLE_CORNERNESS) / (harshness * harshness * harshness * harshness)
+                if cornerness > MIN_CORNERNESS and merit > best:
+                    best, found[cell, 0], found[cell, 1] = merit, left + j, top + i
+
+
+def picture_area(grey: np.ndarray, margin: int) -> np.ndarray:
+    """1 where a patch lies inside the frame and clear of black bars, whose edges seem to stand still."""
+    top, bottom = _between_bars(grey)
+    left, right = _between_bars(grey.T)
+    area = np.zeros_like(grey)
+    area[top + margin : max(bottom - margin, 0), left + margin : max(right - margin, 0)] = 1
+    return area
+
+
+def _between_bars(grey: np.ndarray) -> tuple[int, int]:
+    """The range of rows between two bars. Bars end in a straight edge, and a dark backdrop does not."""
+    if grey[0].max() > BLACK:
+        return 0, len(grey)
+    lit = np.flatnonzero(grey.max(axis=1) > BLACK)
+    if lit.size < 3 or (grey[[lit[1], lit[-2]]] > BLACK).mean() < 0.5:
+        return 0, len(grey)
+    return int(lit[0]), int(lit[-1]) + 1

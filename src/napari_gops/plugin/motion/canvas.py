@@ -1,0 +1,131 @@
+"""What all the layers of one result share: where they lie, and how they are named and coloured."""
+
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari import layers
+from napari.utils.colormaps import Colormap
+
+from napari_gops.io.colours import label_rgba
+from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.plugin.layers import placement
+from napari_gops.plugin.motion.placing import layer_arguments
+from napari_gops.plugin.motion.plane import Plane
+from napari_gops.plugin.motion.source import Source
+
+if TYPE_CHECKING:
+    from napari_gops.runs.result import MotionResult
+
+FAINT = 0.3  # the opacity of tracks that lie on no object
+MAX_TRACK_AXES = 4  # napari's Tracks layer has no more, and time is the first
+
+
+def track_rgba(motions: Any) -> np.ndarray:
+    colours = label_rgba(motions)
+    colours[np.asarray(motions) <= BACKGROUND, 3] = FAINT
+    return colours
+
+
+def own_placement(result: "MotionResult") -> dict[str, Any]:
+    if (known := result.settings.analysis.placement) is not None and result.trajectories.points.shape[1] == 2:
+        return layer_arguments(known, Plane.whole(3))
+    spacing = result.spacing or (1.0,) * result.trajectories.points.shape[1]
+    return {"scale": (1.0, *spacing[::-1]), "units": ("pixel", *[result.unit] * len(spacing))}
+
+
+class _Palette(Colormap):
+    """Labels straight to their colours. napari's own label colormaps first build a table of every value."""
+
+    def map(self, values: Any) -> np.ndarray:
+        return track_rgba(values)
+
+
+class Tracks(layers.Tracks):
+    """Rows of id, t, y and x over a stack with more axes than a Tracks layer can have, such as TZCYX.
+
+    napari would tie its time to the slider next to y. It is told the frame instead, and claims no room on
+    that slider. napari takes a layer's type from the name of its class.
+    """
+
+    frame = 0
+
+    @property
+    def current_time(self) -> int:
+        return self.frame
+
+    @property
+    def _extent_data(self) -> np.ndarray:
+        return super()._extent_data * (0, 1, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    source: Source | None
+    plane: Plane
+    name: str
+    metadata: dict
+    like: layers.Layer
+    """The layer whose placement they take: the source's, or else a stand-in."""
+
+    def arguments(self, kind: str, n_axes: int | None = None) -> dict[str, Any]:
+        """For a layer with the source's last `n_axes` axes, or with all of them."""
+        common = {"name": f"{self.name} {kind}", "metadata": self.metadata, "blending": "translucent"}
+        return common | self._placement(n_axes or self.plane.ndim)
+
+    def flat_arguments(self, kind: str) -> dict[str, Any]:
+        """For a layer of y and x alone, which shows in every frame and is no picture of the result."""
+        if self.plane.axes[1:] != (self.plane.ndim - 2, self.plane.ndim - 1):
+            raise ValueError("This needs a flat picture whose y and x are the layer's last two axes.")
+        return self.arguments(kind, 2) | {"metadata": {}}
+
+    def line_up(self, layer: layers.Layer) -> None:
+        """Follow a change to the source layer's scale, translation or units."""
+        for name, value in self._placement(layer.ndim).items():
+            setattr(layer, name, value)
+
+    def embedded(self, clip: Any) -> Any:
+        return self.plane.embed(clip, self.source.data.shape) if self.source else clip
+
+    @property
+    def can_have_tracks(self) -> bool:
+        return self._time_leads or self.plane.axes[1:] == (self.plane.ndim - 2, self.plane.ndim - 1)
+
+    def track_rows(self, ids: np.ndarray, frames: np.ndarray, points: np.ndarray) -> np.ndarray:
+        axes = range(self.plane.axes[0], self.plane.ndim) if self._time_leads else self.plane.axes
+        return np.column_stack([ids, self.plane.coordinates(frames, points)[:, axes]])
+
+    def tracks_layer(self, kind: str, rows: np.ndarray, features: dict, **style: Any) -> layers.Tracks:
+        """Coloured by the feature `motion`."""
+        return (layers.Tracks if self._time_leads else Tracks)(
+            rows,
+            features=features,
+            color_by="motion",
+            colormaps_dict={"motion": _Palette(colors=["black", "white"])},
+            **style,
+            **self.arguments(kind, rows.shape[1] - 1),
+        )
+
+    @property
+    def _time_leads(self) -> bool:
+        time = self.plane.axes[0]
+        return self.plane.ndim - time <= MAX_TRACK_AXES and min(self.plane.axes) == time
+
+    def _placement(self, n_axes: int) -> dict[str, Any]:
+        return placement(self.like, range(self.plane.ndim - n_axes, self.plane.ndim))
+
+
+def redraw_tracks(layer: layers.Tracks, rows: np.ndarray, features: dict) -> None:
+    colour_by = layer.color_by
+    with warnings.catch_warnings():  # new data drops the features, and napari warns of that
+        warnings.filterwarnings("ignore", "Previous color_by key")
+        layer.data = rows
+    layer.features = features
+    layer.color_by = colour_by if colour_by in layer.features else "motion"
+
+
+def show_frame(layer: layers.Layer, frame: int) -> None:
+    if isinstance(layer, Tracks) and layer.frame != frame:
+        layer.frame = frame
+        layer.refresh(thumbnail=False, extent=False)

@@ -1,0 +1,31 @@
+"""Which settings do nothing on the route that a run would take, and why."""
+
+from napari_gops.motion.settings import MotionSettings, Scene, TrackerSettings
+
+
+def idle_settings(
+    settings: MotionSettings, found: Scene | None, *, has_pictures: bool, needs_tracks: bool = False
+) -> dict[str, str]:
+    """The reason for each, by its name. `found` is the scene that Auto chose, once that is known.
+
+    `needs_tracks` says that the clip is known to have no empty scene to go by.
+    """
+    scene = found if settings.scene == "auto" else settings.scene
+    reasons: dict[str, str] = {}
+    if not has_pictures:
+        reasons |= dict.fromkeys(TrackerSettings.model_fields, "The input is already tracks.")
+        reasons |= dict.fromkeys(("outlines", "sam_model"), "Tracks alone have no outlines.")
+    elif settings.outlines != "sam":
+        reasons["sam_model"] = "The fast outlines need no model."
+    if settings.n_motions == 1:
+        reasons |= dict.fromkeys(("sensitivity", "method"), "With one motion there is nothing to tell apart.")
+    elif settings.method != "default":
+        reasons["scene"] = "The methods for comparison take every scene as rigid."
+        reasons["sensitivity"] = "The methods for comparison have no sensitivity."
+    elif scene == "rigid" and settings.n_motions is not None:
+        reasons["sensitivity"] = "In a rigid scene it only chooses the number of motions, which you gave."
+    elif scene == "still" and has_pictures and not needs_tracks:
+        reasons |= dict.fromkeys(
+            ("n_features", "max_error"), "In a still scene, features are put on the objects that are found."
+        )
+    return reasons

@@ -1,0 +1,106 @@
+"""What the table and the plot show of a result, worked out on a background thread."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+
+from napari_gops.io.colours import label_hex
+from napari_gops.progress import Progress
+
+if TYPE_CHECKING:
+    from napari_gops.analysis.measurements import Measurements
+    from napari_gops.analysis.tables import Tables
+    from napari_gops.runs.result import MotionResult
+
+FROM_TRACKS = ("rotation", "scale")
+"""The quantities that only `MotionResult.measure` gives."""
+MAX_CURVES = 12  # those that last longest; any other can be chosen
+Curve = tuple[np.ndarray, np.ndarray, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    result: "MotionResult"
+    tables: "Tables"
+    summary: pd.DataFrame
+    frames: pd.DataFrame
+    of_tracks: "Measurements | None"
+
+    @classmethod
+    def of(cls, result: "MotionResult", with_tracks: bool, progress: Progress) -> Self:
+        from napari_gops.runs.measuring import tables_of
+
+        tables = tables_of(result, result.settings.analysis, progress)
+        of_tracks = result.measure(progress) if with_tracks else None
+        return cls(result, tables, tables.summary(), tables.frames(), of_tracks)
+
+    @property
+    def clock(self) -> np.ndarray:
+        return self.tables.clock[:-1]
+
+    def quantities(self) -> list[str]:
+        """The columns that can be plotted."""
+        named = [name for name in ("speed", "distance", "area", *"xyz") if name in self.frames]
+        named += [name for name in self.frames if name.startswith("intensity_")]
+        return [name for name in named if name == "speed" or self.frames[name].notna().any()] + list(
+            FROM_TRACKS
+        )
+
+    def curves(
+        self, quantity: str, chosen: tuple[int, ...], *, from_tracks: bool
+    ) -> tuple[dict[int, Curve], str]:
+        """Each motion's times, values and colour, and the unit of the values."""
+        columns, name, unit = self.frames, quantity, self.unit_of(quantity)
+        if from_tracks and self.of_tracks is not None:
+            name = "relative_" * self.result.settings.analysis.remove_drift + quantity
+            columns, unit = self.of_tracks.columns, self.of_tracks.units.get(name, "")
+        if name not in columns:
+            return {}, unit
+        motions, frames, values = (np.asarray(columns[key]) for key in ("motion", "frame", name))
+        longest = np.sort(np.argsort(-np.bincount(motions), kind="stable")[:MAX_CURVES])
+        curves = {}
+        for motion in chosen or longest.tolist():
+            rows = slice(*np.searchsorted(motions, [motion, motion + 1]))
+            if rows.stop > rows.start:
+                curve = np.full(len(self.clock), np.nan)  # a gap where it is not seen
+                curve[frames[rows]] = values[rows]
+                curves[motion] = self.clock, curve, label_hex(motion)
+        return curves, unit
+
+    def unit_of(self, column: str) -> str:
+        length, time = self.tables.calibration.unit, self.tables.calibration.time_unit
+        if column in ("speed", "mean_speed", "max_speed", "rest_speed"):
+            return f"{length}/{time}"
+        if column in ("distance", "displacement", *"xyz"):
+            return length
+        if column in ("area", "mean_area"):
+            return f"{length}²"
+        return (
+            time if column in ("rest_time", "duration") or column.startswith(("time_in_", "latency_")) else ""
+        )
+
+    def statement(self) -> str:
+        """The counts at each line, the scale and the smoothing."""
+        calibration, settings, parts = self.tables.calibration, self.tables.settings, []
+        for name, line in settings.lines.items():
+            forward, backward = (self.summary[f"{way}_{name}"].sum() for way in ("forward", "backward"))
+            across, down = np.subtract(line[-1], line[0])
+            way = (
+                ("down" if across > 0 else "up")
+                if abs(across) >= abs(down)
+                else ("left" if down > 0 else "right")
+            )
+            parts.append(f"{name}: {forward} forward ({way}), {backward} backward.")
+        if calibration.spacing is None:
+            parts.append(f"In {calibration.unit} on the ground.")
+        elif calibration.unit != "pixel":
+            parts.append(f"1 pixel = {calibration.spacing[1]:.3g} {calibration.unit}.")
+        else:
+            parts.append("In pixels.")
+        if self.tables.drift is not None and self.tables.drift.basis == "objects":
+            parts.insert(0, "The background is blank, so the objects' common movement is taken for drift.")
+        widths = sorted(set(self.summary["smoothing"].clip(lower=1))) or [1]
+        span = f"{widths[0]} to {widths[-1]}" if len(widths) > 1 else widths[0]
+        return " ".join([*parts, f"Smoothed over {span} frames." if widths[-1] > 1 else "Not smoothed."])

@@ -1,0 +1,130 @@
+"""Trying the settings on the few seconds round the slider."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from magicgui.widgets import CheckBox
+from napari.components import ViewerModel
+from napari.layers import Labels, Layer
+from qtpy.QtCore import QTimer
+
+from napari_gops.motion.settings import MotionSettings
+from napari_gops.plugin.form import SettingsForm
+from napari_gops.plugin.latest import Latest
+from napari_gops.plugin.layout import wrapped
+from napari_gops.plugin.motion.draft import Draft
+from napari_gops.plugin.motion.inputs import Inputs
+from napari_gops.plugin.motion.job import findings, preview_source
+from napari_gops.plugin.motion.source import Source
+from napari_gops.plugin.run_controls import RunControls
+
+if TYPE_CHECKING:
+    from napari_gops.runs.result import MotionResult
+
+REST_MILLISECONDS = 300  # for which the settings and the slider must stay as they are
+
+
+class Preview:
+    def __init__(
+        self, viewer: ViewerModel, inputs: Inputs, form: SettingsForm[MotionSettings], run: RunControls
+    ) -> None:
+        self._viewer, self._inputs, self._form, self._run = viewer, inputs, form, run
+        self.switch = CheckBox(
+            text="Preview",
+            tooltip=wrapped(
+                "Outline the objects in the few seconds round the slider, and again whenever a setting "
+                "changes. What rests throughout those seconds may be left out."
+            ),
+        )
+        self.draft = Draft(viewer, "preview")
+        self._working = Latest()
+        self._served: tuple[Source, range] | None = None
+        self._rest = QTimer(self.switch.native)
+        self._rest.setSingleShot(True)
+        self._rest.timeout.connect(self._start)
+
+        self.switch.changed.connect(self._on_switch)
+        for control in (*form.controls.values(), inputs.time_axis, inputs.region, inputs.inside):
+            control.changed.connect(self._outdate)
+        inputs.layer.changed.connect(self._on_layer)
+        run.busy_changed.connect(self._on_layer)
+        viewer.dims.events.point.connect(self._on_slider)
+        viewer.layers.events.removed.connect(self._on_removed)
+        self._on_layer()
+
+    @property
+    def busy(self) -> bool:
+        return self._rest.isActive() or self._working.busy
+
+    def stop(self) -> None:
+        self.switch.value = False
+
+    def _on_switch(self, is_on: bool) -> None:
+        if is_on:
+            self._start()
+            return
+        self._rest.stop()
+        self._working.cancel()
+        self.draft.clear()
+        if not self._run.busy:
+            self._run.say("")
+
+    def _on_layer(self) -> None:
+        self.stop()
+        self.switch.enabled = self._inputs.is_video and not self._run.busy
+
+    def _on_removed(self) -> None:
+        if self.draft.layer is not None and self.draft.layer not in self._viewer.layers:
+            self.stop()
+
+    def _on_slider(self) -> None:
+        if not self.switch.value or not self._inputs.is_video:
+            return
+        source, frames = self._served or (None, range(0))
+        now = self._inputs.source()
+        if not now.is_same(source) or now.frame_on_screen(self._viewer.dims) not in frames:
+            self._outdate()
+
+    def _outdate(self) -> None:
+        if self.switch.value:
+            self._served = None
+            self._working.cancel()
+            self._rest.start(REST_MILLISECONDS)
+
+    def _start(self) -> None:
+        self._served = None
+        self._run.say("Previewing…")
+        with self._run.reporting_errors(), self._cleared_on_error():
+            source, settings = self._inputs.source(), self._form.settings
+            read_region, frame = self._inputs.region_reader(source), source.frame_on_screen(self._viewer.dims)
+            if isinstance(region := self._inputs.region.value, Layer):
+                (region.events.paint if isinstance(region, Labels) else region.events.data).connect(
+                    self._outdate
+                )
+            self._served = source, range(frame, frame + 1)
+            self._working.start(
+                lambda progress: preview_source(source, settings, read_region(progress), frame, progress),
+                partial(self._show, source, settings),
+            )
+
+    def _show(self, source: Source, settings: MotionSettings, outcome: Future["MotionResult"]) -> None:
+        with self._run.reporting_errors(), self._cleared_on_error():
+            result = outcome.result()
+            frames = result.settings.tracker.frames_of(result.trajectories.n_frames)
+            self._served = source, frames
+            self.draft.show(result, source)
+            said = [f"Preview of frames {frames[0]:,} to {frames[-1]:,}: {findings(result)}."]
+            said += ["The outlines are the fast ones."] * (settings.outlines == "sam")
+            self._run.say(" ".join([*said, *result.notes]))
+
+    @contextmanager
+    def _cleared_on_error(self) -> Iterator[None]:
+        """Outlines from other settings must not stand for these."""
+        try:
+            yield
+        except Exception:
+            self.draft.clear()
+            raise

@@ -1,0 +1,31 @@
+"""Loading and compiling while the user is still choosing a clip."""
+
+from functools import cache
+from importlib import import_module
+
+import numpy as np
+from napari.layers import Shapes
+
+from napari_gops.plugin.worker import Worker
+from napari_gops.progress import Progress
+
+
+@cache
+def warm_up() -> None:
+    """Once in a process, in the background. It takes a second or two, and longer after an install."""
+    Worker(rehearse).start()
+
+
+def rehearse(progress: Progress) -> None:
+    """Run each route on a tiny clip in which animals cross, so that all their kernels are ready."""
+    from napari_gops.motion.settings import MotionSettings
+    from napari_gops.motion.synthetic import Camera, arena
+    from napari_gops.runs.motion import segment_video
+
+    grey = np.asarray(arena(4, 16, Camera(size=(128, 96), texture=20), radii=(12, 8), crossing=True))
+    clip = np.stack([grey, grey, np.full_like(grey, 128)], axis=3)
+    for settings in MotionSettings(scene="still"), MotionSettings(scene="moving"):
+        segment_video(clip, settings=settings, progress=progress).masks[0]
+    import_module("napari_gops.runs.exports")
+    progress.check()
+    Shapes()  # napari compiles for its first one, which would otherwise hold the window

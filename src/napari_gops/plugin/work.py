@@ -1,0 +1,42 @@
+"""What a user can change and lose: a run or a clustering, held in the metadata of the layers that show it."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+from napari.layers import Layer
+from psygnal import Signal
+
+
+class Work(ABC):
+    changed = Signal()
+    """The result, what is chosen in it, or whether it is saved."""
+    extension: ClassVar[str]
+    """Of the file that `result.save` writes."""
+    name: str
+    result: Any
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        """napari copies the metadata of a layer that is duplicated."""
+        return self
+
+    @property
+    @abstractmethod
+    def is_unsaved(self) -> bool:
+        """Whether it holds changes of the user's that no file does."""
+
+    @abstractmethod
+    def mark_saved(self, result: Any) -> None:
+        """Say which result a file now holds, if any."""
+
+    @abstractmethod
+    def is_shown_by(self, layer: Layer) -> bool:
+        """A duplicate of one of its layers has the same metadata, but does not show it."""
+
+    @abstractmethod
+    def all_layers(self) -> list[Layer]:
+        """From the bottom up, its source's included."""
+
+
+def work_of(layer: Layer) -> Work | None:
+    held = (value for value in layer.metadata.values() if isinstance(value, Work))
+    return next((work for work in held if work.is_shown_by(layer)), None)

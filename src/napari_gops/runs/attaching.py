@@ -1,0 +1,73 @@
+"""What a run takes from the clip that it came from."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from napari_gops.io.clips.frames import Clip, as_frames
+from napari_gops.io.clips.stacks import FileStack
+from napari_gops.io.clips.video import open_video
+from napari_gops.io.saved.run_file import Run
+from napari_gops.io.saved.video_link import fingerprint, mark_of
+from napari_gops.io.units import PIXEL, length_ratio
+from napari_gops.motion.trajectories import Trajectories
+
+_ATTACH_IT = "If it is the same footage, attach it with Locate video or with_video()."
+
+
+def fields_from_clip(run: Run, clip: Clip) -> dict[str, Any]:
+    """What changes in a run that is given this clip. Its own clock and scale come before the file's."""
+    tracks = _in_pixels(run.trajectories, clip)
+    reach = [tracks.points[:, axis].max(initial=0) for axis in (0, 1)]
+    if len(clip) <= tracks.spans.max(initial=0) or np.any(np.greater(reach, clip.size)):
+        raise ValueError(
+            f"This is not the clip that the tracks came from: they run past its {len(clip)} frames "
+            f"of {clip.size[0]} × {clip.size[1]} pixels."
+        )
+    unscaled = tracks is not run.trajectories or (run.unit == PIXEL and set(run.spacing or [1]) == {1})
+    spacing = clip.spacing and (*clip.spacing, clip.whole.z_step or 1.0)[: tracks.points.shape[1]]
+    notes = [note for note in run.notes if not note.endswith(_ATTACH_IT)]
+    return {
+        "trajectories": tracks,
+        "frames": clip,
+        "video_path": clip.path,
+        "video_mark": mark_of(clip.array) if isinstance(clip.array, FileStack) else None,
+        "times": clip.times if run.times is None else run.times,
+        "beats": clip.beats if run.beats is None else run.beats,
+        "notes": tuple(dict.fromkeys([*notes, *clip.notes])),
+        **({"spacing": spacing, "unit": clip.unit} if spacing and unscaled else {}),
+    }
+
+
+def fields_on_reopening(run: Run) -> dict[str, Any]:
+    """A saved run's clip, if it is still the same, or else a note on why it is not taken."""
+    path, mark = run.video_path, run.video_mark
+    if path is None or not path.exists():
+        return {}
+    try:
+        if mark is not None and fingerprint(path) != mark.fingerprint:
+            raise ValueError("It has changed, or is another video of the same name.")
+        clip = as_frames(open_video(path, **({} if mark is None else mark.choice._asdict())))
+        if mark is None and run.times is not None and clip.times is not None and len(clip) != len(run.times):
+            raise ValueError(f"It has {len(clip):,} frames, and the run's had {len(run.times):,}.")
+        fields = fields_from_clip(run, clip)
+        return {name: fields[name] for name in ("frames", "video_mark", "notes")}  # it keeps its own scale
+    except (ValueError, OSError) as error:
+        note = f"{path} is not used as this run's video. {error} {_ATTACH_IT}"
+        return {"notes": tuple(dict.fromkeys([*run.notes, note]))}
+
+
+def _in_pixels(tracks: Trajectories, clip: Clip) -> Trajectories:
+    if tracks.origin is None or tracks.origin.unit == PIXEL:
+        return tracks
+    ratio = length_ratio(tracks.origin.unit, clip.unit)
+    if ratio is None or clip.spacing is None:
+        raise ValueError(
+            f"The tracks are in {tracks.origin.unit}, and the clip does not say how large its pixels are, "
+            "so they cannot be laid on it. Use the calibrated TIFF that they were tracked in, or export "
+            "them in pixels."
+        )
+    spacing = (*clip.spacing, clip.whole.z_step or 1.0)[: tracks.points.shape[1]]
+    points = (tracks.points * ratio / spacing).astype(np.float32)
+    return replace(tracks, points=points, origin=tracks.origin._replace(unit=PIXEL))

@@ -1,0 +1,89 @@
+"""What the analysis takes from a result."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_gops.analysis.calibration import Calibration
+from napari_gops.analysis.tables import Tables
+from napari_gops.io.clips.video import Video
+from napari_gops.io.saved.run_file import Run
+from napari_gops.io.units import PIXEL, length_unit
+from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.progress import Progress
+from napari_gops.runs.drift import drift_of
+from napari_gops.runs.exportable import Exportable
+
+Ground = tuple[ArrayLike, ArrayLike]
+Places = Mapping[str, ArrayLike] | ArrayLike | None
+
+
+def calibration_of(run: Run | Exportable, settings: AnalysisSettings) -> Calibration:
+    tracks = run.trajectories
+    spacing = np.array(run.spacing or np.ones(tracks.points.shape[1]))
+    return Calibration.of(settings, spacing, run.unit, run.times, tracks.n_frames, run.beats)
+
+
+def calibration_changes(
+    run: Run, pixel_size: float | None, unit: str | None, frame_interval: float | None, ground: Ground | None
+) -> dict[str, Any]:
+    """A scale takes the place of the earlier one, of whichever kind. Units are taken as people spell them."""
+    changes: dict[str, Any] = {} if frame_interval is None else {"frame_interval": frame_interval}
+    if pixel_size is None and ground is None:
+        if unit is not None:
+            raise ValueError("A unit alone calibrates nothing. Give `pixel_size` or `ground` with it.")
+        return changes
+    unit = unit or ("m" if ground is not None else run.settings.analysis.unit or run.unit)
+    factor, name = length_unit(unit) or (1.0, PIXEL)
+    if name == PIXEL:
+        raise ValueError(f'A calibration needs a unit of length, such as "um" or "cm", and not "{unit}".')
+    if ground is not None:
+        ground = np.asarray(ground[0], float).tolist(), (factor * np.asarray(ground[1], float)).tolist()
+    size = None if pixel_size is None else pixel_size * factor
+    return changes | {"pixel_size": size, "unit": name, "ground": ground}
+
+
+def named_places(kind: str, places: Places) -> dict[str, Any]:
+    """The change that puts these zones or lines in place of the result's. One without a name gets one."""
+    if places is None:
+        return {}
+    named = places if isinstance(places, Mapping) else {kind: places}
+    return {f"{kind}s": {name: np.asarray(points, float).tolist() for name, points in named.items()}}
+
+
+def tables_of(result: Exportable, settings: AnalysisSettings, progress: Progress) -> Tables:
+    clip, tracks = result.frames, result.trajectories
+    if settings.intensity == "on" and clip is None:
+        raise ValueError("Intensities need the video, and this result has only tracks. Attach it first.")
+    pictures = None
+    if clip is not None:
+        _check_in_picture(settings, clip.size)
+        is_stack = result.scene == "still" and not isinstance(clip.whole.data, Video)
+        if settings.intensity == "on" or (settings.intensity == "auto" and is_stack):
+            pictures = result.masks, clip.whole.channels
+    objects = result.objects.select(result.objects.motion > BACKGROUND)
+    return Tables(
+        objects,
+        result.name,
+        result.parents,
+        settings,
+        calibration_of(result, settings),
+        int(objects.frame.min(initial=result.settings.tracker.first_frame)),
+        tracks.n_frames,
+        tracks.cuts,
+        drift_of(result, BACKGROUND, settings.drift_model, progress) if settings.remove_drift else None,
+        pictures,
+        progress,
+    )
+
+
+def _check_in_picture(settings: AnalysisSettings, size: tuple[int, int]) -> None:
+    """Or a set-up from a larger video would count nothing, in silence."""
+    for name, points in (*settings.zones.items(), *settings.lines.items()):
+        if np.any(np.min(points, axis=0) >= size) or np.any(np.max(points, axis=0) < 0):
+            raise ValueError(
+                f"“{name}” lies outside this clip's {size[0]} × {size[1]} pixels. Draw it again."
+            )

@@ -1,0 +1,202 @@
+"""Measurements of paths whose truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from arenas import known_result, render, walk
+from scipy.ndimage import gaussian_filter, shift
+
+import napari_gops as gops
+
+SQUARE = [(80, 60), (120, 60), (120, 100), (80, 100)]
+
+
+def length(path):
+    return np.nansum(np.linalg.norm(np.diff(path, axis=0), axis=1))
+
+
+def jittered(paths, sigma, seed=0):
+    return paths + np.random.default_rng(seed).normal(0, sigma, np.shape(paths))
+
+
+@pytest.mark.parametrize("sigma", [0, 0.1, 0.5, 1])
+def test_jitter_adds_nothing_to_distance(sigma):
+    turn = np.arange(401) / 40
+    paths = [
+        np.c_[100 + 60 * np.cos(turn), 80 + 60 * np.sin(turn)],
+        walk((0, 20, 20), (400, 80, 60)),
+        walk((0, 20, 140), (80, 180, 140), (320, 180, 140), (400, 180, 20)),
+        walk((0, 50, 50), (400, 50, 50)),
+    ]
+    result = known_result(jittered(paths, sigma)).calibrated(pixel_size=0.5, unit="mm", frame_interval=0.1)
+    summary, truth = result.summary(), np.array([length(path) for path in paths]) / 2
+    assert summary["distance"].to_numpy() == pytest.approx(truth, rel=0.02)
+    assert summary["mean_speed"].to_numpy() == pytest.approx(truth / 40, rel=0.02)
+    assert summary["rest_time"].to_numpy() == pytest.approx([0, 0, 24, 40.1], rel=0.05 if sigma else 1e-6)
+    assert summary["straightness"][1] == pytest.approx(1, abs=0.02)
+    assert summary["mean_area"][0] == pytest.approx(np.pi * 3.5**2, rel=0.05)
+    assert set(summary["length_unit"] + summary["time_unit"]) == {"mms"}
+    frames = result.to_dataframe()
+    assert frames.query("motion == 2")["speed"].median() == pytest.approx(7.5, rel=0.02)
+    assert frames.groupby("motion")["distance"].last().to_numpy() == pytest.approx(summary["distance"])
+    assert result.summary(10).groupby("motion")["distance"].sum().to_numpy() == pytest.approx(
+        summary["distance"]
+    )
+    assert result.summary(smoothing=0)["distance"][3] == pytest.approx(
+        length(jittered(paths, sigma)[3]) / 2, 1e-4
+    )
+
+
+def test_a_random_walk_is_not_taken_for_jitter():
+    paths = 500 + np.random.default_rng(0).normal(0, 3, (20, 60, 2)).cumsum(1)
+    distances = known_result(paths).summary()["distance"]
+    assert distances.sum() == pytest.approx(sum(map(length, paths)), rel=0.02)
+
+
+def test_a_large_cell_that_crawls_keeps_its_small_turns():
+    headings = np.random.default_rng(0).normal(0, 0.8, (5, 200)).cumsum(1)
+    paths = 500 + np.stack([np.cos(headings), np.sin(headings)], 2).cumsum(1)
+    distances = known_result(paths, radius=25).summary()["distance"]
+    assert distances.to_numpy() == pytest.approx(199, rel=0.02)
+
+
+def test_an_outline_that_is_amiss_adds_nothing():
+    blot = {"position": (50, 57), "box": (43, 43, 58, 72)}
+    result = known_result([walk((0, 20, 50), (60, 80, 50))], changes={(2, 30): blot})
+    assert result.summary()["distance"][0] == pytest.approx(60, rel=1e-3)
+
+
+def test_zones_give_times_entries_and_latency():
+    twice = walk((0, 40.5, 80), (100, 140.5, 80), (200, 40.5, 80))
+    on_the_edge = walk((0, 100, 20), (40, 100, 60), (160, 100, 60), (200, 100, 20))
+    hidden = {(2, frame): {"inferred": True} for frame in (50, 51)}
+    result = known_result(jittered([twice, on_the_edge], 0.2), changes=hidden)
+    result = result.calibrated(frame_interval=0.5).with_analysis(zones={"centre": SQUARE})
+    visits = result.visits()
+    assert visits[
+        ["motion", "first_frame", "last_frame", "duration", "inferred_frames"]
+    ].to_numpy().tolist() == [
+        [2, 40, 79, 20, 2],
+        [2, 121, 160, 20, 0],
+    ]
+    summary = result.summary()[["time_in_centre", "entries_centre", "latency_centre"]]
+    np.testing.assert_equal(summary.to_numpy(), [[40, 2, 20], [0, 0, np.nan]])
+    assert result.summary(30)["time_in_centre"].tolist()[:4] == [10, 10, 20, 0]
+    assert result.to_dataframe().query("inferred")["frame"].tolist() == [50, 51]
+    assert result.pairs()["distance"][0] == pytest.approx(np.hypot(59.5, 60), abs=1)
+
+
+def test_whoever_dithers_on_a_line_counts_once():
+    dithering = [(frame, 60, 80 + 4 * (-1) ** (frame // 5)) for frame in range(30, 70, 5)]
+    paths = [
+        walk((0, 40, 20), (100, 40, 140)),
+        walk((0, 60, 140), *dithering, (100, 60, 20)),
+        walk((0, 60, 20), *dithering, (100, 60, 20)),
+        walk((0, 180, 20), (100, 180, 140)),  # past its end
+        walk((0, 90, 20), (40, 90, 140), (100, 90, 20)),
+        walk((0, 110, 80), (100, 110, 80)),
+    ]
+    result = known_result(jittered(paths, 0.1)).calibrated(frame_interval=0.1)
+    crossings = result.crossings([(10, 80), (150, 80)])
+    assert crossings[["motion", "direction"]].to_numpy().tolist() == [
+        [6, "forward"],
+        [2, "forward"],
+        [3, "backward"],
+        [6, "backward"],
+    ]
+    assert crossings["time"][[0, 1, 3]].tolist() == pytest.approx([2, 5, 7], abs=0.02)
+
+
+def test_four_points_give_metres_at_the_feet():
+    camera = np.array([[22, 8, 20], [0, -2, 150], [0, 0.08, 1]])
+
+    def seen(places):
+        projected = np.c_[places, np.ones(len(places))] @ camera.T
+        return projected[:, :2] / projected[:, 2:]
+
+    corners, path = np.array([(0, 0), (6, 0), (6, 12), (0, 12)]), walk((0, 1, 1), (80, 6, 13))
+    result = known_result([seen(path) - (0, 7)]).calibrated(
+        ground=(seen(corners), corners), frame_interval=0.125
+    )
+    assert np.abs(result.to_dataframe()[["x", "y"]] - path).max().max() < 0.2
+    assert result.summary().loc[0, ["distance", "mean_speed"]].tolist() == pytest.approx([13, 1.3], rel=0.02)
+    with pytest.raises(ValueError, match="not in the order"):
+        result.calibrated(ground=(seen(corners), corners[[0, 1, 3, 2]]))
+    with pytest.raises(ValueError, match="one line"):
+        result.calibrated(ground=(seen(corners), [(0, 0), (1, 1), (2, 2), (0, 5)]))
+
+
+def test_on_a_blank_ground_the_drift_is_the_objects_common_movement():
+    drift, own = (
+        walk((0, 0, 0), (20, 12, 0)),
+        np.zeros((6, 21, 2)) + np.arange(1, 7)[:, None, None] * (25, 20),
+    )
+    own[0] = walk((0, 20, 60), (20, 20, 76))
+    video = np.where(render(own + drift, radius=9) > 0, 3000, 100).astype(np.uint16)
+    assert known_result(own + drift, video).summary()["distance"][:2].tolist() == pytest.approx(
+        [20, 12], rel=1e-3
+    )
+    without = known_result(own + drift, video).summary(remove_drift=True)
+    assert without["distance"].tolist() == pytest.approx([16, 0, 0, 0, 0, 0], rel=1e-3)
+    assert (set(without["drift_removed_by"]), set(without["intensity_grey"])) == ({"objects"}, {3000})
+    with pytest.raises(ValueError, match="background is blank"):
+        known_result(own[:2] + drift, video * 0).summary(remove_drift=True)
+
+
+def test_a_faint_ground_shows_the_drift_even_when_the_stage_jumps():
+    drift = walk((0, 0, 0), (5, 1.5, -1), (6, 19.3, 8.4), (11, 21, 7))
+    ground = gaussian_filter(np.random.default_rng(0).normal(size=(160, 200)), 2) * 200
+    path = walk((0, 30, 60), (11, 120, 60)) + drift
+    video = (
+        1000 + np.array([shift(ground, step[::-1], mode="wrap") for step in drift]) + 30_000 * render([path])
+    )
+    result = known_result([path], jittered(video, 10).astype(np.uint16))
+    assert np.abs(result.stabilised().transforms[:, :2, 2] - drift).max() < 0.2
+
+
+@pytest.mark.parametrize(
+    "paths", [np.empty((0, 5, 2)), [[[50, 50]] + [[np.nan] * 2] * 4]], ids=["none", "a blip"]
+)
+def test_few_objects_still_give_tables(paths):
+    result = known_result(paths, np.zeros((5, 160, 200), np.uint8))
+    result = result.with_analysis(zones={"a": SQUARE}, lines={"b": SQUARE[:2]})
+    assert (len(result.to_dataframe()), len(result.summary()), len(result.summary(2))) == (len(paths),) * 3
+    assert len(result.visits()) == len(result.crossings()) == len(result.pairs()) == 0
+
+
+def test_the_set_up_is_saved_with_the_run(tmp_path):
+    result = known_result([walk((0, 20, 20), (9, 29, 20))]).calibrated(650, "µm", 30)
+    placement = {"matrix": [[0, -2, 5], [2, 0, 7]], "unit": "mm"}
+    result = result.with_analysis(zones={"=A": np.array(SQUARE)}, placement=placement)
+    result.save(tmp_path / "run.gops")
+    reopened = gops.load(tmp_path / "run.gops")
+    assert reopened.settings == result.settings
+    assert (reopened.measure().units["speed"], reopened.measure().of(2)["speed"][3]) == (
+        "um/s",
+        pytest.approx(650 / 30),
+    )
+    assert reopened.to_dataframe(pixel_size=None).loc[0, ["x", "y", "length_unit"]].tolist() == [
+        -35,
+        47,
+        "mm",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda result: result.calibrated(pixel_size=2), "unit of length"),
+        (lambda result: result.calibrated(pixel_size=-1, unit="um"), "greater than 0"),
+        (lambda result: result.calibrated(unit="um"), "unit alone"),
+        (lambda result: result.crossings(), "no line"),
+        (lambda result: result.crossings([(5, 5), (5, 5)]), "no length"),
+        (lambda result: result.visits({"a": SQUARE[:2]}), "at least 3"),
+        (lambda result: result.visits({"a": np.add(SQUARE, 500)}), "outside"),
+        (lambda result: result.summary(0), "greater than 0"),
+        (lambda result: replace(result, frames=None).summary(intensity="on"), "need the video"),
+    ],
+)
+def test_bad_input_is_explained(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(known_result([walk((0, 20, 20), (4, 29, 20))], np.zeros((5, 160, 200), np.uint8)))

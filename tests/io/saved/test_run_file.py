@@ -1,0 +1,188 @@
+import io
+import json
+import pickle
+import subprocess
+import sys
+import zipfile
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from fuzzing import damaged
+
+from napari_gops.io.saved.run_file import FORMAT_VERSION, Run, read_run, write_run
+from napari_gops.motion.detections import Detection, Detections
+from napari_gops.motion.settings import MotionSettings
+from napari_gops.motion.trajectories import Trajectories
+
+# Each was written by write_run(path, example()) when its version was current, and is never written again.
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def example(version=FORMAT_VERSION):
+    rows = ["ant", "ant", "bée", "bée", "=c"], [0, 1, 1, 3, 2], np.arange(10).reshape(5, 2) / 4
+    first = Run(
+        replace(Trajectories.from_rows(*rows), cuts=(2,), colours=np.eye(3, dtype=np.uint8)),
+        labels=np.array([0, 1, 3], np.int32),
+        confidence=np.array([0, 0.5, 1], np.float32),
+        corrected=np.array([False, False, True]),
+        settings=MotionSettings(n_motions=2),
+        names={3: "=Fourmi rouge 🐜"},
+        region=np.arange(4 * 5 * 7).reshape(4, 5, 7) % 3 == 0,
+        notes=("A new scene begins at frame 2.",),
+        times=np.array([0, 0.04, 0.1, 0.14]),
+        spacing=(0.5, 0.25),
+        unit="µm",
+        edited=True,
+    )
+    outlines = [
+        Detection.from_mask(2, 3, np.eye(5, 7, dtype=bool)),
+        Detection(1, 4, (2.5, 1), (1, 0, 5, 4), np.ones((2, 2), bool), confidence=0.5, inferred=True),
+    ]
+    second = replace(first, scene="still", detections=Detections.of(outlines), parents={4: 3})
+    return {1: first, 2: second}[version]
+
+
+def assert_same(run, wanted):
+    for name in (field.name for field in fields(Trajectories)):
+        np.testing.assert_equal(getattr(run.trajectories, name), getattr(wanted.trajectories, name))
+    for name in (field.name for field in fields(Detections)):
+        np.testing.assert_array_equal(
+            getattr(run.detections, name), getattr(wanted.detections, name), strict=True
+        )
+    for name in {field.name for field in fields(Run)} - {"trajectories", "settings", "detections"}:
+        np.testing.assert_array_equal(getattr(run, name), getattr(wanted, name), strict=True)
+    assert run.settings.n_motions == wanted.settings.n_motions
+
+
+@pytest.fixture
+def saved(tmp_path):
+    write_run(tmp_path / "a.gops", example())
+    return tmp_path / "a.gops"
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def rewrite(path, contents):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in contents.items():
+            archive.writestr(name, data)
+
+
+def rewrite_header(path, **changes):
+    contents = members(path)
+    rewrite(path, {**contents, "run.json": json.dumps(json.loads(contents["run.json"]) | changes)})
+
+
+def rewrite_array(path, name, array):
+    np.save(buffer := io.BytesIO(), array)
+    rewrite(path, {**members(path), f"{name}.npy": buffer.getvalue()})
+
+
+@pytest.mark.parametrize("changes", [{}, {"region": np.eye(5, dtype=bool)}, {"region": None, "times": None}])
+def test_a_run_comes_back_as_saved_and_can_be_saved_over_itself(tmp_path, changes):
+    path, run = tmp_path / "a.gops", replace(example(), **changes)
+    write_run(path, run)
+    write_run(path, read_run(path))
+    assert_same(read_run(path), run)
+    assert read_run(path).settings == run.settings
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_version_still_opens(version):
+    assert_same(read_run(FIXTURES / f"version_{version}.gops"), example(version))
+
+
+def test_a_newer_version_asks_for_an_upgrade(saved):
+    rewrite_header(saved, format_version=FORMAT_VERSION + 1, package_version="9.0", settings="changed")
+    with pytest.raises(ValueError, match=r"newer napari-gops \(9\.0\).*Upgrade"):
+        read_run(saved)
+
+
+def test_a_setting_that_no_longer_exists_is_ignored(saved):
+    rewrite_header(saved, settings={"n_motions": 2, "gone": 1, "tracker": {"gone": 1}})
+    assert read_run(saved).settings == MotionSettings(n_motions=2)
+
+
+def test_the_video_is_found_after_either_moves(tmp_path):
+    video = tmp_path / "project" / "clips" / "a.mp4"
+    video.parent.mkdir(parents=True)
+    video.touch()
+    write_run(tmp_path / "project" / "a.gops", replace(example(), video_path=video))
+
+    alone = (tmp_path / "project" / "a.gops").rename(tmp_path / "a.gops")
+    assert read_run(alone).video_path == video
+    project = (tmp_path / "project").rename(tmp_path / "moved")
+    assert read_run(alone).video_path == video and not video.exists()
+    together = alone.rename(project / "a.gops")
+    assert read_run(together).video_path == project / "clips" / "a.mp4"
+    beside = (project / "clips" / "a.mp4").rename(project / "a.mp4")
+    assert read_run(together).video_path == beside
+
+
+def test_a_save_killed_half_way_leaves_the_earlier_file_whole(saved):
+    script = """
+import pickle, sys, time
+from napari_gops.io.saved.run_file import write_run
+from napari_gops.progress import Progress
+
+def hang_half_way(stage, done, total):
+    if stage == "Saving" and done == total // 2:
+        print("half-way", flush=True)
+        time.sleep(60)
+
+write_run(sys.argv[1], pickle.load(sys.stdin.buffer), Progress(hang_half_way))
+"""
+    with subprocess.Popen([sys.executable, "-c", script, saved], stdin=-1, stdout=-1) as saver:
+        saver.stdin.write(pickle.dumps(replace(example(), names={1: "later"})))
+        saver.stdin.close()
+        assert saver.stdout.readline().strip() == b"half-way"
+        saver.kill()
+    assert [draft.stat().st_size > 0 for draft in saved.parent.glob(".*.part")] == [True]
+    assert_same(read_run(saved), example())
+
+
+@pytest.mark.parametrize(
+    ("name", "array", "message"),
+    [
+        ("ids", np.array([print, 1, 2], object), "allow_pickle"),
+        ("offsets", np.array([0, 4, 2, 5]), "offsets"),
+        ("frames", np.array([2, 1, 0, 1, 3]), "frames"),
+        ("frames", np.array([2, 0, 1, 1, 99]), "frames"),
+        ("points", np.full((5, 2), np.inf), "points"),
+        ("labels", np.array([0, -1, 2]), "labels"),
+        ("confidence", np.zeros(2), "confidence"),
+        ("times", np.zeros(2), "times"),
+    ],
+)
+def test_arrays_that_do_not_fit_are_refused(saved, name, array, message):
+    rewrite_array(saved, name, array)
+    with pytest.raises(ValueError, match=message):
+        read_run(saved)
+
+
+def test_a_damaged_file_is_refused_or_read_right(saved):
+    for data in damaged(saved.read_bytes(), 500):
+        saved.write_bytes(data)
+        try:
+            assert_same(read_run(saved), example())
+        except ValueError as error:
+            assert "a.gops" in str(error)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_damage_behind_a_good_checksum_is_refused_or_gives_usable_tracks(saved):
+    contents = members(saved)
+    for name in contents:
+        for data in damaged(contents[name], 60):
+            rewrite(saved, {**contents, name: data})
+            try:
+                run = read_run(saved)
+                np.asarray(run.region)
+            except ValueError:
+                continue
+            assert run.labels[run.trajectories.between(0, 4)[0]].min() >= 0
