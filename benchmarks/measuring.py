@@ -19,6 +19,7 @@ SCENES = {
     "Three, with drift and shake": lambda: synthetic.arena(3, 200, DRIFTING, seed=3),
     "Eight that jostle": lambda: synthetic.arena(8, 200, seed=4),
     "Twelve cells": lambda: synthetic.cells(12, 80, n_divisions=0),
+    "Twelve slower cells": lambda: synthetic.cells(12, 120, speed=0.5, n_divisions=0, seed=4),
 }
 # Across the whole picture, as shares of its width and height: five upright, three level and two slanted.
 LINES = [

@@ -54,6 +54,21 @@ def test_a_random_walk_is_not_taken_for_jitter():
     assert distances.sum() == pytest.approx(sum(map(length, paths)), rel=0.02)
 
 
+def test_a_lone_random_walk_is_seldom_taken_for_jitter():
+    paths = 500 + np.random.default_rng(0).normal(0, 3, (100, 50, 2)).cumsum(1)
+    shares = [known_result([path]).summary()["distance"][0] / length(path) for path in paths]
+    assert np.mean(np.less(shares, 0.95)) <= 0.04
+
+
+def test_the_rests_between_dashes_add_nothing():
+    rng = np.random.default_rng(0)
+    velocities = rng.normal(0, 2, (10, 30, 2)) * (rng.random((10, 30, 1)) < 0.3)
+    paths = 500 + np.repeat(velocities, 8, axis=1).cumsum(1)
+    summary = known_result(noisy := jittered(paths, 0.3)).calibrated(pixel_size=2, unit="mm").summary()
+    assert summary["distance"].sum() == pytest.approx(2 * sum(map(length, paths)), rel=0.02)
+    assert summary["raw_distance"].to_numpy() == pytest.approx([2 * length(p) for p in noisy], rel=1e-4)
+
+
 def test_a_large_cell_that_crawls_keeps_its_small_turns():
     headings = np.random.default_rng(0).normal(0, 0.8, (5, 200)).cumsum(1)
     paths = 500 + np.stack([np.cos(headings), np.sin(headings)], 2).cumsum(1)

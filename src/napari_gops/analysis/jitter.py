@@ -1,17 +1,19 @@
-"""Telling a path from its jitter. Paths lie end to end, and `linked` says which rows lead to the next."""
+"""How large each object's jitter is. Paths lie end to end, and `linked` says which rows lead to the next."""
 
 from dataclasses import dataclass
-from functools import cache
-from math import dist
+from itertools import product
 
 import numpy as np
-from scipy.linalg import solveh_banded
+from scipy.fft import dst
 from scipy.ndimage import median_filter
 
 MAD_TO_SIGMA = 1.4826
-WIDTHS = (1, 2, 3, 5, 8, 12, 20, 30)  # frames; the smoothings that are tried
-BRIDGING = 1e-6  # a penalty that moves no trusted row, and yet outweighs one that is not
-_FREQUENCIES = np.linspace(0, np.pi, 4096)
+JITTER_COSINE = -0.4  # the mean, between successive steps of pure jitter; a walk's is 0
+N_BANDS = 32  # of frequency; the spectra that are fitted are smooth
+_GAIN = 2 - 2 * np.cos(np.pi * (np.arange(N_BANDS) + 0.5) / N_BANDS)  # in power, of taking differences
+_MIXTURES = np.array([mix for mix in product([0, *0.5 ** np.arange(10)], repeat=3) if max(mix) == 1])
+"""The variances that jitter, a random walk and a random acceleration give the bends, in proportion."""
+_SPECTRA = _MIXTURES @ [_GAIN**2 / 6, _GAIN / 2, np.ones(N_BANDS)]
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,13 @@ class JitterRules:
     pixels: float = 0.75
     """And this many pixels, since one more row of pixels moves a centre by half of one."""
     brisk: int = 10
-    """Frames. An object that gets so far within this many is under way, and its lesser turns count too."""
+    """Frames. An object that gets so far within this many is under way,"""
+    turn_sigmas: float = 2
+    """and its moves then count from this many σ, since longer legs would cut its corners."""
+    evidence: float = 3
+    """The log likelihood that jitter must add, which about one random walk in a hundred does by chance."""
     prior_rows: int = 200
-    """What the other objects' jitter counts for, in judging the kind of one object's."""
+    """What the other objects' bends count for, in judging one object's."""
     outlier: float = 3
     """In σ. A bend that is sharper is taken for a real one."""
     memory: int = 21
@@ -39,30 +45,54 @@ def estimate_jitter(
 ) -> np.ndarray:
     """Each object's σ along one axis. `firsts` are the rows at which objects begin.
 
-    Jitter shows in a path's bends, but so does a cell's random walk, which is real. They differ in how
-    one bend follows another: the correlation is −2/3 for jitter and −1/2 for a walk.
+    Jitter shows in a path's bends, but so do a cell's random walk and an animal's turns, which are real.
+    The three differ in their spectra, so the likeliest mixture of them gives the jitter's share.
     """
-    sigmas, products, powers, counts, is_bounded = np.zeros((5, len(firsts)))
+    spreads, counts, rests = np.zeros((3, len(firsts)))
+    scales, likelihoods = np.zeros((2, len(firsts), len(_MIXTURES)))
     for index, (path, link) in enumerate(
         zip(*(np.split(a, firsts[1:]) for a in (paths, linked)), strict=True)
     ):
-        steps = np.where(link[:-1, None], np.diff(path, axis=0), np.nan)
-        bends = np.diff(steps, axis=0)
-        if not np.isfinite(pairs := bends[1:] + bends[:-1]).any():
+        steps = np.diff(path, axis=0)[link[:-1]]
+        bends = np.diff(path, 2, axis=0)[link[:-2] & link[1:-1]]
+        if len(bends) < 2 or (spread := MAD_TO_SIGMA * np.median(np.abs(bends))) == 0:
             continue
-        spread = MAD_TO_SIGMA * np.nanmedian(np.abs(bends))
-        if spread == 0:
-            continue
-        bends = np.where(np.abs(bends) <= 2 * rules.outlier * spread, bends / spread, np.nan)
-        pairs = bends[1:] * bends[:-1]
-        sigmas[index], counts[index] = spread / np.sqrt(6), np.isfinite(pairs).sum()
-        products[index] = np.nansum(pairs)
-        powers[index] = np.nansum((bends[1:] ** 2 + bends[:-1] ** 2) / 2 + 0 * pairs)
-        # Steps that undo each other go nowhere, which a short path shows better than its bends.
-        is_bounded[index] = np.nansum(steps[1:] * steps[:-1]) < -np.nansum(steps**2) / 4
-    prior = min(1, rules.prior_rows / max(counts.sum(), 1))
-    correlation = (products + prior * products.sum()) / np.maximum(powers + prior * powers.sum(), 1e-12)
-    return sigmas * ((correlation < -(2 / 3 + 1 / 2) / 2) | (is_bounded > 0))
+        spreads[index], counts[index] = spread, len(bends)
+        rests[index] = _is_bounded(steps) or _has_rests(steps, spread / np.sqrt(6), rules)
+        bends = np.where(np.abs(bends) <= 2 * rules.outlier * spread, bends / spread, 0)
+        scales[index], likelihoods[index] = _whittle_fits(bends)
+    likelihoods += min(1, rules.prior_rows / max(counts.sum(), 1)) * (likelihoods.sum(0) - likelihoods)
+    best = likelihoods.argmax(1)
+    shares = np.minimum(scales[np.arange(len(best)), best] * _MIXTURES[best, 0], 1)
+    is_evident = likelihoods.max(1) - likelihoods[:, _MIXTURES[:, 0] == 0].max(1) > rules.evidence
+    # Bouts of movement fit no one spectrum, and a short path shows none, but their rests are all jitter.
+    return spreads * np.sqrt(np.where(is_evident, shares, rests) / 6)
+
+
+def _whittle_fits(bends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each mixture, the scale that suits these bends best, and Whittle's log likelihood at that scale."""
+    count, n_axes = bends.shape
+    band = np.arange(1, count + 1) * N_BANDS // (count + 1)
+    power = np.bincount(band, np.square(dst(bends, 1, axis=0, norm="ortho")).mean(1), N_BANDS)
+    scales = (power / _SPECTRA).sum(1) / count
+    return scales, -n_axes / 2 * (
+        count * np.log(scales) + np.log(_SPECTRA) @ np.bincount(band, None, N_BANDS)
+    )
+
+
+def _is_bounded(steps: np.ndarray) -> bool:
+    """Steps that undo each other go nowhere. Those of jitter correlate by −1/2, and a walk's by 0."""
+    return bool(np.sum(steps[1:] * steps[:-1]) < -np.sum(steps**2) / 4)
+
+
+def _has_rests(steps: np.ndarray, sigma: float, rules: JitterRules) -> bool:
+    """Whether the steps that are small enough to be jitter turn back, and more often than by chance."""
+    lengths = np.linalg.norm(steps, axis=1)
+    is_small = (lengths > 0) & (lengths <= rules.outlier * np.sqrt(2) * sigma)
+    first = np.flatnonzero(is_small[1:] & is_small[:-1])
+    cosines = (steps[first] * steps[first + 1]).sum(1) / (lengths[first] * lengths[first + 1])
+    by_chance = rules.outlier * np.sqrt(len(first) / steps.shape[1])
+    return bool(cosines.sum() < min(len(first) * JITTER_COSINE / 2, -by_chance))
 
 
 def outline_jitter(area: np.ndarray, rules: JitterRules) -> tuple[float, np.ndarray]:
@@ -75,68 +105,3 @@ def outline_jitter(area: np.ndarray, rules: JitterRules) -> tuple[float, np.ndar
     spread = MAD_TO_SIGMA * np.median(shares)
     is_amiss = shares > max(rules.outlier * spread, rules.amiss)
     return float(spread * np.sqrt(np.median(usual) / np.pi / 2)), is_amiss
-
-
-def smooth(
-    paths: np.ndarray, linked: np.ndarray, trusted: np.ndarray, widths: np.ndarray | int
-) -> np.ndarray:
-    """Whittaker's smoother, which keeps a steady course, and bridges rows that are not `trusted`."""
-    if len(paths) < 3:
-        return paths
-    penalty = (_penalty(widths) + BRIDGING * np.ones(len(paths)))[:-2]
-    penalty = penalty * (linked[:-2] & linked[1:-1])
-    weights, bands = np.where(trusted, 1, BRIDGING**2), np.zeros((3, len(paths)))
-    bands[0] = weights + np.convolve(penalty, [1, 4, 1])
-    bands[1, :-1], bands[2, :-2] = np.convolve(penalty, [-2, -2]), penalty
-    return solveh_banded(bands, paths * weights[:, None], lower=True)
-
-
-def best_widths(
-    paths: np.ndarray, linked: np.ndarray, trusted: np.ndarray, firsts: np.ndarray, sigmas: np.ndarray
-) -> np.ndarray:
-    """For each object, that with the least expected error, by Mallows's Cp."""
-    risks = []
-    for width in WIDTHS:
-        misses = np.square(smooth(paths, linked, trusted, width) - paths).sum(1)
-        noise = paths.shape[1] * np.square(sigmas) * _response(width).mean()
-        risks.append(np.add.reduceat((misses + 2 * noise) * trusted, firsts))
-    return np.where(sigmas[firsts] > 0, np.take(WIDTHS, np.argmin(risks, axis=0)), 1)
-
-
-@cache
-def jitter_left(width: float) -> float:
-    """The share of σ that smoothing leaves."""
-    return float(np.sqrt(np.square(_response(width)).mean()))
-
-
-def waypoints(path: np.ndarray, jitter: float, wobble: float, rules: JitterRules) -> np.ndarray:
-    """The rows between which an object is taken to go straight. None if it never leaves its place.
-
-    A move must be longer than the `jitter` and, unless the object is under way, than its outline's `wobble`.
-    """
-    stops = _spaced_by(path, max(jitter, wobble))
-    if wobble <= jitter or not len(stops):
-        return stops
-    turns = _spaced_by(path, jitter)[:-1]
-    is_brisk = np.diff(stops) <= rules.brisk
-    return np.union1d(stops, turns[is_brisk[np.searchsorted(stops, turns, "right") - 1]])
-
-
-def _spaced_by(path: np.ndarray, radius: float) -> np.ndarray:
-    """The first row, each that lies more than `radius` from the last such, and the last; or none."""
-    points, rows = path.tolist(), [0]
-    last = points[0]
-    for row, point in enumerate(points):
-        if dist(point, last) > radius:
-            rows.append(row)
-            last = point
-    return np.unique([*rows, len(points) - 1]) if len(rows) > 1 else np.empty(0, int)
-
-
-def _penalty(width: np.ndarray | float) -> np.ndarray:
-    """With this, a point has about the weight in its own smoothed value that it has in a mean of `width`."""
-    return (width / np.sqrt(8)) ** 4 * np.greater(width, 1)
-
-
-def _response(width: float) -> np.ndarray:
-    return 1 / (1 + _penalty(width) * (2 - 2 * np.cos(_FREQUENCIES)) ** 2)

@@ -6,15 +6,8 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from napari_gops.analysis.calibration import Calibration
-from napari_gops.analysis.jitter import (
-    JitterRules,
-    best_widths,
-    estimate_jitter,
-    jitter_left,
-    outline_jitter,
-    smooth,
-    waypoints,
-)
+from napari_gops.analysis.jitter import JitterRules, estimate_jitter, outline_jitter
+from napari_gops.analysis.smoothing import best_widths, jitter_left, smooth, waypoints
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.objects import Objects
 from napari_gops.motion.transforms import moved
@@ -37,6 +30,8 @@ class Paths:
     """(R, d) the step, smoothed and calibrated."""
     length: np.ndarray
     """(R,) what the step adds to the distance."""
+    raw_length: np.ndarray
+    """(R,) the step's whole length, with its jitter."""
     elapsed: np.ndarray
     """(R,) the time that the step takes; 0 if there is none."""
     rest_speed: np.ndarray
@@ -108,11 +103,14 @@ def trace_paths(
     for rows in spans:
         progress.report("Measuring", rows.start, len(objects))
         width = int(widths[rows.start])
-        radii = rules.sigmas * jitter_left(width) * jitter[rows.start], float(np.median(wobble[rows]))
-        stops = waypoints(path[rows], *radii, rules) if width else np.arange(rows.stop - rows.start)
+        noise = jitter_left(width) * jitter[rows.start], float(np.median(wobble[rows]))
+        stops = waypoints(path[rows], *noise, rules) if width else np.arange(rows.stop - rows.start)
         length[rows], rest_speed[rows] = _travel(shift[rows], elapsed[rows], stops, settings.rest_speed)
     tolerance = np.maximum(rules.sigmas * jitter / 2, wobble)
-    return Paths(pixels, goes_on, tolerance, shift, length, elapsed, rest_speed, widths)
+    raw_length = np.linalg.norm(calibration.places(pixels + steps) - calibration.places(pixels), axis=1)
+    return Paths(
+        pixels, goes_on, tolerance, shift, length, np.nan_to_num(raw_length), elapsed, rest_speed, widths
+    )
 
 
 def is_at_feet(settings: AnalysisSettings) -> bool:

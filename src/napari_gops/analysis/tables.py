@@ -126,6 +126,7 @@ class Tables:
             "parent": pd.array([self.parents.get(motion) for motion in motions.tolist()], "Int64"),
             "rest_speed": paths.rest_speed[firsts],
             "smoothing": paths.smoothing[firsts],
+            "raw_distance": per_group(paths.raw_length),
             "drift_removed_by": None if self.drift is None else self.drift.basis,
         }
         return self._table(motions, columns)

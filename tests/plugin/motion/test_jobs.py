@@ -1,12 +1,13 @@
 """Four whole jobs, from a rendered clip to the numbers, by point and click."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
-from arenas import SIZE, render, walk
+from arenas import SIZE, known_result, render, walk
 from clips import write_video
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QLineEdit
@@ -14,6 +15,8 @@ from scipy.ndimage import gaussian_filter, shift
 
 import napari_gops as gops
 from napari_gops.io.saved.settings_file import read_settings
+from napari_gops.plugin.motion.measured import Measured
+from napari_gops.progress import Progress
 
 
 def floor(contrast, seed=0):
@@ -182,6 +185,17 @@ def test_cell_migration_and_drift_correction(viewer, widget, tmp_path, press, se
         press(widget, widget.save.export, entry)
     assert np.array_equal(tifffile.imread(tmp_path / "steady.ome.tif")[29], steady[29])
     assert np.abs(pd.read_csv(tmp_path / "drift.csv")[["shift_x", "shift_y"]] - drift).max().max() < 0.2
+
+
+def test_the_share_that_is_taken_for_jitter_is_stated():
+    path = walk((0, 20, 50), (100, 120, 50))
+    noisy = path + np.random.default_rng(0).normal(0, 0.7, path.shape)
+    clean, jittery = (
+        Measured.of(known_result([one]), False, Progress()).statement() for one in (path, noisy)
+    )
+    assert "jitter" not in clean
+    share = 1 - 100 / np.linalg.norm(np.diff(noisy, axis=0), axis=1).sum()
+    assert int(re.search(r"(\d+)% of the raw distance", jittery)[1]) == pytest.approx(100 * share, abs=2)
 
 
 def test_the_layers_whole_transform_is_saved(viewer, widget, video, segmented, tmp_path, press, answer):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 FROM_TRACKS = ("rotation", "scale")
 """The quantities that only `MotionResult.measure` gives."""
 MAX_CURVES = 12  # those that last longest; any other can be chosen
+NOTABLE_JITTER = 0.02  # of the raw distance; less is within the accuracy of a distance
 Curve = tuple[np.ndarray, np.ndarray, str]
 
 
@@ -73,7 +74,7 @@ class Measured:
         length, time = self.tables.calibration.unit, self.tables.calibration.time_unit
         if column in ("speed", "mean_speed", "max_speed", "rest_speed"):
             return f"{length}/{time}"
-        if column in ("distance", "displacement", *"xyz"):
+        if column in ("distance", "raw_distance", "displacement", *"xyz"):
             return length
         if column in ("area", "mean_area"):
             return f"{length}²"
@@ -82,7 +83,7 @@ class Measured:
         )
 
     def statement(self) -> str:
-        """The counts at each line, the scale and the smoothing."""
+        """The counts at each line, the scale, the smoothing and what was taken for jitter."""
         calibration, settings, parts = self.tables.calibration, self.tables.settings, []
         for name, line in settings.lines.items():
             forward, backward = (self.summary[f"{way}_{name}"].sum() for way in ("forward", "backward"))
@@ -103,4 +104,8 @@ class Measured:
             parts.insert(0, "The background is blank, so the objects' common movement is taken for drift.")
         widths = sorted(set(self.summary["smoothing"].clip(lower=1))) or [1]
         span = f"{widths[0]} to {widths[-1]}" if len(widths) > 1 else widths[0]
-        return " ".join([*parts, f"Smoothed over {span} frames." if widths[-1] > 1 else "Not smoothed."])
+        parts.append(f"Smoothed over {span} frames." if widths[-1] > 1 else "Not smoothed.")
+        distance, raw = self.summary["distance"].sum(), self.summary["raw_distance"].sum()
+        if distance < (1 - NOTABLE_JITTER) * raw:
+            parts.append(f"{1 - distance / raw:.0%} of the raw distance is left out as jitter.")
+        return " ".join(parts)
