@@ -170,6 +170,17 @@ class TestWithTheModel:
         monkeypatch.setattr(sam, "is_installed", lambda: False)
         np.testing.assert_array_equal(gops.load(tmp_path / "run.gops").with_video(frames).masks, result.masks)
 
+    def test_the_memory_gives_the_whole_object_from_a_part_of_it(self, scene):
+        frames, truth = scene[0], scene[1] == 2
+        mend = sam.load(LEARNED.sam_model, gops.Progress()).remembering(frames[0], truth[0])
+        part = truth[6] & (np.arange(180) < 70)[:, None]
+        assert overlap(part, truth[6]) < 0.9 < 0.95 < overlap(mend(frames[6], part), truth[6])
+
+    def test_where_the_memory_sees_nothing_the_rough_mask_stays(self, scene):
+        frames, truth = scene[0], scene[1] == 2
+        mend = sam.load(LEARNED.sam_model, gops.Progress()).remembering(frames[0], truth[0])
+        np.testing.assert_array_equal(mend(np.zeros_like(frames[6]), truth[6]), truth[6])
+
     def test_no_network_and_a_wrong_folder_are_named(self, tmp_path, monkeypatch):
         def unreachable(*_, **__):
             raise ConnectionError

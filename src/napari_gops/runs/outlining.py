@@ -17,7 +17,7 @@ from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL
 from napari_gops.motion.outlines import following, painting, sam
 from napari_gops.motion.outlines.claims import claim
 from napari_gops.motion.outlines.flow import parts_touching
-from napari_gops.motion.outlines.key_frames import mended_outlines
+from napari_gops.motion.outlines.key_frames import mended_outlines, remembered_outlines
 from napari_gops.motion.outlines.outliners import Box, FastOutliner, Outliner
 from napari_gops.progress import Progress
 
@@ -103,7 +103,8 @@ def followed(
     (outliner, notes), run, ways = footage.outliner(progress), footage.run, footage.ways_from(frame)
     rows, total = [Detection.from_mask(frame, unused, first)], sum(map(len, ways)) - 1
     for way in ways:
-        for index, mask in following.follow(footage.frames, footage.masks, way, first, outliner):
+        rough = following.follow(footage.frames, footage.masks, way, first, outliner)
+        for index, mask in remembered_outlines(footage.frames, frame, first, rough, outliner):
             progress.report("Following the object", len(rows), total)
             rows.append(Detection.from_mask(index, unused, mask))
     outlines = Detections.of(rows)

@@ -50,14 +50,14 @@ FOLLOWING = FollowParameters()
 
 
 def outline_in_box(picture: np.ndarray, labels: np.ndarray, box: Box, outliner: Outliner) -> np.ndarray:
-    """What was found inside the box if that fills it, or else a new outline."""
+    """What was found inside the box and a new outline unless that fills the box and none would be better."""
     inside = box_mask(box, labels.shape)
     found = np.zeros_like(inside)
     for label in _present(labels[inside]):
         parts = parts_touching(labels == label, inside)
         if _share(parts, inside) > MOSTLY:
             found |= parts & inside
-    if overlap(box_mask(box_of(found), labels.shape), inside) > MOSTLY:
+    if outliner.is_rough and overlap(box_mask(box_of(found), labels.shape), inside) > MOSTLY:
         return found
     return outliner.in_box(picture, box) | found
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from napari_gops.motion.detections import Detection, Detections
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.masks.refinement import RefinementParameters
 from napari_gops.motion.outlines.flow import Flow, overlap
-from napari_gops.motion.outlines.outliners import Outliner
+from napari_gops.motion.outlines.outliners import Mender, Outliner
 from napari_gops.progress import Progress
 
 
@@ -60,10 +60,10 @@ def mended_outlines(
             first = (
                 _pasted(at_start[motion], rough[0])
                 if motion in at_start
-                else _mended(pictures, rough, 0, outliner)
+                else _mended(pictures, rough, 0, outliner.mended)
             )
-            last = _mended(pictures, rough, -1, outliner)
-            outlines = [first, *_between(pictures, rough, first, last, outliner, tuned), last]
+            last = _mended(pictures, rough, -1, outliner.mended)
+            outlines = [first, *_between(pictures, rough, first, last, outliner.mended, tuned), last]
             at_stop[motion] = Detection.from_mask(stop, motion, last)
             kept = range(start > span[0], len(rough))
             rows += [Detection.from_mask(start + i, motion, outlines[i]) for i in kept if rough[i].any()]
@@ -72,10 +72,32 @@ def mended_outlines(
     return Detections.joined(parts)
 
 
+def remembered_outlines(
+    frames: Frames,
+    start: int,
+    first: np.ndarray,
+    later: Iterator[tuple[int, np.ndarray]],
+    outliner: Outliner,
+    tuned: KeyFrameParameters = KEY_FRAMES,
+) -> Iterator[tuple[int, np.ndarray]]:
+    """The `later` frames and rough masks of one object, mended by the memory of its `first` outline."""
+    mend = outliner.remembering(frames.colour(start, frames.size), first)
+    if mend is None:
+        yield from later
+        return
+    key = start, first
+    while stretch := list(islice(later, tuned.stride)):
+        indices, rough = map(list, zip(key, *stretch, strict=True))
+        pictures = tuple(frames.colour(index, frames.size) for index in indices)
+        last = _mended(pictures, rough, -1, mend)
+        yield from zip(indices[1:], [*_between(pictures, rough, first, last, mend, tuned), last], strict=True)
+        key, first = stretch[-1], last
+
+
 def _mended(
-    pictures: tuple[np.ndarray, ...], rough: list[np.ndarray], index: int, outliner: Outliner
+    pictures: tuple[np.ndarray, ...], rough: list[np.ndarray], index: int, mend: Mender
 ) -> np.ndarray:
-    return outliner.mended(pictures[index], rough[index]) if rough[index].any() else rough[index]
+    return mend(pictures[index], rough[index]) if rough[index].any() else rough[index]
 
 
 def _pasted(row: Detection, like: np.ndarray) -> np.ndarray:
@@ -89,7 +111,7 @@ def _between(
     rough: list[np.ndarray],
     first: np.ndarray,
     last: np.ndarray,
-    outliner: Outliner,
+    mend: Mender,
     tuned: KeyFrameParameters,
 ) -> list[np.ndarray]:
     """The outlines between two key frames. Where those disagree halfway, that frame becomes a key frame."""
@@ -111,11 +133,11 @@ def _between(
         and rough[half].any()
         and overlap(forwards[half - 1][1], backwards[half - 1]) < tuned.agreement
     ):
-        middle = outliner.mended(pictures[half], rough[half])
+        middle = mend(pictures[half], rough[half])
         return [
-            *_between(pictures[: half + 1], rough[: half + 1], first, middle, outliner, tuned),
+            *_between(pictures[: half + 1], rough[: half + 1], first, middle, mend, tuned),
             middle,
-            *_between(pictures[half:], rough[half:], middle, last, outliner, tuned),
+            *_between(pictures[half:], rough[half:], middle, last, mend, tuned),
         ]
     return [blended(index) for index in range(1, len(rough) - 1)]
 

@@ -1,5 +1,6 @@
 """Outlining one object in one picture: what is asked of any way of doing it, and the way without weights."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import cv2
@@ -11,6 +12,8 @@ from napari_gops.motion.outlines.flow import GRAIN, CloseUp, dense_flow, parts_t
 
 Box = tuple[int, int, int, int]
 """The left, top, right and bottom edges."""
+Mender = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From a picture and a rough mask that is not empty, a better mask."""
 
 N_CUTS = 3  # rounds of GrabCut
 WINDOWS = 0.05, 0.3  # of the picture's long side: how far a small and a large object reach from a click
@@ -31,6 +34,9 @@ class Outliner(Protocol):
 
     def mended(self, picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
         """A better outline of the object that `mask` roughly covers."""
+
+    def remembering(self, picture: np.ndarray, mask: np.ndarray) -> Mender | None:
+        """If there is one, a mender that knows this very object by its looks."""
 
 
 class FastOutliner:
@@ -74,6 +80,9 @@ class FastOutliner:
 
     def mended(self, picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
         return mask
+
+    def remembering(self, picture: np.ndarray, mask: np.ndarray) -> Mender | None:
+        return None
 
 
 def _clearest_region(distance: np.ndarray, x: int, y: int) -> tuple[float, np.ndarray]:

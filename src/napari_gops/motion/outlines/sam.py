@@ -1,8 +1,6 @@
 """Outlines from SAM 2.1 (Ravi et al., 2024), which needs the `sam` extra."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,18 +9,23 @@ from typing import Any
 import cv2
 import numpy as np
 
-from napari_gops.motion.masks.refinement import blurred
-from napari_gops.motion.outlines.flow import CloseUp, overlap
-from napari_gops.motion.outlines.outliners import Box, box_mask, box_of
+from napari_gops.motion.outlines.flow import overlap
+from napari_gops.motion.outlines.outliners import Box, Mender, box_mask, box_of
+from napari_gops.motion.outlines.sam_memory import SamMemory
+from napari_gops.motion.outlines.sam_network import (
+    SIDE,
+    fast_inference,
+    networks_of,
+    pixels_of,
+    settled,
+    square_round,
+)
 from napari_gops.progress import Progress
 
 FILES = "config.json", "model.safetensors"
 MEGABYTES = 156
-SIDE = 512  # half of what the model was trained on. A close-up makes up for that, in a fifth of the time
-MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # type: ignore[arg-type]
 N_POINTS = 4  # inside the rough mask, which keep the model from choosing one part of the object
 LEAST_AGREEMENT = 0.4  # an answer that overlaps the rough mask less is of something else
-ROUGH_WEIGHT = 0.5  # log odds; the rough mask decides where the model is unsure
 CLICK_WINDOW = 0.3  # of the picture's long side, on each side of a click
 
 
@@ -84,43 +87,13 @@ def _download(model: str, progress: Progress) -> None:
 
 @lru_cache(maxsize=1)
 def _loaded(model: str) -> "SamOutliner":
-    import torch
-    from transformers import Sam2Config, Sam2Model
-
     try:
-        with _quietly():
-            config: Any = Sam2Config.from_pretrained(model, local_files_only=True)
-            config.prompt_encoder_config.image_size = SIDE
-            config.vision_config.backbone_feature_sizes = [[SIDE // stride] * 2 for stride in (4, 8, 16)]
-            loaded: Any = Sam2Model.from_pretrained(
-                model, config=config, local_files_only=True, use_safetensors=True, output_loading_info=True
-            )
-        network, report = loaded
-        if report["missing_keys"]:
-            raise ValueError("it is another model")
+        networks = networks_of(model)
     except Exception as error:  # each library that reads a part of it has errors of its own
         raise Unavailable(
             f"{model} is not a SAM 2 model. A folder must hold {' and '.join(FILES)}."
         ) from error
-    return SamOutliner(
-        network.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
-    )
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """The library warns that the checkpoint also holds the video model, and draws a bar of its own."""
-    from transformers.utils import logging
-
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if had_bars:
-            logging.enable_progress_bar()
+    return SamOutliner(*networks)
 
 
 class SamOutliner:
@@ -128,12 +101,12 @@ class SamOutliner:
 
     is_rough = False
 
-    def __init__(self, network: Any) -> None:
-        self._network, self._lock = network, threading.Lock()
+    def __init__(self, network: Any, with_memory: Any) -> None:
+        self._network, self._with_memory, self._lock = network, with_memory, threading.Lock()
 
     def in_box(self, picture: np.ndarray, box: Box) -> np.ndarray:
         inside = box_mask(box, picture.shape)
-        close_up = _square(inside)
+        close_up = square_round(inside)
         offers, quality = self._ask(
             self._encode(close_up.view(picture)), box=close_up.points(np.reshape(box, (2, 2)))
         )
@@ -142,16 +115,15 @@ class SamOutliner:
         return masks[np.argmax(quality + fills)]
 
     def at_point(self, picture: np.ndarray, nearby: np.ndarray, point: tuple[int, int]) -> np.ndarray:
-        close_up = _square(box_mask((*point, point[0] + 1, point[1] + 1), picture.shape), CLICK_WINDOW)
+        close_up = square_round(box_mask((*point, point[0] + 1, point[1] + 1), picture.shape), CLICK_WINDOW)
         offers, quality = self._ask(
             self._encode(close_up.view(picture)), points=close_up.points(np.array([point]))
         )
         return close_up.mask(offers[quality.argmax()], picture.shape)
 
     def mended(self, picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        close_up = _square(mask)
-        rough = close_up.belief(mask)
-        if not (inside := rough > 0).any():
+        close_up = square_round(mask)
+        if not (inside := close_up.belief(mask) > 0).any():
             return mask
         # A shadow or a wake stretches the box, so the points are also tried without it.
         seen, points = self._encode(close_up.view(picture)), _deep_points(inside)
@@ -161,18 +133,17 @@ class SamOutliner:
         best = np.argmax(agreement + quality)
         if agreement[best] < LEAST_AGREEMENT:
             return mask
-        return close_up.mask(offers[best] + ROUGH_WEIGHT * blurred(rough, SIDE / 128), mask.shape)
+        return settled(offers[best], mask, close_up)
+
+    def remembering(self, picture: np.ndarray, mask: np.ndarray) -> Mender | None:
+        return SamMemory(self._with_memory, self._lock, picture, mask)
 
     def _encode(self, rgb: np.ndarray) -> Any:
-        """Nearly all of the time goes here. A processor with matrix units saves a third in half precision."""
-        import torch
-
-        pixels = torch.from_numpy((rgb / np.float32(255) - MEAN) / SPREAD).permute(2, 0, 1)[None]
-        capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older versions do not say
-        has_matrix_units = bool(capabilities.get("amx_bf16"))
-        with self._lock, torch.inference_mode(), torch.autocast("cpu", enabled=has_matrix_units):
+        """Nearly all of the time goes here."""
+        with self._lock, fast_inference():
             return [
-                part.float() for part in self._network.get_image_embeddings(pixels.to(self._network.device))
+                part.float()
+                for part in self._network.get_image_embeddings(pixels_of(rgb, self._network.device))
             ]
 
     def _ask(self, seen: Any, box: Any = None, points: Any = None) -> tuple[list[np.ndarray], np.ndarray]:
@@ -191,10 +162,6 @@ class SamOutliner:
             )
         offers = [cv2.resize(offer, (SIDE, SIDE)) for offer in answer.pred_masks[0, 0].cpu().numpy()]
         return offers, answer.iou_scores[0, 0].cpu().numpy()
-
-
-def _square(mask: np.ndarray, least_margin: float = 0.01) -> CloseUp:
-    return CloseUp.of(mask, least_margin=least_margin)._replace(size=(SIDE, SIDE))
 
 
 def _deep_points(mask: np.ndarray) -> np.ndarray:
