@@ -60,6 +60,18 @@ def test_a_lone_random_walk_is_seldom_taken_for_jitter():
     assert np.mean(np.less(shares, 0.95)) <= 0.04
 
 
+@pytest.mark.parametrize("n_stuck", [1, 5])
+def test_stuck_neighbours_take_nothing_from_a_random_walk(n_stuck):
+    n_cut = 0
+    for seed in range(30):
+        wanderer = 500 + np.random.default_rng(seed).normal(0, 2, (100, 2)).cumsum(0)
+        stuck = jittered(np.full((n_stuck, 100, 2), 100.0), 0.3, seed + 100)
+        distances = known_result([wanderer, *stuck]).summary()["distance"]
+        n_cut += distances[0] < 0.98 * length(wanderer)
+        assert distances[1:].sum() < 0.01 * length(wanderer)
+    assert n_cut <= 1  # about one walk in a hundred looks like jitter by chance, even alone
+
+
 def test_the_rests_between_dashes_add_nothing():
     rng = np.random.default_rng(0)
     velocities = rng.normal(0, 2, (10, 30, 2)) * (rng.random((10, 30, 1)) < 0.3)

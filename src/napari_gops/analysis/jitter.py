@@ -31,7 +31,9 @@ class JitterRules:
     evidence: float = 3
     """The log likelihood that jitter must add, which about one random walk in a hundred does by chance."""
     prior_rows: int = 200
-    """What the other objects' bends count for, in judging one object's."""
+    """What the other objects' bends count for, in judging one object's,"""
+    prior_limit: float = 6
+    """and the most log likelihood that they add. It settles a short path, and leaves a long one be."""
     outlier: float = 3
     """In σ. A bend that is sharper is taken for a real one."""
     memory: int = 21
@@ -61,12 +63,13 @@ def estimate_jitter(
         rests[index] = _is_bounded(steps) or _has_rests(steps, spread / np.sqrt(6), rules)
         bends = np.where(np.abs(bends) <= 2 * rules.outlier * spread, bends / spread, 0)
         scales[index], likelihoods[index] = _whittle_fits(bends)
-    likelihoods += min(1, rules.prior_rows / max(counts.sum(), 1)) * (likelihoods.sum(0) - likelihoods)
+    prior = min(1, rules.prior_rows / max(counts.sum(), 1)) * (likelihoods.sum(0) - likelihoods)
+    likelihoods += np.maximum(prior - prior.max(1, keepdims=True), -rules.prior_limit)
     best = likelihoods.argmax(1)
     shares = np.minimum(scales[np.arange(len(best)), best] * _MIXTURES[best, 0], 1)
     is_evident = likelihoods.max(1) - likelihoods[:, _MIXTURES[:, 0] == 0].max(1) > rules.evidence
     # Bouts of movement fit no one spectrum, and a short path shows none, but their rests are all jitter.
-    return spreads * np.sqrt(np.where(is_evident, shares, rests) / 6)
+    return spreads * np.sqrt(np.maximum(is_evident * shares, rests) / 6)
 
 
 def _whittle_fits(bends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
