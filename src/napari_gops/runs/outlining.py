@@ -102,9 +102,9 @@ def followed(
         raise ValueError("The mask is empty, so there is nothing to follow.")
     (outliner, notes), run, ways = footage.outliner(progress), footage.run, footage.ways_from(frame)
     rows, total = [Detection.from_mask(frame, unused, first)], sum(map(len, ways)) - 1
-    for way in ways:
+    for way in (way for way in ways if len(way) > 1):
         rough = following.follow(footage.frames, footage.masks, way, first, outliner)
-        for index, mask in remembered_outlines(footage.frames, frame, first, rough, outliner):
+        for index, mask in remembered_outlines(footage.frames, frame, first, rough, outliner, progress):
             progress.report("Following the object", len(rows), total)
             rows.append(Detection.from_mask(index, unused, mask))
     outlines = Detections.of(rows)

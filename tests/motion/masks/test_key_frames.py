@@ -39,6 +39,10 @@ def test_a_remembered_object_gets_back_what_its_rough_masks_lack(way):
     frames, truth = film([Thing(2, (50, 50), steady(60, 60, 2), (1, 0.2, 0.2))], 14)
     whole = truth > 0
     later = ((index, whole[index] & (np.arange(180) < 90)[:, None]) for index in way[1:])
-    found = dict(remembered_outlines(as_frames(frames), way[0], whole[way[0]], later, Oracle(frames, truth)))
+    found = dict(
+        remembered_outlines(
+            as_frames(frames), way[0], whole[way[0]], later, Oracle(frames, truth), Progress()
+        )
+    )
     assert list(found) == list(way[1:])
     assert all(overlap(mask, whole[index]) > 0.9 for index, mask in found.items())

@@ -50,7 +50,7 @@ FOLLOWING = FollowParameters()
 
 
 def outline_in_box(picture: np.ndarray, labels: np.ndarray, box: Box, outliner: Outliner) -> np.ndarray:
-    """What was found inside the box and a new outline unless that fills the box and none would be better."""
+    """What was found inside the box, plus a new outline unless that is rough and the box is full."""
     inside = box_mask(box, labels.shape)
     found = np.zeros_like(inside)
     for label in _present(labels[inside]):

@@ -78,13 +78,19 @@ def remembered_outlines(
     first: np.ndarray,
     later: Iterator[tuple[int, np.ndarray]],
     outliner: Outliner,
+    progress: Progress,
     tuned: KeyFrameParameters = KEY_FRAMES,
 ) -> Iterator[tuple[int, np.ndarray]]:
     """The `later` frames and rough masks of one object, mended by the memory of its `first` outline."""
-    mend = outliner.remembering(frames.colour(start, frames.size), first)
-    if mend is None:
+    recall = outliner.remembering(frames.colour(start, frames.size), first)
+    if recall is None:
         yield from later
         return
+
+    def mend(picture: np.ndarray, rough: np.ndarray) -> np.ndarray:
+        progress.check()
+        return recall(picture, rough)
+
     key = start, first
     while stretch := list(islice(later, tuned.stride)):
         indices, rough = map(list, zip(key, *stretch, strict=True))

@@ -12,7 +12,7 @@ OBJECT = 1  # its name in the session
 
 
 class SamMemory:
-    """A `Mender`. The rough mask only says where to look, so limbs that it lacks come back."""
+    """A `Mender`. The rough mask says where to look and settles doubts, so limbs that it lacks come back."""
 
     def __init__(self, network: Any, lock: threading.Lock, picture: np.ndarray, mask: np.ndarray) -> None:
         import torch
