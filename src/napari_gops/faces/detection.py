@@ -39,6 +39,9 @@ class Detection:
     """By which a face is followed."""
     same_face: float = 0.75
     """The correlation above which the next picture shows the same face in the same scene, as in a video."""
+    sag: float = 0.15
+    """A face whose last match was weak may match worse than `same_face`, by this much less than it did.
+    A swinging light or compression wears a match down by degrees, where a cut drops it at once."""
     reach: float = 0.25
     """How far a face may move between frames, as a share of its side."""
     longest_gap: int = 30
@@ -52,6 +55,8 @@ class Found(NamedTuple):
     n_detections: int = 1
     gap: int = 0
     """The pictures since the cascade last found it."""
+    correlation: float = 1.0
+    """With the picture from which it was followed."""
 
 
 def are_photos(read: Reader, count: int, smallest: float, parameters: Detection, progress: Progress) -> bool:
@@ -81,9 +86,9 @@ def find_faces(
         progress.report("Finding faces", index, count)
         picture, faces = read(index), list[Found]()
         for face in found[-1] if found else []:
-            box = _follow(previous, picture, face.box, parameters)
-            if box is not None and not any(_overlap(box, other.box) for other in faces):
-                faces.append(face._replace(box=box, gap=face.gap + 1))
+            moved = _follow(previous, picture, face, parameters)
+            if moved is not None and not any(_overlap(moved.box, other.box) for other in faces):
+                faces.append(moved)
         for box in [] if picture is None else detector.boxes(picture):
             place = next((place for place, face in enumerate(faces) if _overlap(box, face.box)), None)
             if place is None:
@@ -94,8 +99,9 @@ def find_faces(
                 for row, traced in zip(since, [*earlier, box], strict=True):
                     row.append(Found(traced, track))
             else:
-                followed, track, seen, _ = faces[place]
-                faces[place] = Found(followed + (box - followed) / min(seen + 1, STEADIED), track, seen + 1)
+                face, seen = faces[place], faces[place].n_detections + 1
+                steadied = face.box + (box - face.box) / min(seen, STEADIED)
+                faces[place] = face._replace(box=steadied, n_detections=seen, gap=0)
         found.append([face for face in faces if face.gap <= parameters.longest_gap])
         previous = picture
     return [sorted(faces, key=lambda face: face.box[0]) for faces in found]
@@ -106,6 +112,28 @@ def corners(faces: list[Found]) -> np.ndarray:
     boxes = np.reshape([face.box for face in faces], (-1, 3))
     half = boxes[:, 2:] / 2 * (FACE_WIDTH, 1)
     return np.c_[boxes[:, :2] - half, boxes[:, :2] + half]
+
+
+def successions(
+    pictures: np.ndarray, edges: np.ndarray, tracks: np.ndarray, parameters: Detection
+) -> list[tuple[int, int]]:
+    """Where a face was lost and another soon began in its place: the indices of the two.
+
+    That is a cut to someone else, or a break in one person's track. The faces come in the order of their
+    (N,) `pictures`, with their (N, 4) `corners` as `edges`.
+    """
+    _, firsts, owners, lengths = np.unique(tracks, return_index=True, return_inverse=True, return_counts=True)
+    lasts = np.sort(len(tracks) - 1 - np.unique(tracks[::-1], return_index=True)[1])
+    is_followed = lengths[owners] > 1  # neither is in an album, whose portraits share a place by custom
+    boxes = np.c_[(edges[:, :2] + edges[:, 2:]) / 2, edges[:, 3] - edges[:, 1]]
+    starts, stops = np.searchsorted(pictures[lasts], pictures[firsts] - [[parameters.longest_gap], [0]])
+    pairs = []
+    for first, start, stop in zip(firsts.tolist(), starts, stops, strict=True):
+        recent = lasts[start:stop]
+        lost = recent[_overlap(boxes[recent], boxes[first])]
+        if len(lost) and is_followed[[lost[-1], first]].any():
+            pairs.append((int(lost[-1]), first))
+    return pairs
 
 
 class _Detector:
@@ -148,11 +176,12 @@ def _overlap(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 
 def _follow(
-    picture: np.ndarray | None, following: np.ndarray | None, box: np.ndarray, parameters: Detection
-) -> np.ndarray | None:
-    """The box in the following picture, if that shows the same face nearby."""
+    picture: np.ndarray | None, following: np.ndarray | None, face: Found, parameters: Detection
+) -> Found | None:
+    """The face in the following picture, if that shows it nearby."""
     if picture is None or following is None or picture.shape != following.shape:
         return None
+    box = face.box
     margin, pixel = round(parameters.reach * TEMPLATE), box[2] / TEMPLATE
     side = TEMPLATE + 2 * margin
     patches = [
@@ -168,20 +197,24 @@ def _follow(
     # Enlarged, the peak lies between pixels, so that a slow movement is not rounded away.
     scores = cv2.resize(scores, None, fx=5, fy=5, interpolation=cv2.INTER_CUBIC)
     _, best, _, place = cv2.minMaxLoc(scores)
+    # One sag at most, or a match could sink to nothing step by step.
+    if best < min(max(face.correlation, parameters.same_face) - parameters.sag, parameters.same_face):
+        return None
     shift = ((np.array(place) - 2) / 5 - margin) * pixel
-    return box + np.append(shift, 0) if best >= parameters.same_face else None
+    return face._replace(box=box + np.append(shift, 0), gap=face.gap + 1, correlation=best)
 
 
 def _trace_back(
     read: Reader, picture: np.ndarray | None, box: np.ndarray, found: list[list[Found]], parameters: Detection
 ) -> tuple[list[np.ndarray], int | None]:
     """A newly detected face's boxes in the pictures just before, and the track that they lead back to."""
-    boxes = [box]
+    boxes, face = [box], Found(box, track=-1)
     for index in range(len(found))[: -parameters.longest_gap - 1 : -1]:
         later, picture = picture, read(index)
-        if (traced := _follow(later, picture, boxes[0], parameters)) is None:
+        if (traced := _follow(later, picture, face, parameters)) is None:
             break
-        if met := [other.track for other in found[index] if _overlap(traced, other.box)]:
+        if met := [other.track for other in found[index] if _overlap(traced.box, other.box)]:
             return boxes[:-1], met[0]
-        boxes.insert(0, traced)
+        boxes.insert(0, traced.box)
+        face = traced
     return boxes[:-1], None

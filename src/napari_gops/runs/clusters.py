@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_gops.faces import FaceSettings
+from napari_gops.faces.detection import Detection, successions
 from napari_gops.faces.lighting import basis_images
 from napari_gops.io.exports.clusters import check_destination, check_table_name, copy_files, folder_names
 from napari_gops.io.saved.clusters_file import Clustering, read_clusters, write_clusters
@@ -29,6 +30,7 @@ CROWDED = (
     f"About {MAX_CLUSTERS} clusters are the most that are looked for, so some of these may hold several "
     "kinds. Split those, or cluster the images in parts."
 )
+SUCCEEDED = "Perhaps one person, to be merged (one face took the other's place)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,6 +138,8 @@ class ClusterResult(Clustering):
         for fate, reasons in (("Skipped", self.skipped), ("Unassigned", self.unassigned)):
             for name, reason in reasons.items():
                 groups[f"{fate} ({reason})"].append(name)
+        for pair in self._successive_clusters():
+            groups[SUCCEEDED].append(" and ".join(map(self.name, pair)))
         lists = [
             f"{heading}: {', '.join(names[:most])}"
             + (f" and {len(names) - most:,} more" if most and len(names) > most else "")
@@ -305,6 +309,13 @@ class ClusterResult(Clustering):
             unassigned={name: self.unassigned.get(name, REMOVED) for name in left_out},
             cluster_names={label: name for label, name in result.cluster_names.items() if label in labels},
         )
+
+    def _successive_clusters(self) -> list[tuple[int, int]]:
+        if (boxes := self.stills.boxes) is None or self.settings.n_clusters is not None:
+            return []
+        faces = successions(boxes.pictures, boxes.corners, boxes.tracks, Detection())
+        pairs = (np.sort(self.labels[list(pair)]).tolist() for pair in faces)
+        return sorted({(low, high) for low, high in pairs if 0 < low < high})
 
     def _for_each_person(self, summarise: Any) -> np.ndarray | None:
         if not isinstance(self.settings, FaceSettings) or not self.n_clusters:
