@@ -124,11 +124,13 @@ def successions(
     """
     _, firsts, owners, lengths = np.unique(tracks, return_index=True, return_inverse=True, return_counts=True)
     lasts = np.sort(len(tracks) - 1 - np.unique(tracks[::-1], return_index=True)[1])
-    is_followed = lengths[owners] > 1  # neither is in an album, whose portraits share a place by custom
+    is_followed = lengths[owners] > 1  # one of the two must be, since an album's portraits share a place too
     boxes = np.c_[(edges[:, :2] + edges[:, 2:]) / 2, edges[:, 3] - edges[:, 1]]
     starts, stops = np.searchsorted(pictures[lasts], pictures[firsts] - [[parameters.longest_gap], [0]])
+    n_followed = np.r_[0, is_followed[lasts].cumsum()]
+    possible = is_followed[firsts] | (n_followed[stops] > n_followed[starts])  # few are, in a large album
     pairs = []
-    for first, start, stop in zip(firsts.tolist(), starts, stops, strict=True):
+    for first, start, stop in np.c_[firsts, starts, stops][possible].tolist():
         recent = lasts[start:stop]
         lost = recent[_overlap(boxes[recent], boxes[first])]
         if len(lost) and is_followed[[lost[-1], first]].any():
@@ -198,7 +200,8 @@ def _follow(
     scores = cv2.resize(scores, None, fx=5, fy=5, interpolation=cv2.INTER_CUBIC)
     _, best, _, place = cv2.minMaxLoc(scores)
     # One sag at most, or a match could sink to nothing step by step.
-    if best < min(max(face.correlation, parameters.same_face) - parameters.sag, parameters.same_face):
+    lowest = parameters.same_face - parameters.sag
+    if best < np.clip(face.correlation - parameters.sag, lowest, parameters.same_face):
         return None
     shift = ((np.array(place) - 2) / 5 - margin) * pixel
     return face._replace(box=box + np.append(shift, 0), gap=face.gap + 1, correlation=best)
@@ -208,13 +211,13 @@ def _trace_back(
     read: Reader, picture: np.ndarray | None, box: np.ndarray, found: list[list[Found]], parameters: Detection
 ) -> tuple[list[np.ndarray], int | None]:
     """A newly detected face's boxes in the pictures just before, and the track that they lead back to."""
-    boxes, face = [box], Found(box, track=-1)
+    earlier, face = list[np.ndarray](), Found(box, track=-1)
     for index in range(len(found))[: -parameters.longest_gap - 1 : -1]:
         later, picture = picture, read(index)
         if (traced := _follow(later, picture, face, parameters)) is None:
             break
         if met := [other.track for other in found[index] if _overlap(traced.box, other.box)]:
-            return boxes[:-1], met[0]
-        boxes.insert(0, traced.box)
+            return earlier, met[0]
+        earlier.insert(0, traced.box)
         face = traced
-    return boxes[:-1], None
+    return earlier, None
