@@ -37,7 +37,10 @@ def decode_from(index: PacketIndex, number: int) -> Generator[Numbered, None, No
             key = index.keys[place]
             if (first := _seek(container, stream, packets, index, place)) is not None:
                 counted = _counted(chain([first], packets), index, key.number, key.place)
-                frames = _numbered(stream, counted, key.number, index.n_frames)
+                if stream.codec_context.codec.reorder:
+                    frames = _numbered(stream, counted, key.number, index.n_frames)
+                else:  # a gap after the key frame is then damage, which must stay in view
+                    frames = _sort_numbers(_decode(stream, counted), key.number)
                 head = next(frames, None)
                 if head is not None and head[0] <= number:
                     yield head

@@ -64,6 +64,12 @@ class Clip:
         """What the user should know about the file. Damage comes to light only as it is read."""
         return self.array.notes if isinstance(self.array, FileStack) else ()
 
+    @property
+    def damaged_frames(self) -> tuple[int, ...]:
+        """In order, those known so far that could not be read, and repeat a neighbour or are blank."""
+        file = self.whole.data
+        return file.damaged_frames(self.whole.index) if isinstance(file, FileStack) else ()
+
     def __len__(self) -> int:
         return int(self.array.shape[0])
 

@@ -75,6 +75,10 @@ class FileStack(LazyStack):
         letters = (self.axes[axis] for axis in order)
         return "".join(next(letters) if length > 1 else UNNAMED for length in shape)
 
+    def damaged_frames(self, index: tuple[int, ...]) -> tuple[int, ...]:
+        """In order, those known so far to be stand-ins, in the channel and plane at this index of `whole`."""
+        return ()
+
     def close(self) -> None:
         """Release the file and any cached frames now, rather than when the stack is no longer used."""
 

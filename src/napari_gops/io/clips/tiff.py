@@ -79,6 +79,11 @@ class TiffStack(PlanewiseStack):
         """Without reading the file's lists again."""
         return TiffStack(self.path, position, self._opened)
 
+    def damaged_frames(self, index: tuple[int, ...]) -> tuple[int, ...]:
+        in_time: Any = (slice(None), *index[1 : self.axes.index("Y")])
+        present = np.concatenate([block.present[in_time] for block in self._blocks])
+        return tuple(np.flatnonzero(~present[: len(self)]).tolist())
+
     def close(self) -> None:
         self._file.close()
 

@@ -94,12 +94,18 @@ class Video(FileStack):
             self.spacing = index.pixel_aspect ** (-1 if turned else 1), 1.0
         if index.cut_short:
             self._note_cut_short()
-        self._cache = _FrameCache(index, max(2, CACHE_BYTES // sum(p.buffer_size for p in frame.planes)))
+        self._lost: set[int] = set()
+        """The index's numbers of the frames that any decoder has failed on."""
+        capacity = max(2, CACHE_BYTES // sum(plane.buffer_size for plane in frame.planes))
+        self._cache = _FrameCache(index, capacity, self._lost)
         self._lock = threading.Lock()
 
     @property
     def key_frames(self) -> list[int]:
         return [key.number - self._first for key in self._index.keys]
+
+    def damaged_frames(self, index: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(number - self._first for number in sorted(self._lost))
 
     def colour(self, index: int, size: Size) -> np.ndarray:
         """One frame at this size."""
@@ -112,7 +118,7 @@ class Video(FileStack):
             yield from ((index, self.colour(index, size)) for index in indices)
             return
         painter = self._painter.twin(grey=False)
-        with closing(_FrameCache(self._index, 1)) as cache:
+        with closing(_FrameCache(self._index, 1, self._lost)) as cache:
             yield from ((index, painter.paint(cache.get(self._first + index), size)) for index in indices)
 
     def stream(
@@ -127,7 +133,7 @@ class Video(FileStack):
         )
         with self._lock:
             cached = self._cache.all_of(wanted)
-        with closing(cached or _every_frame(self._index, wanted.start)) as frames:
+        with closing(cached or _every_frame(self._index, wanted.start, self._lost)) as frames:
             for number, frame in frames:
                 if frame is previous and damaged not in self.notes:
                     self.notes += (damaged,)
@@ -148,8 +154,10 @@ class Video(FileStack):
 class _FrameCache:
     """The frames used last, and a decoder that waits where it stopped."""
 
-    def __init__(self, index: PacketIndex, capacity: int) -> None:
-        self._index, self.capacity = index, capacity
+    def __init__(self, index: PacketIndex, capacity: int, lost: set[int]) -> None:
+        self._index = index
+        self.capacity = capacity
+        self._lost = lost
         self._frames: OrderedDict[int, av.VideoFrame] = OrderedDict()
         self._decoder: Generator[Numbered, None, None] | None = None
         self._position = 0
@@ -176,7 +184,7 @@ class _FrameCache:
         key = self._index.keys[place].number if place >= 0 else 0
         decoder, self._decoder = self._decoder, None
         if decoder is None or not key - SEEK_COST <= self._position < number:
-            decoder = _every_frame(self._index, number)
+            decoder = _every_frame(self._index, number, self._lost)
         for self._position, frame in decoder:
             self._frames[self._position] = frame
             self._frames.move_to_end(self._position)
@@ -188,16 +196,18 @@ class _FrameCache:
         raise OSError(f"{self._index.path.name} has changed since it was opened. Open it again.")
 
 
-def _every_frame(index: PacketIndex, start: int) -> Generator[Numbered, None, None]:
-    """As `decode_from`, with the frame before standing in for each one that is lost."""
+def _every_frame(index: PacketIndex, start: int, lost: set[int]) -> Generator[Numbered, None, None]:
+    """As `decode_from`, with the frame before standing in for each lost one, which is added to `lost`."""
     following, previous = 0, None
     with closing(decode_from(index, start)) as frames:
         for number, frame in frames:
             if previous is not None:
                 if number < following:
                     continue
-                yield from ((lost, previous) for lost in range(following, number))
+                lost.update(range(following, number))
+                yield from ((gap, previous) for gap in range(following, number))
             yield number, frame
             following, previous = number + 1, frame
     if previous is not None:
-        yield from ((lost, previous) for lost in range(following, index.n_frames))
+        lost.update(range(following, index.n_frames))
+        yield from ((gap, previous) for gap in range(following, index.n_frames))
