@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from napari_gops.settings import DRAWN, Settings
 
@@ -99,9 +99,16 @@ class AnalysisSettings(Settings):
     """Of the napari layer, where that differs from what the file says."""
     zones: dict[str, Polygon] = Field(default={}, json_schema_extra=DRAWN)
     lines: dict[str, Polyline] = Field(default={}, json_schema_extra=DRAWN)
+    drawn_on: tuple[PositiveInt, PositiveInt] | None = Field(default=None, json_schema_extra=DRAWN)
+    """The width and height of the picture that the zones, lines and ground belong to, where known."""
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json(exclude={"zones", "lines"}))
+
+    @property
+    def places(self) -> tuple[object, ...]:
+        """All that is drawn on the picture."""
+        return self.zones, self.lines, self.ground
 
     def changed(self, **changes: object) -> Self:
         """A copy with these changes, which are checked."""

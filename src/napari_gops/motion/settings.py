@@ -6,7 +6,8 @@ from pydantic import Field, model_validator
 
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.labelling import MAX_LABEL
-from napari_gops.settings import MethodSetting, Settings
+from napari_gops.motion.region import Region
+from napari_gops.settings import DRAWN, MethodSetting, Settings
 
 Scene = Literal["still", "moving", "rigid"]
 
@@ -106,5 +107,7 @@ class MotionSettings(Settings):
         description="The name of a SAM 2 model on huggingface.co, or a folder that holds one.",
     )
     method: MethodSetting = "default"
+    region: Region | None = Field(default=None, title="Region", json_schema_extra=DRAWN)
+    """Where objects are looked for. None is the whole picture."""
     tracker: TrackerSettings = TrackerSettings()
     analysis: AnalysisSettings = AnalysisSettings()

@@ -16,6 +16,7 @@ from napari_gops.motion.labelling import BACKGROUND
 from napari_gops.progress import Progress
 from napari_gops.runs.drift import drift_of
 from napari_gops.runs.exportable import Exportable
+from napari_gops.runs.set_up import check_places
 
 Ground = tuple[ArrayLike, ArrayLike]
 Places = Mapping[str, ArrayLike] | ArrayLike | None
@@ -60,7 +61,7 @@ def tables_of(result: Exportable, settings: AnalysisSettings, progress: Progress
         raise ValueError("Intensities need the video, and this result has only tracks. Attach it first.")
     pictures = None
     if clip is not None:
-        _check_in_picture(settings, clip.size)
+        check_places(settings, clip.size)
         is_stack = result.scene == "still" and not isinstance(clip.whole.data, Video)
         if settings.intensity == "on" or (settings.intensity == "auto" and is_stack):
             pictures = result.masks, clip.whole.channels
@@ -78,12 +79,3 @@ def tables_of(result: Exportable, settings: AnalysisSettings, progress: Progress
         pictures,
         progress,
     )
-
-
-def _check_in_picture(settings: AnalysisSettings, size: tuple[int, int]) -> None:
-    """Or a set-up from a larger video would count nothing, in silence."""
-    for name, points in (*settings.zones.items(), *settings.lines.items()):
-        if np.any(np.min(points, axis=0) >= size) or np.any(np.max(points, axis=0) < 0):
-            raise ValueError(
-                f"“{name}” lies outside this clip's {size[0]} × {size[1]} pixels. Draw it again."
-            )

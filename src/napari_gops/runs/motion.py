@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_gops.io.clips.frames import Clip, as_frames
 from napari_gops.motion.journal import NO_JOURNAL, Journal
+from napari_gops.motion.region import Region, check_region
 from napari_gops.motion.settings import MotionSettings, TrackerSettings
 from napari_gops.motion.still.assembly import label_by_outlines
 from napari_gops.motion.still.parameters import StillParameters
@@ -16,6 +17,7 @@ from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.runs.outlining import Footage, learned
 from napari_gops.runs.result import MotionResult
+from napari_gops.runs.set_up import check_set_up
 from napari_gops.runs.tracks import by_tracks, noted, with_count
 
 
@@ -64,7 +66,7 @@ def segment_video(
     settings : MotionSettings, optional
         The scene, the sensitivity, the frames to use and how features are tracked.
     region : (H, W) or (F, H, W) array, optional
-        True where objects are looked for.
+        True where objects are looked for. The result's settings hold it, and so apply it to other clips.
     tracks : Trajectories, optional
         An earlier result's `trajectories`, to be labelled in place of new ones.
     progress : Progress, optional
@@ -100,8 +102,14 @@ def segment_clip(
     journal: Journal = NO_JOURNAL,
     wider: range | None = None,
 ) -> MotionResult:
+    if region is not None:
+        check_region(region, frames)
+        settings = settings.model_copy(update={"region": Region.of(region, progress)})
+    check_set_up(settings, frames)
+    region = settings.region.mask(len(frames)) if settings.region else None
+
     def attached(result: MotionResult, last_frame: int) -> MotionResult:
-        return replace(_up_to(last_frame, result, len(frames)).with_video(frames), region=region)
+        return _up_to(last_frame, result, len(frames)).with_video(frames)
 
     def from_objects(found: Found, progress: Progress) -> MotionResult:
         return attached(_by_empty_scene(found, frames, settings, tracks, progress), found.last_frame)

@@ -14,9 +14,7 @@ SECONDS = 3
 LENGTHS = 30, 100  # frames: enough to see what moves in a time-lapse, and few enough to be quick
 
 
-def preview(
-    video: Any, settings: MotionSettings, region: np.ndarray | None, frame: int, progress: Progress
-) -> MotionResult:
+def preview(video: Any, settings: MotionSettings, frame: int, progress: Progress) -> MotionResult:
     """The result for those of the chosen frames that lie round `frame`, with the fast outlines.
 
     The empty scene comes from all the chosen frames, since an animal may not leave its place in a few.
@@ -28,7 +26,7 @@ def preview(
     settings = settings.model_copy(
         update={"tracker": settings.tracker.model_copy(update=ends), "outlines": "fast"}
     )
-    return segment_clip(frames, settings, region, None, progress, wider=chosen)
+    return segment_clip(frames, settings, None, None, progress, wider=chosen)
 
 
 def _length(frames: Clip) -> int:

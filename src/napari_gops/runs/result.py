@@ -288,7 +288,14 @@ class MotionResult(Run):
 
     def with_analysis(self, **changes: Any) -> Self:
         """Change fields of `settings.analysis`, such as `zones`, `lines` or `smoothing`."""
-        analysis = self.settings.analysis.changed(**changes)
+        before = self.settings.analysis
+        analysis = before.changed(**changes)
+        if (
+            self.frames is not None
+            and analysis.drawn_on == before.drawn_on
+            and analysis.places != before.places
+        ):
+            analysis = analysis.changed(drawn_on=self.frames.size if any(analysis.places) else None)
         return replace(self, settings=self.settings.model_copy(update={"analysis": analysis}))
 
     def to_dataframe(self, **changes: Any) -> pd.DataFrame:

@@ -13,11 +13,13 @@ from fuzzing import damaged
 
 from napari_gops.io.saved.run_file import FORMAT_VERSION, Run, read_run, write_run
 from napari_gops.motion.detections import Detection, Detections
+from napari_gops.motion.region import Region
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.motion.trajectories import Trajectories
 
 # Each was written by write_run(path, example()) when its version was current, and is never written again.
 FIXTURES = Path(__file__).parent / "fixtures"
+REGION = np.arange(4 * 5 * 7).reshape(4, 5, 7) % 3 == 0
 
 
 def example(version=FORMAT_VERSION):
@@ -27,9 +29,8 @@ def example(version=FORMAT_VERSION):
         labels=np.array([0, 1, 3], np.int32),
         confidence=np.array([0, 0.5, 1], np.float32),
         corrected=np.array([False, False, True]),
-        settings=MotionSettings(n_motions=2),
+        settings=MotionSettings(n_motions=2, region=Region.of(REGION)),
         names={3: "=Fourmi rouge 🐜"},
-        region=np.arange(4 * 5 * 7).reshape(4, 5, 7) % 3 == 0,
         notes=("A new scene begins at frame 2.",),
         times=np.array([0, 0.04, 0.1, 0.14]),
         spacing=(0.5, 0.25),
@@ -41,7 +42,7 @@ def example(version=FORMAT_VERSION):
         Detection(1, 4, (2.5, 1), (1, 0, 5, 4), np.ones((2, 2), bool), confidence=0.5, inferred=True),
     ]
     second = replace(first, scene="still", detections=Detections.of(outlines), parents={4: 3})
-    return {1: first, 2: second}[version]
+    return {1: first, 2: second, 3: second}[version]
 
 
 def assert_same(run, wanted):
@@ -83,7 +84,14 @@ def rewrite_array(path, name, array):
     rewrite(path, {**members(path), f"{name}.npy": buffer.getvalue()})
 
 
-@pytest.mark.parametrize("changes", [{}, {"region": np.eye(5, dtype=bool)}, {"region": None, "times": None}])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"settings": MotionSettings(region=Region.of(np.eye(5)))},
+        {"settings": MotionSettings(), "times": None},
+    ],
+)
 def test_a_run_comes_back_as_saved_and_can_be_saved_over_itself(tmp_path, changes):
     path, run = tmp_path / "a.gops", replace(example(), **changes)
     write_run(path, run)
@@ -94,7 +102,9 @@ def test_a_run_comes_back_as_saved_and_can_be_saved_over_itself(tmp_path, change
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_every_version_still_opens(version):
-    assert_same(read_run(FIXTURES / f"version_{version}.gops"), example(version))
+    run = read_run(FIXTURES / f"version_{version}.gops")
+    assert_same(run, example(version))
+    np.testing.assert_array_equal(run.region, REGION, strict=True)
 
 
 def test_a_newer_version_asks_for_an_upgrade(saved):
@@ -169,7 +179,8 @@ def test_a_damaged_file_is_refused_or_read_right(saved):
     for data in damaged(saved.read_bytes(), 500):
         saved.write_bytes(data)
         try:
-            assert_same(read_run(saved), example())
+            assert_same(run := read_run(saved), example())
+            assert np.array_equal(run.region, REGION)
         except ValueError as error:
             assert "a.gops" in str(error)
 

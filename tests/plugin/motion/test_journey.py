@@ -234,3 +234,18 @@ def test_settings_are_saved_and_loaded(widget, tmp_path, answer):
     assert widget.form.settings == gops.MotionSettings()
     buttons["Load…"].click()
     assert widget.form.settings == settings
+
+
+def test_the_region_is_saved_and_loaded_with_the_settings(viewer, widget, scene, tmp_path, answer, segment):
+    buttons = {button.text(): button for button in widget.native.findChildren(QPushButton)}
+    left_half = np.indices((160, 240))[1] < 120
+    viewer.add_image(scene.frames)
+    widget.inputs.region.value = viewer.add_labels(left_half)
+    answer(tmp_path / "settings.json")
+    buttons["Save…"].click()
+    viewer.layers.clear()
+    viewer.add_image(scene.frames.copy())
+    buttons["Load…"].click()
+    result = segment().result
+    assert np.array_equal(result.region, left_half)
+    assert result.trajectories.points[:, 0].max() < 120

@@ -119,5 +119,5 @@ def test_layers_in_nanometres_and_micrometres(viewer):
     source = Source.on_screen(image, viewer.dims, 0)
     assert source.plane.position == (0, 3, 0, 0)
     np.testing.assert_array_equal(
-        region_reader(labels, source, viewer.dims, inside=True)(gops.Progress()), painted
+        region_reader(labels, source, viewer.dims, inside=True)(gops.Progress()).mask(1), painted
     )

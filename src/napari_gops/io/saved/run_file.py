@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-import zlib
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from math import prod
@@ -18,17 +18,17 @@ from napari_gops.io.atomic import atomic_path
 from napari_gops.io.errors import reading
 from napari_gops.io.saved.archive import newer_file, read_arrays, require, write_arrays
 from napari_gops.io.saved.video_link import VideoMark, find_video, path_from, places_of
-from napari_gops.lazy import LazyStack
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.detections import Detections
 from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL
+from napari_gops.motion.region import Region
 from napari_gops.motion.scene import choose_scene
 from napari_gops.motion.settings import MotionSettings, Scene
 from napari_gops.motion.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
 from napari_gops.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _HEADER = "run.json"
 _NO_DETECTIONS = Detections.of()
 
@@ -49,8 +49,6 @@ class Run:
     """The names that the user gave to motions."""
     video_path: Path | None = None
     """Where the video is or, if it cannot be found, where it was."""
-    region: Any = None
-    """(H, W) or (F, H, W) booleans, perhaps lazy: where tracking was allowed."""
     notes: tuple[str, ...] = ()
     """What the user should know about the run, such as a scene cut."""
     times: np.ndarray | None = None
@@ -77,6 +75,12 @@ class Run:
     def __post_init__(self) -> None:
         freeze_arrays(self)
 
+    @property
+    def region(self) -> Any:
+        """(H, W) or lazy (F, H, W) booleans that are true where objects were looked for, or None."""
+        region = self.settings.region
+        return None if region is None else region.mask(self.trajectories.n_frames)
+
 
 class _Header(BaseModel):
     format_version: int
@@ -88,7 +92,6 @@ class _Header(BaseModel):
     notes: tuple[str, ...]
     video: str | None
     video_from_here: str | None
-    region_shape: tuple[PositiveInt, ...] | None
     spacing: tuple[FiniteFloat, ...] | None
     unit: str
     scene: Scene = "moving"
@@ -114,7 +117,6 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
         notes=run.notes,
         video=None if video is None else str(video.absolute()),
         video_from_here=None if video is None else path_from(here, video),
-        region_shape=None if run.region is None else run.region.shape,
         spacing=run.spacing,
         unit=run.unit,
         scene=run.scene,
@@ -141,7 +143,6 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
         "times": run.times,
         "beats": run.beats,
         **{f"detections/{column.name}": getattr(detections, column.name) for column in fields(Detections)},
-        **({} if run.region is None else _pack(run.region, progress)),
     }
     # Positions hardly compress, and trying would make a long run slow to save.
     with atomic_path(path) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -158,7 +159,10 @@ def read_run(path: str | os.PathLike[str]) -> Run:
         if saved["format_version"] <= FORMAT_VERSION:
             # A setting that has since been dropped must not lock anyone out of their tracks.
             header = _Header.model_validate(saved, extra="ignore")
-            run = _run(header, read_arrays(archive), path)
+            arrays = read_arrays(archive)
+            run = _run(header, arrays, path)
+            if header.format_version <= 2:
+                run = _from_version_2(run, saved["region_shape"], arrays)
             return _from_version_1(run) if header.format_version == 1 else run
     raise newer_file(path, saved)
 
@@ -192,7 +196,6 @@ def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
         header.settings,
         header.names,
         find_video(header.video, header.video_from_here, here, header.video_mark) if header.video else None,
-        header.region_shape and _unpack(header.region_shape, arrays["region"], arrays["region_offsets"]),
         header.notes,
         None if times is None else array("times", np.float64, len(times)),
         header.spacing,
@@ -207,6 +210,21 @@ def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
         if "beats" in arrays
         else None,
     )
+
+
+def _from_version_2(run: Run, region_shape: list[int] | None, arrays: dict[str, np.ndarray]) -> Run:
+    """Its region lies beside the settings, as a compressed plane for every frame."""
+    if region_shape is None:
+        return run
+    planes = np.split(arrays["region"], arrays["region_offsets"][1:-1])
+    require(len(planes) == prod(region_shape[:-2]), "region's planes")
+    changes = {
+        frame: b64encode(plane.tobytes()).decode("ascii")
+        for frame, plane in enumerate(planes)
+        if frame == 0 or not np.array_equal(plane, planes[frame - 1])
+    }
+    region = Region(size=(region_shape[-1], region_shape[-2]), planes=changes)
+    return replace(run, settings=run.settings.model_copy(update={"region": region}))
 
 
 def _from_version_1(run: Run) -> Run:
@@ -250,38 +268,3 @@ def _origin(header: _Header, times: np.ndarray | None, here: Path) -> Origin | N
         return None
     places = places_of(header.track_file, header.track_file_from_here, here)
     return Origin(next(iter(places), Path(header.track_file)), header.track_unit, times)
-
-
-def _pack(region: Any, progress: Progress) -> dict[str, np.ndarray]:
-    """Each plane's bits, compressed on their own, so that a region for a long clip is never held whole."""
-    planes = region if region.ndim == 3 else [region]
-    packed: list[bytes] = []
-    previous = None
-    for index in range(len(planes)):
-        progress.report("Saving the region", index, len(planes))
-        bits = np.packbits(np.asarray(planes[index], dtype=bool)).tobytes()
-        packed.append(packed[-1] if bits == previous else zlib.compress(bits))
-        previous = bits
-    offsets = np.cumsum([0, *map(len, packed)])
-    return {"region": np.frombuffer(b"".join(packed), np.uint8), "region_offsets": offsets}
-
-
-def _unpack(shape: tuple[int, ...], data: np.ndarray, offsets: np.ndarray) -> "np.ndarray | _PackedRegion":
-    stack = _PackedRegion(shape if len(shape) == 3 else (1, *shape), data, offsets)
-    require(stack.ndim == 3 and len(offsets) == len(stack) + 1, "region's planes")
-    first = stack[0]
-    return stack if len(shape) == 3 else first
-
-
-class _PackedRegion(LazyStack):
-    def __init__(self, shape: tuple[int, ...], data: np.ndarray, offsets: np.ndarray) -> None:
-        super().__init__(shape, bool)
-        self._data, self._offsets = data, offsets
-
-    def _frame(self, index: int) -> np.ndarray:
-        try:
-            packed = zlib.decompress(self._data[self._offsets[index] : self._offsets[index + 1]].tobytes())
-        except zlib.error as error:
-            raise ValueError(f"The saved region is damaged in frame {index}. Draw it again.") from error
-        bits = np.unpackbits(np.frombuffer(packed, np.uint8))[: prod(self.shape[1:])]
-        return bits.view(bool).reshape(self.shape[1:])

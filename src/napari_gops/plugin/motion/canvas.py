@@ -125,6 +125,12 @@ def redraw_tracks(layer: layers.Tracks, rows: np.ndarray, features: dict) -> Non
     layer.color_by = colour_by if colour_by in layer.features else "motion"
 
 
+def redraw_points(layer: layers.Points, points: np.ndarray) -> None:
+    layer.data = points
+    # napari does not slice a hidden layer again, and would look up points that are gone as it is recoloured.
+    layer.set_view_slice()
+
+
 def show_frame(layer: layers.Layer, frame: int) -> None:
     if isinstance(layer, Tracks) and layer.frame != frame:
         layer.frame = frame

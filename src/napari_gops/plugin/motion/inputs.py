@@ -1,12 +1,13 @@
 """The controls that say what to segment: the layer, its plane and the region."""
 
 from collections.abc import Callable
-from typing import Any
 
 from magicgui.widgets import ComboBox, Label
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
 
+from napari_gops.motion.region import Region
+from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.dock import layer_choice
 from napari_gops.plugin.layout import row, wrapped
 from napari_gops.plugin.motion.draft import is_draft
@@ -15,13 +16,14 @@ from napari_gops.plugin.motion.session import session_of
 from napari_gops.plugin.motion.source import Source, axis_names, can_be_source, likely_time_axis, slider_axes
 from napari_gops.progress import Progress
 
-EARLIER = "earlier"  # the choice of the region that the result on show was made with
+EARLIER = "earlier"  # the choice of the region that the result on show was made with, or that was loaded
 
 
 class Inputs:
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
-        self._earlier_region: Any = None
+        self._earlier_region: Region | None = None
+        self._region_on_show: Region | None = None
         self.layer = layer_choice(
             viewer, self._is_offered, "Layer", "A video or any stack with a time axis, or a Tracks layer."
         )
@@ -59,19 +61,28 @@ class Inputs:
             )
         return Source.on_screen(self.layer.value, self._viewer.dims, self.time_axis.value or 0)
 
-    def region_reader(self, source: Source) -> Callable[[Progress], Any]:
-        if self.region.value is None or not source.is_video:
-            return lambda _: None
-        if self.region.value == EARLIER:
-            return lambda _: self._earlier_region
-        return region_reader(self.region.value, source, self._viewer.dims, inside=self.inside.value)
+    def with_region(self, settings: MotionSettings) -> Callable[[Progress], MotionSettings]:
+        """A job that gives the settings with the chosen region, since a painted one is slow to read."""
+        choice = self.region.value
+        known = self._earlier_region if choice == EARLIER else None
+        read = None
+        if isinstance(choice, Layer) and self.is_video:
+            read = region_reader(choice, self.source(), self._viewer.dims, inside=self.inside.value)
+        return lambda progress: settings.model_copy(update={"region": read(progress) if read else known})
 
-    def offer_region(self, region: Any) -> None:
+    def offer_region(self, region: Region | None) -> None:
         """Offer a result's region again: that of a saved run has no layer."""
-        is_new, self._earlier_region = region is not self._earlier_region, region
+        if region is not self._region_on_show:
+            self._region_on_show = self._earlier_region = region
+            self.region.reset_choices()
+            if region is not None and self.region.value is None:
+                self.region.value = EARLIER
+
+    def choose_region(self, region: Region | None) -> None:
+        """That of a settings file, in place of any layer."""
+        self._earlier_region = region
         self.region.reset_choices()
-        if is_new and region is not None and self.region.value is None:
-            self.region.value = EARLIER
+        self.region.value = None if region is None else EARLIER
 
     def update(self) -> None:
         """Show only the controls that apply."""

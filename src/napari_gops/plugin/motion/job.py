@@ -1,13 +1,12 @@
 """What Segment and Preview do on the background thread."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from napari_gops.motion.labelling import BACKGROUND
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.plugin.layout import counted
-from napari_gops.plugin.motion.region import is_same_region
 from napari_gops.plugin.motion.source import Source
 from napari_gops.progress import Progress
 
@@ -18,7 +17,7 @@ FROM_THE_SOURCE = ("video_path", "frames", "times", "spacing", "unit")
 
 
 def segment_source(
-    source: Source, settings: MotionSettings, region: Any, earlier: "MotionResult | None", progress: Progress
+    source: Source, settings: MotionSettings, earlier: "MotionResult | None", progress: Progress
 ) -> "MotionResult":
     """The tracks of an `earlier` run on this source serve again if nothing that shaped them changed."""
     from napari_gops.runs.motion import segment_video
@@ -27,8 +26,8 @@ def segment_source(
     if not source.is_video:
         tracks = earlier.trajectories if earlier else source.trajectories()
         return segment_trajectories(tracks, settings=settings, progress=progress)
-    known = _reusable_tracks(earlier, settings, region)
-    return segment_video(source.clip(), settings=settings, region=region, tracks=known, progress=progress)
+    known = _reusable_tracks(earlier, settings)
+    return segment_video(source.clip(), settings=settings, tracks=known, progress=progress)
 
 
 def segment_again(earlier: "MotionResult", settings: MotionSettings, progress: Progress) -> "MotionResult":
@@ -36,22 +35,23 @@ def segment_again(earlier: "MotionResult", settings: MotionSettings, progress: P
     from napari_gops.runs.motion import segment_video
     from napari_gops.runs.tracks import segment_trajectories
 
-    clip, region = earlier.frames, earlier.region
+    clip = earlier.frames
+    settings = settings.model_copy(update={"region": earlier.settings.region})
     if clip is None:
         settings = settings.model_copy(update={"tracker": earlier.settings.tracker})
         result = segment_trajectories(earlier.trajectories, settings=settings, progress=progress)
     else:
-        known = _reusable_tracks(earlier, settings, region)
-        result = segment_video(clip, settings=settings, region=region, tracks=known, progress=progress)
-    return replace(result, region=region, **{name: getattr(earlier, name) for name in FROM_THE_SOURCE})
+        known = _reusable_tracks(earlier, settings)
+        result = segment_video(clip, settings=settings, tracks=known, progress=progress)
+    return replace(result, **{name: getattr(earlier, name) for name in FROM_THE_SOURCE})
 
 
 def preview_source(
-    source: Source, settings: MotionSettings, region: Any, frame: int, progress: Progress
+    source: Source, settings: MotionSettings, frame: int, progress: Progress
 ) -> "MotionResult":
     from napari_gops.runs.preview import preview
 
-    result = preview(source.clip(), settings, region, frame, progress)
+    result = preview(source.clip(), settings, frame, progress)
     result.masks[frame]  # so that the window need not wait for it
     return result
 
@@ -66,10 +66,8 @@ def went_by_tracks(result: "MotionResult") -> bool:
     return result.scene != "still" or (result.n_motions > 1 and not result.has_empty_scene)
 
 
-def _reusable_tracks(
-    earlier: "MotionResult | None", settings: MotionSettings, region: Any
-) -> Trajectories | None:
+def _reusable_tracks(earlier: "MotionResult | None", settings: MotionSettings) -> Trajectories | None:
     """Those that come with an empty scene lie only on what it found, so they serve no other run."""
     if earlier is None or not went_by_tracks(earlier) or earlier.settings.tracker != settings.tracker:
         return None
-    return earlier.trajectories if is_same_region(earlier.region, region) else None
+    return earlier.trajectories if earlier.settings.region == settings.region else None

@@ -11,7 +11,7 @@ from napari.utils.colormaps import CyclicLabelColormap
 from napari_gops.io.colours import N_COLOURS, label_rgba
 from napari_gops.motion.labelling import BACKGROUND
 from napari_gops.motion.trajectories import Trajectories
-from napari_gops.plugin.motion.canvas import Canvas, own_placement, redraw_tracks, track_rgba
+from napari_gops.plugin.motion.canvas import Canvas, own_placement, redraw_points, redraw_tracks, track_rgba
 from napari_gops.plugin.motion.excerpt import Excerpts, Observations
 from napari_gops.plugin.motion.object_layers import ObjectLayers
 from napari_gops.plugin.motion.overview import Overview
@@ -157,7 +157,7 @@ class ResultLayers:
         self._seen = self._excerpts.points(self._frames)
         self.points.selected_data = set()
         with self.points.events.data.blocker():
-            self.points.data = self.plane.coordinates(self._seen.frames, self._seen.points)
+            redraw_points(self.points, self.plane.coordinates(self._seen.frames, self._seen.points))
         self._colour_points()
         self._draw_tails()
 

@@ -7,7 +7,7 @@ import numpy as np
 from napari.layers import Layer, Points, Tracks
 
 from napari_gops.motion.labelling import UNASSIGNED
-from napari_gops.plugin.motion.canvas import Canvas, redraw_tracks
+from napari_gops.plugin.motion.canvas import Canvas, redraw_points, redraw_tracks
 from napari_gops.plugin.motion.overview import Overview
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class ObjectLayers:
         texts = [result.name(m) if in_full or m in result.names else str(m) for m in motions.tolist()]
         layer = self.names
         with layer.events.set_data.blocker():  # or napari lays the text out at every step
-            layer.data = self._canvas.plane.coordinates(objects.frame[rows], objects.position[rows])
+            redraw_points(layer, self._canvas.plane.coordinates(objects.frame[rows], objects.position[rows]))
             layer.selected_data = set()
             layer.features = {"name": np.array(texts, str)[which], "motion": motions[which]}
             if len(rows):

@@ -99,14 +99,15 @@ class Preview:
         self._run.say("Previewing…")
         with self._run.reporting_errors(), self._cleared_on_error():
             source, settings = self._inputs.source(), self._form.settings
-            read_region, frame = self._inputs.region_reader(source), source.frame_on_screen(self._viewer.dims)
+            read_settings = self._inputs.with_region(settings)
+            frame = source.frame_on_screen(self._viewer.dims)
             if isinstance(region := self._inputs.region.value, Layer):
                 (region.events.paint if isinstance(region, Labels) else region.events.data).connect(
                     self._outdate
                 )
             self._served = source, range(frame, frame + 1)
             self._working.start(
-                lambda progress: preview_source(source, settings, read_region(progress), frame, progress),
+                lambda progress: preview_source(source, read_settings(progress), frame, progress),
                 partial(self._show, source, settings),
             )
 

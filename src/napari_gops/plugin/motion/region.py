@@ -1,7 +1,7 @@
 """A Shapes or Labels layer as the part of the picture that may be tracked."""
 
-import zlib
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from napari.components import Dims
 from napari.layers import Labels, Layer, Shapes
 from scipy import ndimage
 
-from napari_gops.lazy import LazyStack
+from napari_gops.motion.region import Region, packed
 from napari_gops.plugin.layers import to_data, to_world
 from napari_gops.plugin.motion.source import Source
 from napari_gops.progress import Progress
@@ -21,8 +21,8 @@ def can_be_region(layer: Layer) -> bool:
     return isinstance(layer, Shapes | Labels)
 
 
-def region_reader(layer: Layer, source: Source, dims: Dims, *, inside: bool) -> Callable[[Progress], Any]:
-    """A job that gives (H, W) or (F, H, W) booleans in the source's pixels, true where tracking may go.
+def region_reader(layer: Layer, source: Source, dims: Dims, *, inside: bool) -> Callable[[Progress], Region]:
+    """A job that gives the region in the source's pixels.
 
     Shapes hold for the whole clip, whichever frame they were drawn on. With labels, each frame takes the
     nearest frame that is painted.
@@ -35,27 +35,24 @@ def region_reader(layer: Layer, source: Source, dims: Dims, *, inside: bool) -> 
         drawn = np.any([area.to_masks(size)[0] for area in areas], axis=0)
         if not drawn.any():
             raise ValueError(f"“{name}” covers none of the video. Draw a rectangle, ellipse or polygon.")
-        return lambda _: drawn == inside
+        return lambda _: Region.of(drawn == inside)
     labels = Source.of(layer).data
 
-    def read(progress: Progress) -> Any:
+    def read(progress: Progress) -> Region:
         painted = {}
         for frame in range(n_frames if mapping.per_frame.any() else 1):
             progress.report("Reading the region", frame, n_frames)
             if (mask := mapping.resample(labels, frame, size)).any():
-                painted[frame] = zlib.compress(np.packbits(mask == inside).tobytes(), 1)
+                painted[frame] = packed(mask == inside)
         if not painted:
             raise ValueError(f"Nothing is painted over the video in “{name}”. Paint the region first.")
-        region = _PaintedRegion(painted, (n_frames, *size))
-        return region[0] if len(set(painted.values())) == 1 else region
+        planes = {0: painted[min(painted)]}
+        for before, after in pairwise(painted):
+            if painted[after] != painted[before]:
+                planes[(before + after) // 2 + 1] = painted[after]
+        return Region(size=(size[1], size[0]), planes=planes)
 
     return read
-
-
-def is_same_region(a: Any, b: Any) -> bool:
-    if a is None or b is None or a.shape != b.shape:
-        return a is b
-    return np.array_equal(a, b) if a.ndim == 2 else all(map(np.array_equal, a, b))
 
 
 class _Mapping:
@@ -83,16 +80,3 @@ class _Mapping:
             return painted
         offset = start[self.picture_axes]
         return ndimage.affine_transform(painted, self.per_pixel, offset, size, order=0, mode="grid-constant")
-
-
-class _PaintedRegion(LazyStack):
-    """A compressed copy, so that painting on does not alter a finished run."""
-
-    def __init__(self, painted: dict[int, bytes], shape: tuple[int, ...]) -> None:
-        super().__init__(shape, bool)
-        self._painted, self._frames = painted, np.array(list(painted))
-
-    def _frame(self, index: int) -> np.ndarray:
-        packed = zlib.decompress(self._painted[self._frames[np.abs(self._frames - index).argmin()]])
-        bits = np.unpackbits(np.frombuffer(packed, np.uint8), count=self.shape[1] * self.shape[2])
-        return bits.view(bool).reshape(self.shape[1:])

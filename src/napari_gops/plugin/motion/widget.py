@@ -34,8 +34,9 @@ from napari_gops.plugin.motion.picking import enable_picking
 from napari_gops.plugin.motion.placing import place
 from napari_gops.plugin.motion.presentation import Presentation
 from napari_gops.plugin.motion.preview import Preview
-from napari_gops.plugin.motion.save import SavePanel, open_button, settings_buttons
+from napari_gops.plugin.motion.save import SavePanel, open_button
 from napari_gops.plugin.motion.session import KEY, Session, session_for, session_of, sessions_in
+from napari_gops.plugin.motion.settings_buttons import settings_buttons
 from napari_gops.plugin.motion.so_far import SoFar
 from napari_gops.plugin.motion.table import MotionTable
 from napari_gops.plugin.motion.warm_up import warm_up
@@ -92,7 +93,7 @@ class MotionWidget(Dock):
             labels=True,
         )
         more = folded(
-            "More settings", column(more, form.rest(), settings_buttons(form, run, self._take_set_up))
+            "More settings", column(more, form.rest(), settings_buttons(form, inputs, run, self._take_set_up))
         )
         self._settings = column(self.recovery, main, more)
         self._results = column(holding(self.table), holding(self.tabs))
@@ -135,7 +136,7 @@ class MotionWidget(Dock):
             self.form.settings = settings = settled
             if earlier is None:
                 place(source, settings.analysis.placement)
-            read_region = self.inputs.region_reader(source)
+            read_settings = self.inputs.with_region(settings)
 
             def segment(progress: Progress) -> Presentation:
                 if earlier is not None and session_of(source.layer) is earlier:
@@ -143,7 +144,7 @@ class MotionWidget(Dock):
                         segment_again(earlier.result, settings, progress), earlier.source, earlier
                     )
                 known = earlier.result if earlier is not None and source.is_same(earlier.source) else None
-                result = segment_source(source, settings, read_region(progress), known, progress)
+                result = segment_source(source, read_settings(progress), known, progress)
                 return Presentation(result, source, earlier)
 
             so_far = SoFar(self.viewer, source) if source.is_video else None
@@ -225,7 +226,7 @@ class MotionWidget(Dock):
         if session is not None:
             self.form.kept["analysis"] = session.result.settings.analysis
         self.table.show_result(session.result if session else None, session.focus if session else None)
-        self.inputs.offer_region(session.result.region if session else None)
+        self.inputs.offer_region(session.result.settings.region if session else None)
         for panel in (*self._panels.values(), self.correct):
             panel.show_session(session)
         self._show_route()
