@@ -1,4 +1,4 @@
-"""Overlap the stages of a stream, and keep BLAS from taking their cores."""
+"""How many cores there are to use, overlapping the stages of a stream, and keeping BLAS off their cores."""
 
 import os
 import threading
@@ -9,10 +9,30 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 DEPTH = 4  # items; enough to even out slow ones
+_LIMITS = (
+    "LOKY_MAX_CPU_COUNT",  # which joblib's count heeds
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "TIFFFILE_NUM_THREADS",
+)
 Item = TypeVar("Item")
+
+
+def usable_cores() -> int:
+    """Those that the process's affinity, its container's quota and any `keep_to_cores` allow."""
+    from joblib import cpu_count  # slow to load
+
+    return cpu_count()
+
+
+def keep_to_cores(count: int) -> None:
+    """Take only this share of them, in libraries that are loaded and in those that load later."""
+    os.environ.update(dict.fromkeys(_LIMITS, str(count)))
+    threadpool_limits(count)
 
 
 def made_ahead(items: Generator[Item, None, None], depth: int = DEPTH) -> Generator[Item, None, None]:
@@ -30,7 +50,7 @@ def made_ahead(items: Generator[Item, None, None], depth: int = DEPTH) -> Genera
 
 def on_all_cores(function: Callable[..., Item], *arguments: Iterable[Any]) -> list[Item]:
     """As `map`, for work that is mostly OpenCV's and numpy's."""
-    with ThreadPoolExecutor(os.cpu_count(), "napari-gops worker") as workers:
+    with ThreadPoolExecutor(usable_cores(), "napari-gops worker") as workers:
         return list(workers.map(function, *arguments))
 
 

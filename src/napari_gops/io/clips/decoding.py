@@ -16,8 +16,10 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from napari_gops.io.clips.packet_index import PacketIndex, Signature, demux, open_stream, signature_of
+from napari_gops.threads import usable_cores
 
 MAX_REORDERING = 17  # encoders put at most 16 B-frames in a row
+MAX_THREADS = 16  # FFmpeg gains nothing from more
 
 Numbered = tuple[int, av.VideoFrame]
 
@@ -28,6 +30,7 @@ def decode_from(index: PacketIndex, number: int) -> Generator[Numbered, None, No
     while True:
         with open_stream(index.path) as (container, stream), closing(demux(container, stream)) as packets:
             stream.thread_type = "AUTO"
+            stream.thread_count = _decoder_threads()
             if place <= 0:
                 yield from _numbered(stream, _counted(packets, index, 0, 0), 0, index.n_frames)
                 return
@@ -47,6 +50,12 @@ def decode_from(index: PacketIndex, number: int) -> Generator[Numbered, None, No
                     yield from frames
                     return
         place, step = place - step, step * 2
+
+
+def _decoder_threads() -> int:
+    """FFmpeg's own rule, but it would count cores that belong to a batch's other workers."""
+    cores = usable_cores()
+    return 1 if cores == 1 else min(cores + 1, MAX_THREADS)
 
 
 def _seek(

@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from multiprocessing.synchronize import Event
 
 import cv2
-from threadpoolctl import threadpool_limits
 
 from napari_gops.io.errors import explain
 from napari_gops.progress import Cancelled, Progress
 from napari_gops.runs.batch.tasks import Outcome, Task, attempt
+from napari_gops.threads import keep_to_cores, usable_cores
 
 HEARTBEAT = 0.25  # seconds between reports of progress
 GRACE = 3  # seconds for a worker whose batch was killed to remove what it has half written
@@ -39,7 +39,10 @@ class StoppedBy(Progress):
 def in_processes(tasks: list[Task], jobs: int, progress: Progress) -> Generator[Outcome, None, None]:
     """Each process is a pool of its own, so that a crash or a lack of memory fails one file only."""
     context = multiprocessing.get_context("spawn")  # a fork would copy the locks of OpenCV's threads
-    stop, threads = context.Event(), max(1, (os.cpu_count() or 1) // jobs)
+    stop = context.Event()
+    cores = usable_cores()
+    jobs = max(1, min(jobs, cores, len(tasks)))  # more would take more memory, and end no sooner
+    threads = cores // jobs
     waiting = tasks[::-1]
     running: dict[Future[Outcome], Task] = {}
     pools: dict[Future[Outcome], ProcessPoolExecutor] = {}
@@ -93,7 +96,7 @@ def _start_worker(stop: Event, threads: int) -> None:
     global _progress
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches it through `stop`, without a traceback
     cv2.setNumThreads(threads)
-    threadpool_limits(threads)
+    keep_to_cores(threads)
     _progress = StoppedBy(stop.is_set)
     threading.Thread(target=_end_with_the_batch, daemon=True).start()
 
