@@ -1,15 +1,17 @@
 """What a run takes from the clip that it came from."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from napari_gops.io.clips.fingerprints import fingerprint
 from napari_gops.io.clips.frames import Clip, as_frames
 from napari_gops.io.clips.stacks import FileStack
 from napari_gops.io.clips.video import open_video
 from napari_gops.io.saved.run_file import Run
-from napari_gops.io.saved.video_link import fingerprint, mark_of
+from napari_gops.io.saved.video_link import VideoMark, mark_of
 from napari_gops.io.units import PIXEL, length_ratio
 from napari_gops.motion.trajectories import Trajectories
 
@@ -18,6 +20,7 @@ _ATTACH_IT = "If it is the same footage, attach it with Locate video or with_vid
 
 def fields_from_clip(run: Run, clip: Clip) -> dict[str, Any]:
     """What changes in a run that is given this clip. Its own clock and scale come before the file's."""
+    clip.check_unchanged()
     tracks = _in_pixels(run.trajectories, clip)
     reach = [tracks.points[:, axis].max(initial=0) for axis in (0, 1)]
     if len(clip) <= tracks.spans.max(initial=0) or np.any(np.greater(reach, clip.size)):
@@ -46,9 +49,7 @@ def fields_on_reopening(run: Run) -> dict[str, Any]:
     if path is None or not path.exists():
         return {}
     try:
-        if mark is not None and fingerprint(path) != mark.fingerprint:
-            raise ValueError("It has changed, or is another video of the same name.")
-        clip = as_frames(open_video(path, **({} if mark is None else mark.choice._asdict())))
+        clip = as_frames(open_video(path) if mark is None else _marked_video(path, mark))
         if mark is None and run.times is not None and clip.times is not None and len(clip) != len(run.times):
             raise ValueError(f"It has {len(clip):,} frames, and the run's had {len(run.times):,}.")
         fields = fields_from_clip(run, clip)
@@ -56,6 +57,18 @@ def fields_on_reopening(run: Run) -> dict[str, Any]:
     except (ValueError, OSError) as error:
         note = f"{path} is not used as this run's video. {error} {_ATTACH_IT}"
         return {"notes": tuple(dict.fromkeys([*run.notes, note]))}
+
+
+def _marked_video(path: Path, mark: VideoMark) -> FileStack:
+    changed = ValueError("It has changed, or is another video of the same name.")
+    # A folder's fingerprint also counts pictures that are no frames, so there the closer digest decides.
+    if (path.is_file() or mark.contents is None) and fingerprint(path) != mark.fingerprint:
+        raise changed
+    stack = open_video(path, **mark.choice._asdict())
+    found = mark_of(stack)
+    if found is None or not found.is_of_same_files(mark):
+        raise changed
+    return stack
 
 
 def _in_pixels(tracks: Trajectories, clip: Clip) -> Trajectories:

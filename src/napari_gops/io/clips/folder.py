@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -13,6 +14,7 @@ from napari_gops.io.clips.frame_names import arrange
 from napari_gops.io.clips.pixels import Orientation
 from napari_gops.io.clips.stacks import FileStack, PlanewiseStack
 from napari_gops.io.clips.tiff import TiffStack, holds_several_frames
+from napari_gops.io.clips.watch import Watch
 from napari_gops.io.errors import reading
 from napari_gops.io.extensions import IMAGE_EXTENSIONS, TIFF_EXTENSIONS, frames_in, has_extension
 
@@ -66,6 +68,13 @@ class FrameFolder(PlanewiseStack):
             with TiffStack(self._model) as model:
                 self.spacing, self.unit = model.spacing, model.unit
 
+    def keep_watch(self, watch: Watch) -> None:
+        has_grown = partial(has_more_frames, self.path, frozenset(self.files))
+        self.watch = watch.including(list(self.grid.flat), has_grown)
+
+    def _file_of(self, place: tuple[int, ...]) -> Path:
+        return self.grid[place]
+
     def _plane(self, place: tuple[int, ...]) -> np.ndarray:
         image = _read_image(self.grid[place])
         if image.shape[:2] != self._picture[:2] or image.dtype != self.dtype:
@@ -77,6 +86,14 @@ class FrameFolder(PlanewiseStack):
             return image
         # Optimisers store a colour frame that happens to be grey as grey.
         return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_RGB2GRAY)
+
+
+def has_more_frames(folder: Path, known: frozenset[Path]) -> bool:
+    """Whether a frame has come that is not among the `known` files. A picture named otherwise is none."""
+    files = frames_in(folder)
+    with suppress(ValueError):  # what has come makes no sequence with the frames
+        return not (known.issuperset(files) or known.issuperset(arrange(files).files.flat))
+    return False
 
 
 def orientation_of(path: Path) -> Orientation:

@@ -14,6 +14,7 @@ from napari_gops.io.clips.limits import check_frame_size, check_length
 from napari_gops.io.clips.pixels import resized, without_gaps
 from napari_gops.io.clips.stacks import FileStack
 from napari_gops.io.clips.video import Video, open_video
+from napari_gops.io.clips.watch import WatchedArray
 from napari_gops.io.units import PIXEL
 from napari_gops.motion.frames import Size
 from napari_gops.threads import made_ahead
@@ -69,6 +70,12 @@ class Clip:
         """In order, those known so far that could not be read, and repeat a neighbour or are blank."""
         file = self.whole.data
         return file.damaged_frames(self.whole.index) if isinstance(file, FileStack) else ()
+
+    def check_unchanged(self) -> None:
+        """Raise OSError if any part of the recording has changed on disk since it was opened."""
+        file = self.whole.data
+        if isinstance(file, FileStack | WatchedArray) and file.watch is not None:
+            file.watch.check()
 
     def __len__(self) -> int:
         return int(self.array.shape[0])

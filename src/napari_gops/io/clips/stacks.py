@@ -1,5 +1,6 @@
 """What every clip on disk has in common."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from napari_gops.io.clips.hyperstack import CHOICES, UNNAMED, Hyperstack, PlaneChoice, clip_shape
 from napari_gops.io.clips.limits import check_length
+from napari_gops.io.clips.watch import Watch
 from napari_gops.io.units import PIXEL
 from napari_gops.lazy import LazyStack
 
@@ -30,6 +32,8 @@ class FileStack(LazyStack):
     """Which of them this is."""
     notes: tuple[str, ...] = ()
     """What the user should know about the file."""
+    watch: Watch | None = None
+    """Its files as they were when it was opened. None if it was opened only for what it says."""
     _stored_time_axis = 0
 
     def __init__(self, path: Path, shape: tuple[int, ...], dtype: DTypeLike, axes: str | None = None) -> None:
@@ -75,6 +79,10 @@ class FileStack(LazyStack):
         letters = (self.axes[axis] for axis in order)
         return "".join(next(letters) if length > 1 else UNNAMED for length in shape)
 
+    def keep_watch(self, watch: Watch) -> None:
+        """From now on, refuse to read if its files change. `watch` is of its `path`."""
+        self.watch = watch
+
     def damaged_frames(self, index: tuple[int, ...]) -> tuple[int, ...]:
         """In order, those known so far to be stand-ins, in the channel and plane at this index of `whole`."""
         return ()
@@ -93,7 +101,7 @@ class FileStack(LazyStack):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy opens the file for itself."""
-        return type(self), (self.path,)
+        return type(self), (self.path,), {"watch": self.watch}
 
 
 class FilePlane(FileStack):
@@ -105,6 +113,7 @@ class FilePlane(FileStack):
         self._whole, self.files, self.notes = whole, file.files, file.notes
         self.times, self.spacing, self.unit = file.times, file.spacing, file.unit
         self.beats, self.n_positions, self.position = file.beats, file.n_positions, file.position
+        self.watch = file.watch
 
     @property
     def whole(self) -> Hyperstack:
@@ -132,6 +141,15 @@ class PlanewiseStack(FileStack):
         """The (H, W[, S]) picture at an index along each axis before Y."""
         raise NotImplementedError
 
+    def _file_of(self, place: tuple[int, ...]) -> Path:
+        """Where that picture is stored."""
+        raise NotImplementedError
+
+    def _checked_plane(self, place: tuple[int, ...]) -> np.ndarray:
+        if self.watch is None:
+            return self._plane(place)
+        return self.watch.picture(self._file_of(place), place, partial(self._plane, place))
+
     def _frame(self, index: int) -> np.ndarray:
         return self._planes(index, ())
 
@@ -146,7 +164,8 @@ class PlanewiseStack(FileStack):
         depth = self.axes.index("Y") - 1
         places = np.moveaxis(np.indices(self.shape[1 : depth + 1]), 0, -1)[key[:depth]]
         planes = [
-            self._plane((time, *places[at].tolist()))[key[depth:]] for at in np.ndindex(places.shape[:-1])
+            self._checked_plane((time, *places[at].tolist()))[key[depth:]]
+            for at in np.ndindex(places.shape[:-1])
         ]
         if places.ndim == 1:
             return planes[0]

@@ -3,6 +3,7 @@
 import threading
 import weakref
 from bisect import bisect_left, bisect_right
+from functools import partial
 from itertools import accumulate
 from math import prod
 from pathlib import Path
@@ -16,6 +17,7 @@ from napari_gops.io.clips.hyperstack import CHOICES
 from napari_gops.io.clips.stacks import PlanewiseStack
 from napari_gops.io.clips.tiff_metadata import read_metadata
 from napari_gops.io.clips.tiff_series import Block, find_clips, promised_shape
+from napari_gops.io.clips.watch import Watch
 from napari_gops.io.errors import reading
 from napari_gops.io.extensions import TIFF_EXTENSIONS, has_extension
 
@@ -77,7 +79,17 @@ class TiffStack(PlanewiseStack):
 
     def at_position(self, position: int) -> "TiffStack":
         """Without reading the file's lists again."""
-        return TiffStack(self.path, position, self._opened)
+        stack = TiffStack(self.path, position, self._opened)
+        if self.watch is not None:
+            stack.keep_watch(self.watch)
+        return stack
+
+    def keep_watch(self, watch: Watch) -> None:
+        # tifffile resolves links, so one file may be listed under two names.
+        own = self.path.resolve()
+        others = [file for file in self.files if file.resolve() != own]
+        awaited = [file for file in self._named_files() if not file.exists()]
+        self.watch = watch.including(others, partial(_any_exists, awaited) if awaited else None)
 
     def damaged_frames(self, index: tuple[int, ...]) -> tuple[int, ...]:
         in_time: Any = (slice(None), *index[1 : self.axes.index("Y")])
@@ -88,7 +100,18 @@ class TiffStack(PlanewiseStack):
         self._file.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.path, self._asked_position)
+        return type(self), (self.path, self._asked_position), {"watch": self.watch}
+
+    def _named_files(self) -> set[Path]:
+        """Those that the description of a series lists. Some may be still to come."""
+        if all(block.present.all() for block in self._blocks) or not self._file.ome_metadata:
+            return set()
+        entries = fromstring(self._file.ome_metadata).findall(".//{*}UUID[@FileName]")
+        return {self.path.parent / entry.attrib["FileName"] for entry in entries}
+
+    def _file_of(self, place: tuple[int, ...]) -> Path:
+        block, time = self._block_at(place[0])
+        return block.file_of((time, *place[1:])) or self.path
 
     def _drop_what_is_lost(self) -> None:
         with reading(self.path, _KIND):
@@ -137,6 +160,10 @@ def holds_several_frames(path: Path) -> bool:
             return len(stack) > 1
     except ValueError:
         return False
+
+
+def _any_exists(files: list[Path]) -> bool:
+    return any(file.exists() for file in files)
 
 
 def _open(path: Path) -> tuple[TiffFile, list[Path]]:

@@ -41,11 +41,17 @@ class Block:
         self.axes = with_guessed_names(f"T{others}YX{'S' * self._is_colour}", self.shape)
         self._start = None if series.is_multifile else series.dataoffset
         pages = list(series) if self._start is None and series.kind in _MAY_LACK_PAGES else []
-        self.files = list(map(Path, {page.parent.filehandle.path: 0 for page in pages if page is not None}))
+        self._paths = [None if page is None else page.parent.filehandle.path for page in pages]
+        self.files = [Path(path) for path in dict.fromkeys(self._paths) if path is not None]
         self.present = np.ones(self._grid.shape, bool)
         """Which planes the file has."""
         if pages:
             self.present = np.array([page is not None for page in pages])[self._grid // self._per_page]
+
+    def file_of(self, place: tuple[int, ...]) -> Path | None:
+        """Which of its `files` holds this plane, if any does."""
+        path = self._paths[self._grid[place] // self._per_page] if self._paths else None
+        return None if path is None else Path(path)
 
     def read(self, place: tuple[int, ...]) -> np.ndarray:
         """A plane that is missing repeats the one before it."""

@@ -3,8 +3,9 @@
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import av
@@ -17,11 +18,15 @@ from napari_gops.io.clips.packet_index import PacketIndex, index_packets
 from napari_gops.io.clips.painting import Painter, picture_faults
 from napari_gops.io.clips.stacks import FileStack
 from napari_gops.io.clips.tiff import TiffStack
+from napari_gops.io.clips.watch import RecordingChanged, Watch
 from napari_gops.io.extensions import TIFF_EXTENSIONS, has_extension
 from napari_gops.motion.frames import Size
 
 CACHE_BYTES = 256 * 2**20  # 85 frames of 1080p, which are kept as decoded
 SEEK_COST = 16  # about as many frames decode in the time that a seek takes
+
+Check = Callable[[], None]
+"""Raises if the file has changed."""
 
 
 def open_video(
@@ -60,8 +65,12 @@ def open_video(
         raise FileNotFoundError(f"{path} does not exist. Check the path.")
     if path.is_dir():
         stack = open_folder(path, position)
+        watch = Watch(stack.path)
     else:
+        watch = Watch(path)  # first, since a long video may change while its frames are counted
         stack = TiffStack(path, position) if has_extension(path, TIFF_EXTENSIONS) else Video(path)
+    stack.keep_watch(watch)
+    watch.check()
     return stack.picked(PlaneChoice(channel, plane, position))
 
 
@@ -110,7 +119,7 @@ class Video(FileStack):
     def colour(self, index: int, size: Size) -> np.ndarray:
         """One frame at this size."""
         with self._lock:
-            return self._painter.paint(self._cache.get(self._first + index), size)
+            return self._painter.paint(self._cache.get(self._first + index, self._check), size)
 
     def samples(self, indices: list[int], size: Size) -> Generator[tuple[int, np.ndarray], None, None]:
         """Those frames, in order. The ones between are kept only if all fit, since keeping slows decoding."""
@@ -119,7 +128,8 @@ class Video(FileStack):
             return
         painter = self._painter.twin(grey=False)
         with closing(_FrameCache(self._index, 1, self._lost)) as cache:
-            yield from ((index, painter.paint(cache.get(self._first + index), size)) for index in indices)
+            for index in indices:
+                yield index, painter.paint(cache.get(self._first + index, self._check), size)
 
     def stream(
         self, start: int, stop: int, size: Size, grey: bool = False
@@ -131,9 +141,10 @@ class Video(FileStack):
             f"Some frames of {self.path.name} cannot be decoded, and repeat the one before.",
             None,
         )
+        self._check()
         with self._lock:
             cached = self._cache.all_of(wanted)
-        with closing(cached or _every_frame(self._index, wanted.start, self._lost)) as frames:
+        with closing(cached or _every_frame(self._index, wanted.start, self._lost, self._check)) as frames:
             for number, frame in frames:
                 if frame is previous and damaged not in self.notes:
                     self.notes += (damaged,)
@@ -146,6 +157,11 @@ class Video(FileStack):
     def close(self) -> None:
         with self._lock:
             self._cache.close()
+
+    @property
+    def _check(self) -> Check:
+        """Not a method: a waiting decoder holds it, and would then keep the video and its file open."""
+        return (lambda: None) if self.watch is None else partial(self.watch.check_file, self.path)
 
     def _frame(self, index: int) -> np.ndarray:
         return self.colour(index, (self.shape[2], self.shape[1]))
@@ -162,9 +178,10 @@ class _FrameCache:
         self._decoder: Generator[Numbered, None, None] | None = None
         self._position = 0
 
-    def get(self, number: int) -> av.VideoFrame:
+    def get(self, number: int, check: Check) -> av.VideoFrame:
+        check()
         if number not in self._frames:
-            self._decode_to(number)
+            self._decode_to(number, check)
         self._frames.move_to_end(number)
         return self._frames[number]
 
@@ -178,13 +195,13 @@ class _FrameCache:
         self._frames.clear()
         self._decoder = None
 
-    def _decode_to(self, number: int) -> None:
+    def _decode_to(self, number: int, check: Check) -> None:
         """Keep the frames on the way too: they are the ones that a step back will ask for."""
         place = self._index.key_before(number)
         key = self._index.keys[place].number if place >= 0 else 0
         decoder, self._decoder = self._decoder, None
         if decoder is None or not key - SEEK_COST <= self._position < number:
-            decoder = _every_frame(self._index, number, self._lost)
+            decoder = _every_frame(self._index, number, self._lost, check)
         for self._position, frame in decoder:
             self._frames[self._position] = frame
             self._frames.move_to_end(self._position)
@@ -193,13 +210,15 @@ class _FrameCache:
             if self._position == number:
                 self._decoder = decoder
                 return
-        raise OSError(f"{self._index.path.name} has changed since it was opened. Open it again.")
+        raise RecordingChanged.at(self._index.path)
 
 
-def _every_frame(index: PacketIndex, start: int, lost: set[int]) -> Generator[Numbered, None, None]:
+def _every_frame(
+    index: PacketIndex, start: int, lost: set[int], check: Check
+) -> Generator[Numbered, None, None]:
     """As `decode_from`, with the frame before standing in for each lost one, which is added to `lost`."""
     following, previous = 0, None
-    with closing(decode_from(index, start)) as frames:
+    with closing(_checked(decode_from(index, start), check)) as frames:
         for number, frame in frames:
             if previous is not None:
                 if number < following:
@@ -211,3 +230,16 @@ def _every_frame(index: PacketIndex, start: int, lost: set[int]) -> Generator[Nu
     if previous is not None:
         lost.update(range(following, index.n_frames))
         yield from ((gap, previous) for gap in range(following, index.n_frames))
+
+
+def _checked(frames: Generator[Numbered, None, None], check: Check) -> Generator[Numbered, None, None]:
+    """Lest a frame, an early end or an error that comes of a change be taken for the recording's own."""
+    with closing(frames):
+        while True:
+            try:
+                frame = next(frames, None)
+            finally:
+                check()
+            if frame is None:
+                return
+            yield frame

@@ -2,45 +2,34 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from napari_gops.io.clips.fingerprints import fingerprint
 from napari_gops.io.clips.hyperstack import PlaneChoice
-from napari_gops.io.extensions import frames_in
 
 if TYPE_CHECKING:
     from napari_gops.io.clips.stacks import FileStack
-
-N_PIECES, PIECE_BYTES = 16, 2**14  # so that a fingerprint takes a moment for a file of any size
-N_FILES = 3  # of a folder's frames
 
 
 class VideoMark(NamedTuple):
     fingerprint: str
     choice: PlaneChoice = PlaneChoice()
+    contents: str | None = None
+    """A digest that covers each of its files. Runs before version 3 have none."""
 
-
-def fingerprint(path: Path) -> str:
-    """A digest of a clip's size and of pieces from all through it. Copying or renaming does not change it."""
-    files = frames_in(path) if path.is_dir() else [path]
-    digest = hashlib.sha256(str(len(files)).encode())
-    for file in files[:: max(1, (len(files) - 1) // (N_FILES - 1))]:
-        size = file.stat().st_size
-        digest.update(size.to_bytes(8))
-        with file.open("rb") as stream:
-            for piece in range(N_PIECES):
-                stream.seek(max(0, size - PIECE_BYTES) * piece // (N_PIECES - 1))
-                digest.update(stream.read(PIECE_BYTES))
-    return digest.hexdigest()
+    def is_of_same_files(self, other: VideoMark) -> bool:
+        if self.contents is None or other.contents is None:
+            return self.fingerprint == other.fingerprint
+        return self.contents == other.contents
 
 
 def mark_of(stack: FileStack) -> VideoMark | None:
-    with suppress(OSError):  # it was deleted once it had been opened
-        return VideoMark(fingerprint(stack.path), stack.choice)
-    return None
+    """Of its files as they were when it was opened, whatever lies there now."""
+    watch = stack.watch
+    return None if watch is None else VideoMark(watch.fingerprint, stack.choice, watch.contents)
 
 
 def path_from(folder: Path, file: Path) -> str | None:

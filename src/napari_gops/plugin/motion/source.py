@@ -14,13 +14,17 @@ from napari_gops.io.saved.video_link import VideoMark, mark_of
 from napari_gops.io.units import PIXEL
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.plugin.layers import to_data, to_world
-from napari_gops.plugin.motion.layer_file import LayerFile, file_of
+from napari_gops.plugin.motion.layer_file import LayerFile, file_of, watched
 from napari_gops.plugin.motion.plane import Plane
 
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
 ORIGIN = "gops origin"  # in a Tracks layer's metadata: what the track file said
+_DIFFERS = (
+    "The layer differs from {}: one of them has changed since it was opened. The layer's pixels are used, "
+    "with the file's scale and times. To use the file, press Open."
+)
 _LETTERS = {
     "t": "T",
     "time": "T",
@@ -117,7 +121,7 @@ class Source:
     def clip(self) -> Any:
         """The (F, H, W[, C]) frames, still lazy, with the layer's other channels and planes within reach."""
         if self.plane.is_whole:
-            return self.data
+            return self._pixels
         is_as_in_file = self._file is not None and self._file.stack is self.data and self._follows_file
         return FilePlane(self._whole) if is_as_in_file else PlaneStack(self._whole)
 
@@ -170,11 +174,17 @@ class Source:
         elif self._follows_file:
             fields |= {} if stack.times is None else {"times": stack.times}
             fields |= {"spacing": stack.spacing, "unit": stack.unit} if is_unscaled and stack.spacing else {}
+        if self._file.axes is not None and not self._file.is_shown:
+            notes += (_DIFFERS.format(stack.path.name),)
         return fields | {"notes": tuple(dict.fromkeys([*result.notes, *notes]))}
 
     @cached_property
     def _file(self) -> LayerFile | None:
         return file_of(self.layer, self.data) if self.is_video else None
+
+    @cached_property
+    def _pixels(self) -> Any:
+        return watched(self.layer, self.data, self._file)
 
     @property
     def _follows_file(self) -> bool:
@@ -185,7 +195,8 @@ class Source:
     @cached_property
     def _mark(self) -> VideoMark:
         """No file matches a blank one, so a run on another cut through the file is not laid on it again."""
-        mark = mark_of(self._file.stack) if self._file and self._follows_file else None
+        file = self._file
+        mark = mark_of(file.stack) if file and file.is_shown and self._follows_file else None
         if mark is None:
             return VideoMark("")
         choice = self._whole.choice
@@ -199,7 +210,7 @@ class Source:
         samples = len(self.data.shape) - self.plane.ndim
         axes = with_guessed_names("".join(letters) + "S" * samples, self.data.shape)
         file = self._file.stack.whole if self._file and self._follows_file else None
-        whole = Hyperstack(self.data, axes, (*self.plane.position, *[0] * samples))
+        whole = Hyperstack(self._pixels, axes, (*self.plane.position, *[0] * samples))
         return replace(whole, channel_names=file.channel_names, z_step=file.z_step) if file else whole
 
 
