@@ -25,9 +25,11 @@ class _Kernel:
     def _dispatcher(self) -> Any:
         import numba
 
+        from napari_gops.kernel_cache import KernelCache
+
         dispatcher = numba.njit(self._function, **_OPTIONS, **self._options)
-        with suppress(RuntimeError, AttributeError):  # no folder can be written, or numba is switched off
-            dispatcher.enable_caching()
+        with suppress(RuntimeError, OSError):  # no folder can be written
+            dispatcher._cache = KernelCache(self._function)
         return dispatcher
 
     @property

@@ -3,6 +3,7 @@
 import secrets
 import threading
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -56,7 +57,14 @@ class RecoveryFile:
             self._lock.unlock()
 
     def claim(self) -> bool:
-        return self._lock.tryLock(0)
+        if self._lock.tryLock(0):
+            return True
+        # A power cut can leave the lock empty. Qt then takes it for held, but removes it only if it is not.
+        return (
+            _names_no_owner(Path(f"{self.path}.lock"))
+            and self._lock.removeStaleLockFile()
+            and self._lock.tryLock(0)
+        )
 
     def release(self) -> None:
         """Leave it for the next start."""
@@ -65,6 +73,12 @@ class RecoveryFile:
 
     def _note_outcome(self, outcome: Future[None]) -> None:
         self.error = outcome.exception()
+
+
+def _names_no_owner(lock: Path) -> bool:
+    with suppress(OSError):
+        return not lock.read_bytes().partition(b"\n")[0].isdigit()
+    return False
 
 
 def abandoned(extension: str) -> RecoveryFile | None:
