@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_gops.installing import upgrade_advice
 from napari_gops.progress import Progress
 from napari_gops.version import __version__
 
@@ -38,5 +39,5 @@ def require(holds: Any, name: str) -> None:
 def newer_file(path: Path, header: Mapping[str, Any]) -> ValueError:
     return ValueError(
         f"{path.name} was saved by a newer napari-gops ({header.get('package_version')}) than this one "
-        f"({__version__}). Upgrade napari-gops to open it."
+        f"({__version__}). Upgrade napari-gops to open it. {upgrade_advice()}"
     )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 from contextlib import suppress
 from typing import Any
 
+from napari_gops.installing import advice_for_workers, extra_command
 from napari_gops.progress import Progress
 from napari_gops.runs.batch.tasks import Outcome, Task, attempt
 from napari_gops.runs.batch.workers import HEARTBEAT, StoppedBy, lost
@@ -19,7 +20,7 @@ def on_cluster(tasks: list[Task], scheduler: str, progress: Progress) -> Generat
     try:
         from distributed import Client
     except ImportError as error:
-        raise ValueError("A cluster needs Dask. Install napari-gops[cluster].") from error
+        raise ValueError(f"A cluster needs Dask. Install it with `{extra_command('cluster')}`.") from error
     progress.report("Connecting")
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -58,7 +59,7 @@ def _outcomes(client: Any, tasks: list[Task], progress: Progress) -> Generator[O
             if fit := workers - set(unfit):
                 running[submit(task, workers=sorted(fit), allow_other_workers=not was_known)] = task
             else:
-                remedy = f"Install napari-gops {__version__} on the workers."
+                remedy = f"Install napari-gops {__version__} on the workers. {advice_for_workers()}"
                 yield Outcome(task, "failed", error=f"The worker at {worker} {fault}. {remedy}")
         time.sleep(HEARTBEAT)
 
