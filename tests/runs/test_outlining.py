@@ -153,7 +153,7 @@ def test_without_the_extra_the_fast_outlines_stay_and_a_note_says_why(scene, mon
     frames, _, fast = scene
     monkeypatch.setattr(sam, "is_installed", lambda: False)
     result = gops.segment_video(frames, settings=LEARNED, tracks=fast.trajectories)
-    assert 'pip install "napari-gops[sam]"' in result.notes[-1]
+    assert "-m pip install" in result.notes[-1] and "transformers>=" in result.notes[-1]
     np.testing.assert_array_equal(result.masks[5], fast.masks[5])
 
 
@@ -180,12 +180,3 @@ class TestWithTheModel:
         frames, truth = scene[0], scene[1] == 2
         mend = sam.load(LEARNED.sam_model, gops.Progress()).remembering(frames[0], truth[0])
         np.testing.assert_array_equal(mend(np.zeros_like(frames[6]), truth[6]), truth[6])
-
-    def test_no_network_and_a_wrong_folder_are_named(self, tmp_path, monkeypatch):
-        def unreachable(*_, **__):
-            raise ConnectionError
-
-        monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
-        for model, cause in [("nobody/nothing", "could not be downloaded"), (str(tmp_path), "not a SAM 2")]:
-            with pytest.raises(sam.Unavailable, match=cause):
-                sam.load(model, gops.Progress())

@@ -9,11 +9,23 @@ from typing import Any
 import cv2
 import numpy as np
 
+from napari_gops.installing import too_old
 from napari_gops.motion.outlines.flow import overlap
 from napari_gops.motion.outlines.outliners import Box, Mender, box_mask, box_of
+from napari_gops.motion.outlines.sam_download import download
+from napari_gops.motion.outlines.sam_faults import (
+    EXTRA,
+    Unavailable,
+    check_imports,
+    check_versions,
+    failure_to_load,
+    not_installed,
+)
+from napari_gops.motion.outlines.sam_files import CONFIG, WEIGHTS, cached_file, check_files, files_to_fetch
 from napari_gops.motion.outlines.sam_memory import SamMemory
 from napari_gops.motion.outlines.sam_network import (
     SIDE,
+    AnotherModel,
     fast_inference,
     networks_of,
     pixels_of,
@@ -22,77 +34,65 @@ from napari_gops.motion.outlines.sam_network import (
 )
 from napari_gops.progress import Progress
 
-FILES = "config.json", "model.safetensors"
+LOADING = "Loading the model of outlines"
 MEGABYTES = 156
 N_POINTS = 4  # inside the rough mask, which keep the model from choosing one part of the object
 LEAST_AGREEMENT = 0.4  # an answer that overlaps the rough mask less is of something else
 CLICK_WINDOW = 0.3  # of the picture's long side, on each side of a click
 
 
-class Unavailable(OSError):
-    """The extra or the weights are missing. The message says which, and what to do."""
-
-
 def is_installed() -> bool:
-    return all(find_spec(name) for name in ("torch", "transformers"))
+    return all(find_spec(name) for name in ("huggingface_hub", "torch", "transformers"))
 
 
 def needs_download(model: str) -> bool:
     """Whether using `model` would fetch it from huggingface.co."""
-    if not is_installed() or Path(model).expanduser().is_dir():
+    if not is_installed() or too_old(EXTRA) or Path(model).expanduser().is_dir():
         return False
-    from huggingface_hub import try_to_load_from_cache
-
     try:
-        return not all(isinstance(try_to_load_from_cache(model, name), str) for name in FILES)
-    except ValueError:  # it is no model's name, as `load` will say
+        return bool(files_to_fetch(model))
+    except Exception:  # it is no model's name, or the hub's client is broken, as `load` will say
         return False
 
 
 def load(model: str, progress: Progress) -> "SamOutliner":
     """From a folder, or by its name on huggingface.co."""
+    check_versions()
     if not is_installed():
-        raise Unavailable('Learned outlines need an extra: pip install "napari-gops[sam]".')
-    if needs_download(model):
-        _download(model, progress)
-    progress.report("Loading the model of outlines")
-    return _loaded(str(Path(model).expanduser()) if Path(model).expanduser().is_dir() else model)
+        raise not_installed()
+    progress.report(LOADING)
+    check_imports()
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        folder = _cached_folder(model, progress)
+    progress.report(LOADING)
+    check_files(model, folder)
+    return _loaded(model, folder)
 
 
-def _download(model: str, progress: Progress) -> None:
-    from huggingface_hub import hf_hub_download
-    from tqdm import tqdm
-
-    class Bar(tqdm):
-        def __init__(self, *_: Any, total: int | None = None, initial: int = 0, **__: Any) -> None:
-            super().__init__(total=total, initial=initial, disable=True)
-
-        def update(self, n: float | None = 1) -> None:
-            self.n += n or 0
-            progress.report(
-                "Downloading the model of outlines", int(self.n) >> 20, int(self.total or 0) >> 20
-            )
-
+def _cached_folder(model: str, progress: Progress) -> Path:
     try:
-        for name in FILES:
-            progress.report("Downloading the model of outlines")
-            hf_hub_download(model, name, tqdm_class=Bar)
-    except Exception as error:  # the client raises its HTTP library's own errors too
-        progress.check()
-        raise Unavailable(
-            f"{model} is no folder, and could not be downloaded from huggingface.co. Check the name and the "
-            "network, or choose a folder that holds the model."
-        ) from error
+        wanted = files_to_fetch(model)
+    except ValueError as error:
+        raise Unavailable(f"{model} is neither a folder nor a model's name. Check the path.") from error
+    if wanted:
+        download(model, wanted, progress)
+    config = cached_file(model, CONFIG)
+    if config is None:
+        raise Unavailable(f"{model} is no folder, and could not be downloaded. Check the name.")
+    return config.parent
 
 
 @lru_cache(maxsize=1)
-def _loaded(model: str) -> "SamOutliner":
+def _loaded(model: str, folder: Path) -> "SamOutliner":
     try:
-        networks = networks_of(model)
-    except Exception as error:  # each library that reads a part of it has errors of its own
+        networks = networks_of(str(folder))
+    except AnotherModel as error:
         raise Unavailable(
-            f"{model} is not a SAM 2 model. A folder must hold {' and '.join(FILES)}."
+            f"{model} is not a SAM 2 model for video: its {WEIGHTS} {error}. Use both files of one model."
         ) from error
+    except Exception as error:  # each library that reads a part of it has errors of its own
+        raise failure_to_load(model, error) from error
     return SamOutliner(*networks)
 
 

@@ -8,10 +8,15 @@ import numpy as np
 
 from napari_gops.motion.masks.refinement import blurred
 from napari_gops.motion.outlines.flow import CloseUp
+from napari_gops.threads import usable_cores
 
 SIDE = 512  # half of what the model was trained on. A close-up makes up for that, in a fifth of the time
 MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # type: ignore[arg-type]
 ROUGH_WEIGHT = 0.5  # log odds; the rough mask decides where the model is unsure
+
+
+class AnotherModel(ValueError):
+    """The weights are not those of the network that the configuration describes."""
 
 
 def networks_of(model: str) -> tuple[Any, Any]:
@@ -19,6 +24,7 @@ def networks_of(model: str) -> tuple[Any, Any]:
     import torch
     from transformers import Sam2Model, Sam2VideoModel
 
+    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
     device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
     with _quietly():
         single, with_memory = _network(Sam2Model, model), _network(Sam2VideoModel, model)
@@ -32,10 +38,16 @@ def _network(kind: Any, model: str) -> Any:
     config.vision_config.backbone_feature_sizes = [[SIDE // stride] * 2 for stride in (4, 8, 16)]
     config.memory_attention_rope_feat_sizes = config.vision_config.backbone_feature_sizes[-1]
     network, report = kind.from_pretrained(
-        model, config=config, local_files_only=True, use_safetensors=True, output_loading_info=True
+        model,
+        config=config,
+        dtype="float32",  # whatever the checkpoint holds, since pictures and prompts are given so
+        local_files_only=True,
+        use_safetensors=True,
+        ignore_mismatched_sizes=True,  # so that they are reported
+        output_loading_info=True,
     )
-    if report["missing_keys"]:
-        raise ValueError("it is another model")
+    if unfit := len(report["missing_keys"]) + len(report["mismatched_keys"]):
+        raise AnotherModel(f"lacks {unfit} of the network's tensors, or has them in another size")
     return network
 
 
