@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from napari_gops.faces import FaceSettings
 from napari_gops.faces.comparison import FaceParameters
 from napari_gops.faces.lighting import LIGHTING_DIM
+from napari_gops.io.names import key_among
 from napari_gops.io.saved.clusters_file import Clustering
 from napari_gops.progress import Progress
 from napari_gops.shapes import ShapeSettings
@@ -104,7 +105,11 @@ def choose(images: ArrayLike, names: list[str]) -> np.ndarray:
         return np.zeros(len(names), bool)
     if images.dtype.kind not in "iuU":
         raise ValueError(f"Give images by index, by name, or by a boolean for each of the {len(names):,}.")
-    known = np.array(names) if images.dtype.kind == "U" else np.arange(len(names))
+    known = np.arange(len(names))
+    if images.dtype.kind == "U":
+        key = key_among(names)
+        known = np.array([key(name) for name in names])
+        images = np.array([key(name) for name in images.ravel().tolist()])
     if len(unknown := np.setdiff1d(images, known)):
         raise ValueError(
             f"There is no image {unknown[0]}. Choose from `names`, or from 0 to {len(names) - 1}."

@@ -17,6 +17,7 @@ from napari_gops.io.clips.tiff import TiffStack, holds_several_frames
 from napari_gops.io.clips.watch import Watch
 from napari_gops.io.errors import reading
 from napari_gops.io.extensions import IMAGE_EXTENSIONS, TIFF_EXTENSIONS, frames_in, has_extension
+from napari_gops.io.names import caseless
 
 
 def open_folder(path: Path, position: int | None = None) -> FileStack:
@@ -44,7 +45,7 @@ def is_a_time_lapse(folder: Path) -> bool:
         if not isinstance(stack, FrameFolder):
             return True
         stack[len(stack) // 2], stack[1 % len(stack)]  # pictures of several sizes are refused
-        patterns = {re.sub(r"\d+", "", file.stem.casefold()) for file in stack.grid.flat}
+        patterns = {re.sub(r"\d+", "", caseless(file.stem)) for file in stack.grid.flat}
         if {"C", "Z"} & set(stack.axes):
             return len(patterns) == 1 or has_extension(stack.grid.flat[0], TIFF_EXTENSIONS)
         has_one_number = len(re.findall(r"\d+", stack.grid.flat[0].stem)) == 1

@@ -7,6 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from napari_gops.io.names import caseless
+
 Number = int | Decimal
 _DOTTED = r"\d+(?:\.\d+)*"
 
@@ -23,7 +25,7 @@ class Name(NamedTuple):
 
 
 def read_names(files: list[Path]) -> dict[Path, Name]:
-    stems = {file: file.stem.casefold().replace("#", "_") for file in files}
+    stems = {file: caseless(file.stem).replace("#", "_") for file in files}
     groups: dict[str, dict[Path, list[str]]] = defaultdict(dict)
     for file, stem in stems.items():
         groups[re.sub(_DOTTED, "#", stem)][file] = re.findall(_DOTTED, stem)

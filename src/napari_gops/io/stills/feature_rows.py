@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
+from napari_gops.io.names import key_among
 from napari_gops.io.stills.feature_tables import OBJECT_HEADINGS, FeatureTable
 from napari_gops.io.stills.images import Stills
 from napari_gops.io.stills.label_images import LabelledObjects
@@ -59,14 +60,15 @@ def match_rows(table: FeatureTable, stills: Stills) -> tuple[np.ndarray, list[st
 def _by_name(row_names: list[str], image_names: list[str]) -> np.ndarray:
     """A row may give a longer or a shorter path than the image's, with or without its extension."""
     images = defaultdict(list)
+    key = key_among(image_names)
     for index, name in enumerate(image_names):
-        path = PurePosixPath(name)
+        path = PurePosixPath(key(name))
         for parts in {path.parts, (*path.parent.parts, path.stem)}:
             for start in range(len(parts)):
                 images[parts[start:]].append((index, start == 0))
     rows = np.full(len(image_names), -1)
     for row, name in enumerate(row_names):
-        parts = PurePosixPath(name.replace("\\", "/")).parts
+        parts = PurePosixPath(key(name).replace("\\", "/")).parts
         for start in range(len(parts)):
             matches = images.get(parts[start:], [])
             whole = [index for index, is_whole in matches if is_whole]
