@@ -27,7 +27,7 @@ class _Kernel:
 
         from napari_gops.kernel_cache import KernelCache
 
-        dispatcher = numba.njit(self._function, **_OPTIONS, **self._options)
+        dispatcher: Any = numba.njit(self._function, **_OPTIONS, **self._options)
         with suppress(RuntimeError, OSError):  # no folder can be written
             dispatcher._cache = KernelCache(self._function)
         return dispatcher

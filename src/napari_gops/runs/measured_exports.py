@@ -10,7 +10,6 @@ from napari_gops.analysis.tables import Tables
 from napari_gops.io.exports.stacks import write_stack
 from napari_gops.io.exports.tables import write_frame
 from napari_gops.io.exports.trackers import write_ctc, write_mot, write_poses
-from napari_gops.io.units import length_ratio
 from napari_gops.motion.labelling import BACKGROUND
 from napari_gops.motion.objects import Objects
 from napari_gops.progress import Progress
@@ -36,12 +35,8 @@ def heat_map(result: Exportable, path: Path, progress: Progress) -> None:
 def stabilised(result: Exportable, path: Path, progress: Progress) -> None:
     clip = result.frames
     assert clip is not None  # `export` has checked
-    microns, whole = length_ratio(clip.unit, "um"), clip.whole
-    z_step = whole.z_step * microns if whole.z_step and microns else None
     calibration = calibration_of(result, result.settings.analysis)
-    write_stack(
-        path, result.stabilised(BACKGROUND, progress), calibration, whole.channel_names, z_step, progress
-    )
+    write_stack(path, result.stabilised(BACKGROUND, progress), clip, calibration, result.beats, progress)
 
 
 def transforms(result: Exportable, path: Path, progress: Progress) -> None:

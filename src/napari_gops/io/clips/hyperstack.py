@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from napari_gops.io.clips.acquisition import Acquisition
+from napari_gops.io.names import caseless, composed
 from napari_gops.lazy import LazyStack
 
 CLIP_AXES = "TYXS"
@@ -27,7 +29,7 @@ class PlaneChoice(NamedTuple):
     def suffix(self, separator: str) -> str:
         """What tells this part's results from another's."""
         chosen = ((name, place) for name, place in self._asdict().items() if place is not None)
-        return "".join(separator + name + re.sub(r"\W", "_", str(place)) for name, place in chosen)
+        return "".join(separator + name + re.sub(r"\W", "_", composed(str(place))) for name, place in chosen)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,7 @@ class Hyperstack:
     channel_names: tuple[str, ...] = ()
     z_step: float | None = None
     """The distance between z planes, in the clip's unit."""
+    acquisition: Acquisition = Acquisition()  # noqa: RUF009 (a tuple)
 
     @classmethod
     def of(cls, array: Any) -> Self:
@@ -87,11 +90,9 @@ class Hyperstack:
         index = list(self.index)
         for axis, place in places.items():
             length = self.data.shape[self.axes.index(axis)] if axis in self.axes else 1
-            names = [name.casefold() for name in self._names()] if axis == "C" else []
+            names = [caseless(name) for name in self._names()] if axis == "C" else []
             number = (
-                names.index(place.casefold())
-                if isinstance(place, str) and place.casefold() in names
-                else place
+                names.index(caseless(place)) if isinstance(place, str) and caseless(place) in names else place
             )
             if isinstance(number, int) and number >= length and str(number) in names:  # named by wavelength
                 number = names.index(str(number))
@@ -123,7 +124,7 @@ class Hyperstack:
 
     def _names(self) -> list[str]:
         count = self.data.shape[self.axes.index("C")] if "C" in self.axes else 1
-        if len({name.casefold() for name in self.channel_names if name}) == count == len(self.channel_names):
+        if len({caseless(name) for name in self.channel_names if name}) == count == len(self.channel_names):
             return list(self.channel_names)
         return [f"channel {number}" for number in range(count)]
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from napari_gops.io.clips.acquisition import Acquisition
 from napari_gops.io.clips.hyperstack import CHOICES, UNNAMED, Hyperstack, PlaneChoice, clip_shape
 from napari_gops.io.clips.limits import check_length
 from napari_gops.io.clips.watch import Watch
@@ -52,7 +53,9 @@ class FileStack(LazyStack):
 
     @property
     def whole(self) -> Hyperstack:
-        return Hyperstack(self, self.axes, (0,) * self.ndim, self.channel_names, self.z_step)
+        return Hyperstack(
+            self, self.axes, (0,) * self.ndim, self.channel_names, self.z_step, self._acquisition()
+        )
 
     @property
     def choice(self) -> PlaneChoice:
@@ -95,6 +98,9 @@ class FileStack(LazyStack):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _acquisition(self) -> Acquisition:
+        return Acquisition(self.unit, self.times)
 
     def _note_cut_short(self) -> None:
         self.notes += (f"{self.path.name} is cut short. The {len(self)} frames that it holds are used.",)

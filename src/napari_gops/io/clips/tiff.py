@@ -13,6 +13,7 @@ from xml.etree.ElementTree import fromstring
 import numpy as np
 from tifffile import TiffFile
 
+from napari_gops.io.clips.acquisition import Acquisition
 from napari_gops.io.clips.hyperstack import CHOICES
 from napari_gops.io.clips.stacks import PlanewiseStack
 from napari_gops.io.clips.tiff_metadata import read_metadata
@@ -75,6 +76,10 @@ class TiffStack(PlanewiseStack):
             metadata = read_metadata(self._file, blocks[0].series, number)
         self.times, self.spacing, self.unit = metadata.times(len(self)), metadata.spacing, metadata.unit
         self.z_step, self.channel_names = metadata.z_step, metadata.channel_names
+        if metadata.beats is not None and len(metadata.beats) >= len(self):
+            self.beats = metadata.beats[: len(self)]
+        # Where another axis is taken as time, what is said of each plane and channel no longer fits.
+        self._ome_xml = metadata.ome_xml if blocks[0].time_axis == "T" else ""
         self.notes += tuple(f"{path.name}: {note}" for note in metadata.notes)
 
     def at_position(self, position: int) -> "TiffStack":
@@ -101,6 +106,9 @@ class TiffStack(PlanewiseStack):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.path, self._asked_position), {"watch": self.watch}
+
+    def _acquisition(self) -> Acquisition:
+        return Acquisition(self.unit, self.times, self._ome_xml, self.position or 0)
 
     def _named_files(self) -> set[Path]:
         """Those that the description of a series lists. Some may be still to come."""

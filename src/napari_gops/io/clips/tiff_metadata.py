@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, fromstring
 import numpy as np
 import tifffile
 
+from napari_gops.io.clips.acquisition import BEATS_KEY, BEATS_NAMESPACE, stored_images
 from napari_gops.io.units import PIXEL, length_ratio, length_unit, seconds_in
 
 # ResolutionUnit in micrometres. 2 and 3 are the specification's; tifffile also writes 4 and 5.
@@ -25,6 +26,9 @@ class TiffMetadata:
     stamps: dict[int, float] = field(default_factory=dict)
     """The seconds at which frames were in fact taken."""
     channel_names: tuple[str, ...] = ()
+    beats: np.ndarray | None = None
+    """Each frame's place in the count, in a copy of numbered frames of which some were missing."""
+    ome_xml: str = ""
     notes: list[str] = field(default_factory=list)
 
     def times(self, count: int) -> np.ndarray | None:
@@ -58,11 +62,19 @@ def read_metadata(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries, numb
     if imagej := tiff.imagej_metadata:
         _read_imagej(metadata, imagej, series.keyframe)
     if series.kind in ("ome", "mmstack") and tiff.ome_metadata:
-        images = fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")
-        stored = [pixels for pixels in images if pixels.find("{*}TiffData") is not None]
+        ome = fromstring(tiff.ome_metadata)
+        stored = stored_images(ome)
         if number < len(stored):
-            _read_ome(metadata, stored[number])
+            _read_ome(metadata, stored[number].findall("{*}Pixels")[0])
+            metadata.beats = _beats_in(ome)
+            metadata.ome_xml = tiff.ome_metadata
     return metadata
+
+
+def _beats_in(ome: Element) -> np.ndarray | None:
+    annotation = f"{{*}}StructuredAnnotations/{{*}}MapAnnotation[@Namespace='{BEATS_NAMESPACE}']"
+    places = ome.findtext(f"{annotation}/{{*}}Value/{{*}}M[@K='{BEATS_KEY}']")
+    return np.array(places.split(), float) if places else None
 
 
 def _read_tags(metadata: TiffMetadata, page: tifffile.TiffPage) -> None:
@@ -85,6 +97,10 @@ def _read_imagej(metadata: TiffMetadata, imagej: dict[str, Any], page: tifffile.
 def _read_ome(metadata: TiffMetadata, pixels: Element) -> None:
     sizes = (f"PhysicalSize{axis}" for axis in "XYZ")
     metadata.set_sizes(*((pixels.get(size), pixels.get(f"{size}Unit", "um")) for size in sizes))
+    width, height = (_positive(pixels.get(f"PhysicalSize{axis}")) for axis in "XY")
+    has_only_a_shape = pixels.get("PhysicalSizeXUnit") == pixels.get("PhysicalSizeYUnit") == PIXEL
+    if has_only_a_shape and metadata.spacing is None and width and height and width != height:
+        metadata.spacing = width / height, 1.0
     if _positive(pixels.get("TimeIncrement")):
         metadata.set_interval(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
     for plane in pixels.findall("{*}Plane[@DeltaT]"):

@@ -1,8 +1,7 @@
 """Writing a stabilised clip with its own dtype, channels, planes and units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
@@ -10,8 +9,9 @@ import tifffile
 from napari_gops.analysis.calibration import Calibration
 from napari_gops.analysis.stabilised import StabilisedView
 from napari_gops.io.atomic import atomic_path
+from napari_gops.io.clips.frames import Clip
+from napari_gops.io.exports.ome import ome_metadata
 from napari_gops.io.exports.signature import SOFTWARE
-from napari_gops.io.units import length_ratio
 from napari_gops.progress import Progress
 
 CLASSIC_LIMIT = 2**32 - 2**25  # bytes; ImageJ reads classic TIFF best
@@ -20,12 +20,12 @@ CLASSIC_LIMIT = 2**32 - 2**25  # bytes; ImageJ reads classic TIFF best
 def write_stack(
     path: Path,
     view: StabilisedView,
+    clip: Clip,
     calibration: Calibration,
-    channel_names: Sequence[str],
-    z_step: float | None,
+    beats: np.ndarray | None,
     progress: Progress,
 ) -> None:
-    """As OME-TIFF, in the order TZCYX. `z_step` is in micrometres."""
+    """As OME-TIFF, in the order TZCYX. `view` is of `clip`."""
     kept = [axis for axis, name in enumerate(view.axes) if name in "TYX" or view.shape[axis] > 1]
     if others := [view.axes[axis] for axis in kept if view.axes[axis] not in "TZCYXS"]:
         raise ValueError(
@@ -45,9 +45,7 @@ def write_stack(
             plane = view[tuple(at.get(axis, slice(None) if axis in kept else 0) for axis in range(view.ndim))]
             yield plane.transpose(np.argsort(np.argsort(order[len(outer) :]))).astype(dtype)
 
-    metadata = {"axes": axes, **_units(calibration, z_step if "Z" in axes else None)}
-    if "C" in axes and len(channel_names) == shape[axes.index("C")]:
-        metadata["Channel"] = {"Name": list(channel_names)}
+    metadata = {"axes": axes, **ome_metadata(clip, calibration, beats, dict(zip(axes, shape, strict=True)))}
     with atomic_path(path) as draft:
         tifffile.imwrite(
             draft,
@@ -60,13 +58,3 @@ def write_stack(
             bigtiff=view.size * dtype.itemsize > CLASSIC_LIMIT,
             metadata=metadata,
         )
-
-
-def _units(calibration: Calibration, z_step: float | None) -> dict[str, Any]:
-    """OME's own units are micrometres and seconds."""
-    found: dict[str, Any] = {} if z_step is None else {"PhysicalSizeZ": z_step}
-    if calibration.spacing is not None and (microns := length_ratio(calibration.unit, "um")):
-        found["PhysicalSizeX"], found["PhysicalSizeY"] = (calibration.spacing * microns).tolist()
-    if calibration.times is not None and len(calibration.times) > 1:
-        found["TimeIncrement"] = float(np.diff(calibration.times).mean())
-    return found

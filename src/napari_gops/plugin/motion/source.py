@@ -211,7 +211,11 @@ class Source:
         axes = with_guessed_names("".join(letters) + "S" * samples, self.data.shape)
         file = self._file.stack.whole if self._file and self._follows_file else None
         whole = Hyperstack(self._pixels, axes, (*self.plane.position, *[0] * samples))
-        return replace(whole, channel_names=file.channel_names, z_step=file.z_step) if file else whole
+        if file is None:
+            return whole
+        return replace(
+            whole, channel_names=file.channel_names, z_step=file.z_step, acquisition=file.acquisition
+        )
 
 
 def _is_equal(a: Any, b: Any) -> bool:
