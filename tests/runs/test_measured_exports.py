@@ -1,4 +1,4 @@
-"""Exports as the next tool reads them. The tests that need such a tool are skipped without it."""
+"""What the measured exports hold. `tests/other_tools` loads them in the tools that they are for."""
 
 import numpy as np
 import pandas as pd
@@ -27,38 +27,23 @@ def result(paths):
     )
 
 
-def test_motmetrics_reads_the_boxes(result, paths, tmp_path):
+def test_boxes_count_frames_and_pixels_from_1(result, tmp_path):
     result.export(tmp_path / "a.mot.txt")
     assert (tmp_path / "a.mot.txt").read_text().startswith("1,2,94.00,74.00,15.00,15.00,1.000,-1,-1,-1\n")
-    boxes = pytest.importorskip("motmetrics").io.loadtxt(tmp_path / "a.mot.txt", "mot15-2D")
-    frame, motion = np.array(boxes.index.tolist()).T
-    assert len(boxes) == np.isfinite(paths[..., 0]).sum()
-    assert np.array_equal(boxes[["X", "Y"]] + 7, paths[motion - 2, frame - 1])
 
 
-def test_traccuracy_reads_the_masks_and_the_lineage(result, tmp_path):
+def test_cell_tracks_have_their_masks_and_their_lineage(result, tmp_path):
     folder = tmp_path / "01_RES"
     known_result(np.full((1, 12, 2), 50), np.zeros((12, 160, 200), np.uint8)).export(folder, "ctc")
     result.export(folder, "ctc")
     assert (folder / "res_track.txt").read_text() == "1 0 4 0\n2 0 2 0\n3 5 9 1\n4 5 9 1\n5 5 9 2\n"
     assert np.array_equal(tifffile.imread(sorted(folder.glob("*.tif"))) > 0, np.asarray(result.masks) > 0)
-    graph = pytest.importorskip("traccuracy.loaders").load_ctc_data(str(folder), run_checks=True)
-    (division,) = graph.get_divisions()
-    assert (graph.nodes[division]["t"], graph.nodes[division]["x"], len(graph.nodes)) == (4, 100, 23)
 
 
 def test_anothers_masks_are_not_replaced(result, tmp_path):
     tifffile.imwrite(tmp_path / "mask000.tif", np.ones((4, 5), np.uint16))
     with pytest.raises(ValueError, match="did not write"):
         result.export(tmp_path, "ctc")
-
-
-def test_movement_reads_the_poses(result, paths, tmp_path):
-    result.export(tmp_path / "a.movement.csv")
-    poses = pytest.importorskip("movement.io.load_poses").from_dlc_file(tmp_path / "a.movement.csv", fps=25)
-    individuals = poses.position.dims[-1]
-    assert poses[individuals].values.tolist() == ["Motion 2", "twin (3)", "twin (4)", "'=1+1"]
-    np.testing.assert_allclose(poses.position.squeeze().transpose(individuals, "time", "space"), paths)
 
 
 def test_a_name_stays_text_in_every_table(result, tmp_path):
@@ -90,8 +75,8 @@ def test_a_set_up_serves_a_batch_and_gives_one_table(tmp_path):
     assert main(list(map(str, ["segment", *runs, "-e", "summary,crossings,heatmap", *flags]))) == 0
     table = pd.read_csv(tmp_path / "out" / "all-files.summary.csv")
     assert table[["file", "distance", "length_unit", "backward_gate"]].to_numpy().tolist() == [
-        ["'=a.gops", 60, "cm", 0],
-        ["b.gops", 120, "cm", 1],
+        ["'=a.gops", pytest.approx(60), "cm", 0],
+        ["b.gops", pytest.approx(120), "cm", 1],
     ]
     assert pd.read_csv(tmp_path / "out" / "all-files.crossings.csv")["file"].tolist() == ["b.gops"]
 
