@@ -3,11 +3,13 @@
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
+
+from napari_gops.io.errors import CLOSE_IT
 
 
 class Inputs:
@@ -17,7 +19,7 @@ class Inputs:
         self._paths = list(paths)
 
     def __contains__(self, path: Path) -> bool:
-        return path.exists() and _identity(path) in self._identities
+        return os.path.exists(path) and _identity(path) in self._identities  # noqa: PTH110 (any name)
 
     def check(self, path: Path) -> None:
         if path in self:
@@ -60,11 +62,13 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
             os.fsync(file.fileno())
         if target.is_file():
             shutil.copymode(target, draft)
-        draft.replace(target)
     except OSError as error:
         if error.filename not in (None, str(draft), str(target)):  # a file that was being read
             raise
         raise _cannot_write(path, error) from error
+    else:
+        with changing(Path(path)):
+            draft.replace(target)
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -85,19 +89,57 @@ def atomic_folder(folder: Path, is_earlier: Callable[[Path], bool]) -> Iterator[
         targets = set(moves.values())
         parents = [parent for parent in {folder, *(target.parent for target in targets)} if parent.is_dir()]
         present = (file for parent in parents for file in parent.iterdir() if file.is_file())
-        stale = [file for file in present if file not in targets and is_earlier(file)]
-        for file in (*parents, *targets, *stale):
-            check_not_input(file)
-        for file in stale:
-            file.unlink()
-        for file, target in moves.items():
-            file.replace(make_folder(target.parent) / target.name)
+        earlier = [file for file in present if file in targets or is_earlier(file)]
     except OSError as error:
         if error.filename is not None and not Path(error.filename).is_relative_to(folder):
             raise
+        if isinstance(error, PermissionError) and not Path(error.filename or draft).is_relative_to(draft):
+            raise  # an earlier file that another program holds
         raise _cannot_write(folder, error) from error
+    else:
+        for file in (*parents, *targets, *earlier):
+            check_not_input(file)
+        move_in(folder, moves, earlier)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def move_in(folder: Path, moves: Mapping[Path, Path], earlier: Sequence[Path] = ()) -> None:
+    """Remove the `earlier` files from `folder` and move drafts to their places in it: all of that or none."""
+    spare = make_folder(folder / _draft_name())
+    with ExitStack() as undo:
+        undo.callback(_remove_if_empty, spare)  # a file that cannot be put back stays there
+        for number, file in enumerate(earlier):
+            with changing(file):
+                undo.callback(file.rename(spare / str(number)).rename, file)
+        for draft, target in moves.items():
+            if not target.parent.is_dir():
+                undo.callback(_remove_if_empty, make_folder(target.parent))
+            with changing(target):
+                undo.callback(draft.replace(target).rename, draft)
+        undo.pop_all()
+    shutil.rmtree(spare, ignore_errors=True)
+
+
+@contextmanager
+def changing(path: Path) -> Iterator[None]:
+    """For a block that replaces, renames or removes `path`, which Windows refuses while it is open."""
+    try:
+        yield
+    except PermissionError as error:
+        raise OSError(f"Cannot write {path}: {_cause(error)}. {CLOSE_IT}") from error
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+
+
+def check_writable(path: Path) -> None:
+    """Make the folder of `path`, and raise what a write there would raise."""
+    draft = make_folder(path.parent) / _draft_name()
+    try:
+        draft.touch()
+        draft.unlink()
+    except OSError as error:
+        raise _cannot_write(path, error) from error
 
 
 def make_folder(path: Path) -> Path:
@@ -119,6 +161,16 @@ def _identity(path: Path) -> object:
     )  # some network drives give no number
 
 
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
 def _cannot_write(path: str | os.PathLike[str], error: OSError) -> OSError:
-    cause = (error.strerror or str(error)).rstrip(".")
-    return OSError(f"Cannot write {path}: {cause}. Choose a folder that exists, is writable and has room.")
+    return OSError(
+        f"Cannot write {path}: {_cause(error)}. Choose a folder that exists, is writable and has room."
+    )
+
+
+def _cause(error: OSError) -> str:
+    return (error.strerror or str(error)).rstrip(".")

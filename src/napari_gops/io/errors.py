@@ -7,6 +7,8 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+CLOSE_IT = "If it is open in another program, such as Excel, close it and try again."
+
 
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
@@ -28,6 +30,8 @@ def explain(error: Exception) -> str:
     """One line for the user. pydantic's own text runs to several, with links."""
     if isinstance(error, ValidationError):
         return " ".join(map(_explain_field, error.errors()))
+    if isinstance(error, PermissionError) and error.filename:
+        return f"{error.filename}: {error.strerror}. {CLOSE_IT}"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, ValueError | OSError):

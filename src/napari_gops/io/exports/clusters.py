@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from napari_gops.io.atomic import make_folder
+from napari_gops.io.atomic import make_folder, move_in
 from napari_gops.progress import Progress
 
 LONGEST_NAME = 60  # characters, which can take four bytes each of the 255 that file systems allow
@@ -57,7 +57,6 @@ def copy_files(folder: Path, copies: Mapping[str, Path], progress: Progress) -> 
             progress.report("Copying", done, len(copies))
             make_folder((draft / name).parent)
             shutil.copy2(original, draft / name)
-        for cluster in list(draft.iterdir()):
-            cluster.rename(folder / cluster.name)
+        move_in(folder, {cluster: folder / cluster.name for cluster in draft.iterdir()})
     finally:
         shutil.rmtree(draft, ignore_errors=True)
