@@ -1,31 +1,51 @@
 """Writing CSV files, and reading the numbers in them."""
 
+import codecs
 import csv
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from math import nan
-from typing import Any
+from pathlib import Path
+from typing import Any, TextIO
 
 import numpy as np
 
 from napari_gops.io.atomic import atomic_path
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-DIGITS = 7  # all that float32 holds
+BLOCK = 2**20  # bytes that are read at once
 MISSING = {"", "na", "n/a", "#n/a", "nan", "none", "null"}
 _GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
-def write_table(path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Stream rows to a UTF-8 file, atomically. None is an empty cell; text stays text in a spreadsheet."""
-    with (
-        atomic_path(path) as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
+def write_table(
+    path: str | os.PathLike[str],
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    *,
+    for_people: bool = True,
+) -> None:
+    """Stream rows to a `table_file`. None is an empty cell; text stays text in a spreadsheet."""
+    with table_file(path, for_people=for_people) as file:
         writer = csv.writer(file)
         writer.writerow(map(as_text, header))
         writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+
+
+@contextmanager
+def table_file(path: str | os.PathLike[str], *, for_people: bool = True) -> Iterator[TextIO]:
+    """A UTF-8 file that is written atomically.
+
+    Excel reads text outside ASCII only after a byte order mark, which can trip other programs. So only a
+    table that is `for_people` and holds such text gets one.
+    """
+    with atomic_path(path) as draft:
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            yield file
+        if for_people and not _is_ascii(draft):
+            _prepend(codecs.BOM_UTF8, draft)
 
 
 def as_text(text: str) -> str:
@@ -34,15 +54,31 @@ def as_text(text: str) -> str:
 
 
 def cells(values: np.ndarray) -> list[Any]:
-    """One column's cells: floats without their meaningless digits, and None for NaN."""
+    """One column's cells. A float prints as the fewest digits that give it back, and NaN is None."""
     if values.dtype.kind != "f":
         return values.tolist()
-    known = np.isfinite(values)
-    largest = float(np.abs(values[known]).max(initial=0)) or 1.0
-    decimals = min(DIGITS - 1 - int(np.floor(np.log10(largest))), 20)
-    column = (values.astype(float).round(decimals) + 0.0).astype(object)  # adding 0 turns -0.0 into 0.0
-    column[~known] = None
+    # Widening a float32 would add digits that mean nothing, and going through its text does not.
+    wide = values if values.dtype == np.float64 else values.astype(str).astype(float)
+    column = (wide + 0.0).astype(object)  # adding 0 turns -0.0 into 0.0
+    column[np.isnan(values)] = None
     return column.tolist()
+
+
+def _is_ascii(path: Path) -> bool:
+    with path.open("rb") as file:
+        return all(block.isascii() for block in iter(lambda: file.read(BLOCK), b""))
+
+
+def _prepend(head: bytes, path: Path) -> None:
+    """In place and from the end, since a table may be larger than the memory."""
+    with path.open("r+b") as file:
+        for start in reversed(range(0, path.stat().st_size, BLOCK)):
+            file.seek(start)
+            block = file.read(BLOCK)
+            file.seek(start + len(head))
+            file.write(block)
+        file.seek(0)
+        file.write(head)
 
 
 class NumberParser:

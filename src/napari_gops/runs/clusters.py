@@ -242,14 +242,14 @@ class ClusterResult(Clustering):
         columns: dict[str, Any] = {
             "name": self.names,
             "cluster": self.labels.tolist(),
-            "confidence": self.confidence.astype(float).round(3),
+            "confidence": cells(self.confidence),
             "least_sure": self.least_sure.astype(int),
             "note": [self.unassigned.get(name, doubt) for name in self.names],
             "cluster_name": [self.name(label) for label in self.labels.tolist()],
             "corrected": self.corrected.astype(int),
         }
         if (boxes := self.stills.boxes) is not None:
-            corners = map(cells, boxes.corners.round(1).T)
+            corners = map(cells, boxes.corners.T)
             columns |= {
                 "picture": boxes.pictures,
                 **dict(zip(("x0", "y0", "x1", "y1"), corners, strict=True)),

@@ -41,6 +41,8 @@ class Kind:
     is_folder: bool = False
     is_combined: bool = False
     """Whether a batch also writes one table for all its files."""
+    is_measured: bool = False
+    """Whether it comes from the objects' tables, which may read the clip for intensities."""
     needs: Literal["zones", "lines"] | None = None
     group: str = ""
     """The submenu that it is listed in."""
@@ -94,7 +96,7 @@ def _tracks(result: Exportable, path: Path, progress: Progress) -> None:
             **dict(zip("xyz", tracks.points[rows].T, strict=False)),
             "motion": result.labels[track],
             "name": names[result.labels[track]],
-            "confidence": result.confidence[track].astype(float).round(3),
+            "confidence": result.confidence[track],
             "corrected": result.corrected[track].astype(int),
             **({} if times is None else {"time": times[frame]}),
             **({} if unit == PIXEL else {"length_unit": np.full(len(track), unit, object)}),
@@ -163,7 +165,7 @@ def _run(result: Exportable, path: Path, progress: Progress) -> None:
 
 
 def _table(title: str, name: str, make: Callable[[Tables], Any], **options: Any) -> Kind:
-    return Kind(title, f".{name}.csv", measured.table(make), group=TABLES, **options)
+    return Kind(title, f".{name}.csv", measured.table(make), is_measured=True, group=TABLES, **options)
 
 
 EXPORTS = {
@@ -189,7 +191,7 @@ EXPORTS = {
     "visits": _table("Visits to zones", "visits", Tables.visits, is_combined=True, needs="zones"),
     "crossings": _table("Crossings of lines", "crossings", Tables.crossings, is_combined=True, needs="lines"),
     "pairs": _table("Distances between objects", "pairs", Tables.pairs),
-    "heatmap": Kind("Paths and heat map (PNG or SVG)", ".heatmap.png", measured.heat_map),
+    "heatmap": Kind("Paths and heat map (PNG or SVG)", ".heatmap.png", measured.heat_map, is_measured=True),
     "stabilised": Kind(
         "Stack without drift (OME-TIFF)", ".stabilised.ome.tif", measured.stabilised, needs_video=True
     ),

@@ -1,18 +1,19 @@
 """Writing data frames as CSV, and the tables of many files as one."""
 
 import csv
+import io
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import pandas as pd
 
-from napari_gops.io.atomic import atomic_path
-from napari_gops.io.tables import as_text, cells, write_table
+from napari_gops.io.tables import as_text, cells, table_file, write_table
 from napari_gops.progress import Progress
 
 CHUNK = 200_000  # cells that are turned into text at once
 ALL_FILES = "all-files"
+FILE_COLUMN = "file"
 
 
 def write_frame(path: Path, table: pd.DataFrame, progress: Progress) -> None:
@@ -29,19 +30,36 @@ def rows_of(table: pd.DataFrame, progress: Progress) -> Iterator[tuple[Any, ...]
 
 def combine_tables(path: Path, parts: Mapping[str, Path]) -> None:
     """One table with a column for the file. Cells are copied as text, under the headings of all parts."""
-    headings = dict.fromkeys(["file"])
+    headings = dict.fromkeys([FILE_COLUMN])
     for part in parts.values():
-        with part.open(encoding="utf-8", newline="") as file:
+        with open_table(part) as file:
             headings |= dict.fromkeys(next(csv.reader(file), []))
-    with (
-        atomic_path(path) as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as whole,
-    ):
+    with table_file(path) as whole:
         writer = csv.DictWriter(whole, headings)
         writer.writeheader()
         for name, part in parts.items():
-            with part.open(encoding="utf-8", newline="") as file:
-                writer.writerows({"file": as_text(name), **row} for row in csv.DictReader(file))
+            with open_table(part) as file:
+                writer.writerows({FILE_COLUMN: as_text(name), **row} for row in csv.DictReader(file))
+
+
+def split_table(path: Path) -> dict[str, str]:
+    """The parts of a combined table, as CSV text by the name of their file. A row of totals is left out."""
+    parts: dict[str, io.StringIO] = {}
+    with open_table(path) as whole:
+        reader = csv.DictReader(whole)
+        headings = [heading for heading in reader.fieldnames or () if heading != FILE_COLUMN]
+        for row in reader:
+            if (name := row.get(FILE_COLUMN)) and (row.get("motion") or "").isdecimal():
+                name = name[1:] if as_text(name[1:]) == name else name
+                if name not in parts:
+                    parts[name] = io.StringIO()
+                    csv.writer(parts[name]).writerow(headings)
+                csv.writer(parts[name]).writerow(map(row.get, headings))
+    return {name: text.getvalue() for name, text in parts.items()}
+
+
+def open_table(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig", errors="backslashreplace", newline="")
 
 
 def _cells(column: pd.Series) -> list[Any]:

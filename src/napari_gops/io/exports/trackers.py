@@ -40,7 +40,8 @@ def write_poses(
         raise ValueError("There are no objects to write.")
     uses = Counter(map(name, motions.tolist()))
     names = [name(m) if uses[name(m)] == 1 else f"{name(m)} ({m})" for m in motions.tolist()]
-    values = np.c_[objects.position[:, :2], objects.confidence * ~objects.inferred]
+    numbers = (*objects.position.T[:2], objects.confidence * ~objects.inferred)
+    values = np.array([cells(number) for number in numbers], object).T
     order = np.argsort(objects.frame, kind="stable")
     starts = np.searchsorted(objects.frame[order], np.arange(n_frames + 1))
 
@@ -50,11 +51,12 @@ def write_poses(
         yield ["coords", *["x", "y", "likelihood"] * len(names)]
         for frame in range(n_frames):
             progress.report("Writing the table", frame, n_frames)
-            here, line = order[starts[frame] : starts[frame + 1]], np.full((len(names), 3), np.nan)
+            here = order[starts[frame] : starts[frame + 1]]
+            line = np.full((len(names), 3), None, object)
             line[column[here]] = values[here]
-            yield [frame, *cells(line.ravel())]
+            yield [frame, *line.ravel()]
 
-    write_table(path, ["scorer", *[SOFTWARE] * 3 * len(names)], rows())
+    write_table(path, ["scorer", *[SOFTWARE] * 3 * len(names)], rows(), for_people=False)
 
 
 def write_ctc(folder: Path, masks: LazyStack, parents: Mapping[int, int], progress: Progress) -> None:
