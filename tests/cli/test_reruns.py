@@ -18,7 +18,7 @@ from clips import sliding_square, write_ome_set, write_video
 from napari_gops.cli import main
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.progress import Cancelled, Progress
-from napari_gops.runs.batch import cluster, run_batch, tasks
+from napari_gops.runs.batch import cluster, plan, run_batch, tasks
 from napari_gops.runs.batch.inputs import find_inputs
 from napari_gops.runs.result import load
 
@@ -131,7 +131,7 @@ def test_only_what_is_still_as_this_version_made_it_is_skipped(segment, monkeypa
     assert "0 done, 2 skipped" in segment("a.csv b.csv -o copy -e run")
     segment("a.csv -o out -e run --motions 2")
     assert "1 done, 1 skipped" in segment("a.csv b.csv -o out -e run")
-    monkeypatch.setattr(tasks, "__version__", "99")
+    monkeypatch.setattr(plan, "__version__", "99")
     assert "2 done, 0 skipped" in segment("a.csv b.csv -o out -e run")
     assert len(list(Path("out").glob("*.gops"))) == 2
 

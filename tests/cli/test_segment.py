@@ -51,7 +51,7 @@ def test_every_export_and_the_results_as_inputs(segment):
         '{"analysis": {"zones": {"a": [[0,0],[9,0],[0,9]]}, "lines": {"b": [[0,0],[9,9]]}}}'
     )
     assert segment(f"clip.mp4 --settings s.json -o out/here -e {','.join(EXPORTS)}")[0] == 0
-    assert {path.name for path in Path("out/here").iterdir()} == {
+    assert {path.name for path in Path("out/here").glob("[!.]*")} == {
         "clip" + kind.ending for kind in EXPORTS.values()
     }
     assert segment("out/here/clip.tracks.csv --motions 1 -o one.gops")[0] == 0

@@ -1,5 +1,7 @@
 """Results that come while a clip is read, runs that stop early, and runs that carry on."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,11 +10,13 @@ from scenes import texture
 
 import napari_gops as gops
 from napari_gops import progress as pacing
+from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.journal import WINDOW
 from napari_gops.motion.synthetic import Camera, arena
 from napari_gops.runs.batch.tasks import Task, perform
 
 FEW_FEATURES = gops.MotionSettings(tracker=gops.TrackerSettings(n_features=150))
+MENDED_SET_UP = AnalysisSettings(zones={"corner": ((0, 0), (40, 0), (0, 40))})
 
 
 def panning(n_frames):
@@ -91,7 +95,7 @@ def test_a_run_that_finishes_early_says_how_far_it_came_and_saves(scene, tmp_pat
     assert gops.load(tmp_path / "part.gops").notes == result.notes
 
 
-def test_a_stopped_run_carries_on_from_its_last_window_to_the_same_result(scene, tmp_path):
+def test_a_stopped_run_carries_on_from_its_last_window_even_with_another_set_up(scene, tmp_path):
     source, n_frames = tmp_path / "clip.tif", WINDOW + 80
     tifffile.imwrite(source, clip(scene, n_frames), metadata={"axes": "TYX"})
     whole, resumed = (Task(source, {"run": tmp_path / f"{name}.gops"}, FEW_FEATURES) for name in "ab")
@@ -99,6 +103,7 @@ def test_a_stopped_run_carries_on_from_its_last_window_to_the_same_result(scene,
     with pytest.raises(gops.Cancelled):
         perform(resumed, on_reaching(WINDOW + 30, n_frames, gops.Progress.cancel))
     read = []
+    resumed = replace(resumed, settings=FEW_FEATURES.model_copy(update={"analysis": MENDED_SET_UP}))
     summary, _ = perform(
         resumed, gops.Progress(lambda _, done, total: total == n_frames and read.append(done))
     )

@@ -1,21 +1,24 @@
 """napari-gops faces and napari-gops shapes."""
 
 import argparse
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
 from napari_gops.cli.bar import progress_bar, say
 from napari_gops.cli.flags import add_settings, settings_from
 from napari_gops.faces import FaceSettings
-from napari_gops.io.atomic import Inputs, make_folder
+from napari_gops.io.atomic import Inputs
 from napari_gops.io.exports.clusters import check_destination, check_table_name
 from napari_gops.io.extensions import CLUSTERS_EXTENSION, has_extension
 from napari_gops.io.stills.feature_tables import FEATURE_EXTENSIONS
 from napari_gops.progress import Progress
-from napari_gops.runs.batch.edits import set_aside
+from napari_gops.runs.batch.keeping import write_result
 from napari_gops.shapes import ShapeSettings
 from napari_gops.subspace.features import FeatureSettings, Metric
+
+TABLE_ENDING = ".clusters.csv"
 
 
 def add_commands(commands: Any) -> None:
@@ -116,14 +119,9 @@ def _is_table(path: Path) -> bool:
     return has_extension(path, FEATURE_EXTENSIONS) and not path.is_dir()
 
 
-def _may_hold_corrections(path: Path, labels: list[int]) -> bool:
-    """A merge or a split leaves no mark but the labels, so any that differ from the new ones count."""
-    from napari_gops.io.saved.clusters_file import read_clusters
-
-    with suppress(ValueError):
-        saved = read_clusters(path)
-        return bool(saved.corrected.any() or saved.cluster_names or saved.labels.tolist() != labels)
-    return True  # perhaps from a newer version
+def _write(path: Path, ending: str, write: Callable[[Path], None]) -> None:
+    for note in write_result(path, ending, write):
+        say(note)
 
 
 def _run(args: argparse.Namespace, cluster: Any, source: Any, settings: Any) -> int:
@@ -131,7 +129,7 @@ def _run(args: argparse.Namespace, cluster: Any, source: Any, settings: Any) -> 
 
     table = args.output
     if table.is_dir() or not table.suffix:
-        table /= f"{args.input.resolve().stem}.clusters.csv"
+        table /= args.input.resolve().stem + TABLE_ENDING
     check_table_name(table)
     Inputs(filter(None, (args.input, args.features))).check(table)
     if args.save is not None:
@@ -145,13 +143,8 @@ def _run(args: argparse.Namespace, cluster: Any, source: Any, settings: Any) -> 
         if args.copy_to is not None:  # first, since the table may be meant for the same folder
             result.copy_files(args.copy_to, progress)
         if args.save is not None:
-            make_folder(args.save.parent)
-            if args.save.is_file() and _may_hold_corrections(args.save, result.labels.tolist()):
-                aside = set_aside(args.save, CLUSTERS_EXTENSION)
-                say(f"{args.save.name} may hold corrections, and is kept as {aside.name}.")
-            result.save(args.save, progress)
-    make_folder(table.parent)
-    result.write_csv(table)
+            _write(args.save, CLUSTERS_EXTENSION, partial(result.save, progress=progress))
+    _write(table, TABLE_ENDING, result.write_csv)
     written = (f"Wrote {path}" for path in (table, args.save, args.copy_to) if path is not None)
     print(result.summary, *result.notes(), *written, sep="\n")
     return 0

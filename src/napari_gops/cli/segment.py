@@ -13,9 +13,10 @@ from napari_gops.io.clips.frame_names import listed
 from napari_gops.io.clips.hyperstack import PlaneChoice
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.runs.batch import run_batch
-from napari_gops.runs.batch.combined import write_combined
+from napari_gops.runs.batch.combined import CombinedTables
 from napari_gops.runs.batch.inputs import find_inputs, passed_over, positions_in, result_names
-from napari_gops.runs.batch.tasks import Outcome, Task, perform
+from napari_gops.runs.batch.plan import Task
+from napari_gops.runs.batch.tasks import ExportError, Outcome, failure, perform
 from napari_gops.runs.exports import EXPORTS, kind_of
 
 ALL = "all"
@@ -60,7 +61,7 @@ def add_commands(commands: Any) -> None:
         "-j", "--jobs", type=_count, default=1, metavar="N", help="Files at once. (default: 1)"
     )
     where.add_argument("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
-    batch.add_argument("--redo", action="store_true", help="Do not skip files that are finished.")
+    batch.add_argument("--redo", action="store_true", help="Segment again even what is finished.")
     add_settings(parser, MotionSettings)
 
 
@@ -77,31 +78,55 @@ def run(args: argparse.Namespace) -> int:
         args.output.absolute(), args.export, [name + part.suffix("_") for _, name, part in clips]
     )
     tasks = [
-        Task(source, paths, settings, part) for (source, _, part), paths in zip(clips, outputs, strict=True)
+        Task(source, paths, settings, part, args.redo)
+        for (source, _, part), paths in zip(clips, outputs, strict=True)
     ]
     if len(tasks) == 1 and args.scheduler is None and sources[0].resolve() == args.inputs[0].resolve():
-        return _run_one(tasks[0])
+        return _run_one(tasks[0], folder, clips[0][1] + tasks[0].choice.suffix("_"))
+    tables = CombinedTables(folder, tasks)
     outcomes = {}
-    with progress_bar() as progress:
-        options = {"jobs": args.jobs, "scheduler": args.scheduler, "redo": args.redo}
-        with closing(run_batch(tasks, folder, progress=progress, **options)) as batch:
-            for outcome in batch:
-                outcomes[outcome.task.source, outcome.task.choice] = outcome
-                say(f"[{len(outcomes)}/{len(tasks)}] {outcome.task.title}: {outcome.status}")
-    in_order = [outcomes[task.source, task.choice] for task in tasks]
-    _print_summary(in_order, folder)
-    for path in write_combined(in_order, folder):
-        print(f"Wrote {path}")
-    return int(any(outcome.status == "failed" for outcome in outcomes.values()))
+    with (
+        progress_bar() as progress,
+        closing(
+            run_batch(tasks, folder, jobs=args.jobs, scheduler=args.scheduler, progress=progress)
+        ) as batch,
+    ):
+        for outcome in batch:
+            tables.take(outcome)
+            outcomes[outcome.task.source, outcome.task.choice] = outcome
+            cause = f". {outcome.error}" if outcome.error else ""
+            say(f"[{len(outcomes)}/{len(tasks)}] {outcome.task.title}: {outcome.status}{cause}")
+    _print_summary([outcomes[task.source, task.choice] for task in tasks], folder)
+    is_whole = _write_tables(tables)
+    return int(not is_whole or any(outcome.status == "failed" for outcome in outcomes.values()))
 
 
-def _run_one(task: Task) -> int:
-    with progress_bar() as progress:
-        summary, written = perform(task, progress)
+def _run_one(task: Task, folder: Path, name: str) -> int:
+    """Its rows go into any combined table in the folder, unless its result is given a name of its own."""
+    is_usual = all(path.name == name + EXPORTS[what].ending for what, path in task.outputs.items())
+    tables = CombinedTables(folder, [task] * is_usual, only_existing=True)
+    try:
+        with progress_bar() as progress:
+            summary, written = perform(task, progress)
+    except ExportError as error:
+        tables.take(failure(task, error))
+        _write_tables(tables)
+        raise
     motions = f"{summary.n_motions} motion{'s' * (summary.n_motions != 1)}"
     print(f"{task.title}: {motions} in {summary.n_tracks:,} tracks over {summary.n_frames:,} frames.")
     print(*summary.notes, *(f"Wrote {path}" for path in written), sep="\n")
-    return 0
+    tables.take(Outcome(task, "done", summary, made=tuple(written)))
+    return int(not _write_tables(tables))
+
+
+def _write_tables(tables: CombinedTables) -> bool:
+    """Returns whether all went well."""
+    written, notes, errors = tables.write()
+    for line in (*notes, *(f"Wrote {path}" for path in written)):
+        print(line)
+    for error in errors:
+        say(f"napari-gops: {error}")
+    return not errors
 
 
 def _outputs(output: Path, kinds: list[str] | None, names: list[str]) -> tuple[Path, list[dict[str, Path]]]:
@@ -131,7 +156,7 @@ def _outputs(output: Path, kinds: list[str] | None, names: list[str]) -> tuple[P
 
 def _print_summary(outcomes: list[Outcome], folder: Path) -> None:
     rows = [("Input", "Status", "Frames", "Tracks", "Motions", "Notes")]
-    for task, status, summary, error in outcomes:
+    for task, status, summary, error, _ in outcomes:
         here = task.source.is_relative_to(Path.cwd())
         name = str(task.source.relative_to(Path.cwd()) if here else task.source) + task.choice.suffix(" ")
         if summary is None:

@@ -1,41 +1,136 @@
 """A result's settings and set-up, applied to every clip in a folder."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.layout import counted
 from napari_gops.progress import Progress
 
 if TYPE_CHECKING:
+    from napari_gops.runs.batch.plan import Task
     from napari_gops.runs.result import MotionResult
 
 RESULTS = "gops results"
 KINDS = ("run", "summary", "bins", "visits", "crossings")
+FOR_ALL = "Apply this set-up to all"
 
 
-def apply_to_folder(result: "MotionResult", folder: Path, progress: Progress) -> tuple[str, bool]:
-    """As the command would. Returns what to tell the user, and whether anything failed."""
+class Applied(NamedTuple):
+    text: str
+    """What to tell the user."""
+    has_failed: bool
+    result: "MotionResult | None"
+    """The open run as the folder's tables have it, if it is one of the folder's own runs."""
+    is_apart: bool
+    """Whether it has settings that the other clips were not given."""
+
+
+def apply_to_folder(
+    result: "MotionResult",
+    folder: Path,
+    progress: Progress,
+    *,
+    past: Sequence["MotionResult"] = (),
+    is_reopened: bool = False,
+    for_all: bool = False,
+) -> Applied:
+    """As the command would. `past` are the states that the result has come through.
+
+    A run that `is_reopened` from a batch's results is being mended. What was changed in it holds for its
+    clip alone, unless it is `for_all`.
+    """
+    from napari_gops.runs.batch import open_run
+    from napari_gops.runs.batch.edits import own_shaping
+    from napari_gops.runs.batch.inputs import passed_over
+    from napari_gops.runs.batch.merging import own_parts
+
+    progress.report("Looking at the folder")
+    tasks = _tasks(result, folder)
+    own = open_run.task_of(result, tasks)
+    is_reopened = own is not None and (is_reopened or result.command_set_up != AnalysisSettings())
+    notes = []
+    apart = []
+    if own is not None:
+        earlier = None if for_all else _folder_settings(result, own, tasks, is_reopened)
+        if earlier is not None:
+            is_reopened = True
+            own = replace(own, settings=earlier)
+            tasks = [replace(task, settings=earlier) for task in tasks]
+            result = open_run.with_batch_set_up(result, own)
+            apart = own_parts(result.settings.analysis, earlier.analysis) + own_shaping(
+                result.settings, earlier
+            )
+        result = replace(result, command_set_up=own.settings.analysis)
+        notes += open_run.save_open_run(result, own, past, progress, is_reopened=is_reopened)
+    if own is not None and apart:
+        notes.insert(
+            0,
+            f"What is different here ({', '.join(apart)}) holds for {own.title} alone: the other clips keep "
+            f"the folder's set-up. To give it to them too, press {FOR_ALL}.",
+        )
+    if left := passed_over([folder], [task.source for task in tasks]):
+        notes.append(f"Passed over: {', '.join(map(str, left))}.")
+    text, has_failed = _run(tasks, folder / RESULTS, notes, progress)
+    return Applied(text, has_failed, result if is_reopened else None, bool(apart))
+
+
+def _folder_settings(
+    result: "MotionResult", own: "Task", tasks: list["Task"], is_reopened: bool
+) -> MotionSettings | None:
+    """Those that the other clips keep, if the result mends its own clip and is no new set-up for all."""
+    from napari_gops.runs.batch.open_run import earlier_settings, is_mended_run, settings_before_moving
+
+    earlier = earlier_settings([own, *(task for task in tasks if task is not own)])
+    if earlier is None:
+        return settings_before_moving(result)
+    return earlier if is_reopened or is_mended_run(result, replace(own, settings=earlier)) else None
+
+
+def _tasks(result: "MotionResult", folder: Path) -> list["Task"]:
     from napari_gops.io.clips.hyperstack import PlaneChoice
-    from napari_gops.runs.batch import run_batch
-    from napari_gops.runs.batch.combined import write_combined
-    from napari_gops.runs.batch.inputs import find_inputs, passed_over, result_names
-    from napari_gops.runs.batch.tasks import Task
+    from napari_gops.runs.batch.inputs import find_inputs, result_names
+    from napari_gops.runs.batch.plan import Task
     from napari_gops.runs.exports import EXPORTS
 
-    settings, sources, output = result.settings, find_inputs([folder]), folder / RESULTS
-    endings = {what: EXPORTS[what].ending for what in KINDS if not EXPORTS[what].lacks(settings.analysis)}
+    sources = find_inputs([folder])
     choice = PlaneChoice() if result.frames is None else result.frames.whole.choice
-    tasks = [
-        Task(source, {what: output / (name + ending) for what, ending in endings.items()}, settings, choice)
-        for source, name in zip(sources, result_names(sources), strict=True)
+    outputs = (
+        {what: folder / RESULTS / (name + EXPORTS[what].ending) for what in KINDS}
+        for name in result_names(sources)
+    )
+    return [
+        Task(source, paths, result.settings, choice, as_set_up_allows=True)
+        for source, paths in zip(sources, outputs, strict=True)
     ]
-    outcomes = sorted(run_batch(tasks, output, progress=progress), key=lambda done: tasks.index(done.task))
-    tables = write_combined(outcomes, output)
-    failures = [f"{done.task.title} failed: {done.error}" for done in outcomes if done.summary is None]
-    parts = [f"Measured {counted(len(tasks) - len(failures), 'clip')}. See {tables[0]}"] if tables else []
-    if result.region is not None:
-        parts.append("The region was not used: each clip was segmented whole.")
-    if left := passed_over([folder], sources):
-        parts.append(f"Passed over: {', '.join(map(str, left))}.")
-    notes = [f"{done.task.title}: {note}" for done in outcomes if done.summary for note in done.summary.notes]
-    return "\n".join([*failures, *parts, *notes]), bool(failures)
+
+
+def _run(tasks: list["Task"], output: Path, notes: list[str], progress: Progress) -> tuple[str, bool]:
+    """Returns what to tell the user, and whether anything failed."""
+    from napari_gops.io.clips.frame_names import listed
+    from napari_gops.runs.batch import run_batch
+    from napari_gops.runs.batch.combined import CombinedTables
+
+    failures: list[str] = []
+    clips_by_note = defaultdict(list)
+
+    def report(stage: str, done: int, total: int) -> None:
+        progress.report("\n".join([*failures, stage]), done, total)  # so that a misfit is seen at once
+
+    tables = CombinedTables(output, tasks)
+    for outcome in run_batch(tasks, output, progress=Progress(report)):
+        tables.take(outcome)
+        if outcome.status == "failed":
+            failures.append(f"{outcome.task.title} failed: {outcome.error}")
+        for note in outcome.summary.notes if outcome.summary else ():
+            clips_by_note[note].append(outcome.task.title)
+    written, remarks, errors = tables.write()
+    lines = [*failures, *errors]
+    if written and (n_measured := len(tasks) - len(failures)):
+        lines.append(f"Measured {counted(n_measured, 'clip')}. See {written[0]}")
+    lines += [*notes, *remarks, *(f"{listed(titles)}: {note}" for note, titles in clips_by_note.items())]
+    return "\n".join(lines), bool(failures or errors)

@@ -1,10 +1,12 @@
 """Saving, opening and exporting."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
-from magicgui.widgets import Container, PushButton
+from magicgui.widgets import PushButton
 from napari.components import ViewerModel
 from napari.layers import Image
 from qtpy.QtWidgets import QMenu
@@ -17,12 +19,10 @@ from napari_gops.io.extensions import (
     VIDEO_EXTENSIONS,
     has_extension,
 )
-from napari_gops.io.saved.settings_file import read_settings, write_settings
-from napari_gops.motion.settings import MotionSettings
+from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.plugin.dialogs import ask_for_folder, ask_to_open, ask_to_save
-from napari_gops.plugin.form import SettingsForm
 from napari_gops.plugin.layout import button, menu_button, menu_text, row
-from napari_gops.plugin.motion.folder_job import apply_to_folder
+from napari_gops.plugin.motion.folder_job import FOR_ALL, Applied, apply_to_folder
 from napari_gops.plugin.motion.layers import video_layer_of
 from napari_gops.plugin.motion.opening import open_in_background
 from napari_gops.plugin.motion.panel import Panel
@@ -46,15 +46,30 @@ class SavePanel(Panel):
         )
         self.batch = button(
             "Apply to a folder…",
-            "Segment and measure every clip in a folder with these settings, scale, zones and lines, and "
-            "write one table for them all.",
+            "Segment and measure every clip in a folder with these settings, region, scale, zones and lines, "
+            "and write one table for them all.",
             self._apply_to_folder,
         )
-        super().__init__(viewer, run, row(self.save, self.export), self.batch, self.locate)
+        self.for_all = button(
+            FOR_ALL,
+            "Give this run's settings, region, scale, zones and lines to every clip in that folder. A mended "
+            "run keeps what was changed in it.",
+            lambda: self._apply(self._apart_from, for_all=True),
+        )
+        super().__init__(viewer, run, row(self.save, self.export), self.batch, self.for_all, self.locate)
+        self._apart_from: Path | None = None
+        """The folder whose other clips were not given this run's set-up."""
+        self._reopened: WeakSet[Session] = WeakSet()
+        """Those that mend a batch's run. Their results no longer say so once they are segmented again."""
         self.native.layout().addStretch()
 
     def show_session(self, session: Session | None) -> None:
+        if session is not self._session:
+            self._apart_from = None
         super().show_session(session)
+        if session is not None and session.result.command_set_up != AnalysisSettings():
+            self._reopened.add(session)
+        self.for_all.visible = self._apart_from is not None
         self.locate.visible = session is not None and session.layers.masks is None
 
     def _list_exports(self, menu: QMenu) -> None:
@@ -72,6 +87,7 @@ class SavePanel(Panel):
             menu.addAction("All objects, as a Tracks layer", self._add_whole_paths)
 
     def _export(self, what: str) -> None:
+        from napari_gops.runs.batch.ledger import record_of
         from napari_gops.runs.exports import EXPORTS, export
 
         session, result, kind = self.session, self.session.result, EXPORTS[what]
@@ -79,6 +95,8 @@ class SavePanel(Panel):
         def finish(_: None) -> None:
             if what == "run":
                 session.mark_saved(result)
+                if path is not None and record_of(path) is not None:
+                    self._reopened.add(session)
             self._run.say(f"Wrote {path}")
 
         if path := ask_to_save(
@@ -87,9 +105,29 @@ class SavePanel(Panel):
             self._run.start(partial(export, result, path, what), finish)
 
     def _apply_to_folder(self) -> None:
-        if folder := ask_for_folder(self.native, "The folder of clips"):
-            job = partial(apply_to_folder, self.session.result, folder)
-            self._run.start(job, lambda report: self._run.say(report[0], error=report[1]))
+        self._apply(ask_for_folder(self.native, "The folder of clips"), for_all=False)
+
+    def _apply(self, folder: Path | None, *, for_all: bool) -> None:
+        session = self.session
+        result = session.result
+
+        def finish(applied: Applied) -> None:
+            self._apart_from = folder if applied.is_apart and session is self._session else None
+            self.for_all.visible = self._apart_from is not None
+            if applied.result is not None and session.result is result:
+                self._reopened.add(session)
+                session.result = replace(result, command_set_up=applied.result.command_set_up)
+                session.set_up(applied.result.settings.analysis)
+                session.changed.emit()
+            self._run.say(applied.text, error=applied.has_failed)
+
+        if folder is not None:
+            past = tuple(session.past)
+            is_reopened = session in self._reopened
+            job = partial(
+                apply_to_folder, result, folder, past=past, is_reopened=is_reopened, for_all=for_all
+            )
+            self._run.start(job, finish)
 
     def _add_whole_paths(self) -> None:
         self._run.start(lambda _: self.session.layers.objects.whole_paths(), self._viewer.add_layer)
@@ -131,33 +169,3 @@ def open_button(viewer: ViewerModel, run: RunControls) -> PushButton:
             open_in_background(viewer, run, [path])
 
     return button("Open…", "Open a video, a saved run or a track file. You can also drop it here.", choose)
-
-
-def settings_buttons(
-    form: SettingsForm[MotionSettings], run: RunControls, on_load: Callable[[], None]
-) -> Container:
-    def save() -> None:
-        with run.reporting_errors():
-            if path := ask_to_save(run.native, "Settings", "settings", ".json"):
-                write_settings(path, form.settings)
-                run.say(f"Wrote {path}")
-
-    def load() -> None:
-        with run.reporting_errors():
-            if path := ask_to_open(run.native, "Load settings", (".json",)):
-                form.settings = read_settings(path, MotionSettings)
-                on_load()
-                run.say(f"Loaded {path}")
-
-    def reset() -> None:
-        form.settings = MotionSettings(analysis=form.kept["analysis"])
-
-    return row(
-        button(
-            "Save…",
-            "Keep these settings, with the scale, zones and lines, for another clip or for the command.",
-            save,
-        ),
-        button("Load…", "Use settings that were saved.", load),
-        button("Defaults", "Put these settings back to their defaults.", reset),
-    )

@@ -1,14 +1,15 @@
-"""Segmenting many files: what to do (`tasks`), where (`workers`, `cluster`) and what is done (`ledger`)."""
+"""Segmenting many files: what to do (`plan`), where (`workers`, `cluster`) and what is done (`ledger`)."""
 
 from collections.abc import Generator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-from napari_gops.io.atomic import Inputs
+from napari_gops.io.atomic import Inputs, make_folder
 from napari_gops.progress import Progress
 from napari_gops.runs.batch.cluster import on_cluster
-from napari_gops.runs.batch.ledger import start_ledger
-from napari_gops.runs.batch.tasks import Outcome, Task, attempt, finished
+from napari_gops.runs.batch.plan import Task
+from napari_gops.runs.batch.tasks import Outcome, attempt, settled
 from napari_gops.runs.batch.workers import in_processes
 
 
@@ -23,23 +24,26 @@ def run_batch(
 ) -> Generator[Outcome, None, None]:
     """Yield each task's outcome as it ends. A failure does not stop the rest.
 
-    Tasks that an earlier batch finished in `folder` are skipped, unless `redo`.
+    Every task is checked before any is begun, and those that cannot succeed come first. So do those that an
+    earlier batch finished in `folder`, which are skipped unless `redo`.
     """
-    progress, pending = progress or Progress(), []
-    start_ledger(folder)
+    progress = progress or Progress()
+    pending = []
+    make_folder(folder)
+    tasks = [replace(task, redo=True) if redo else task for task in tasks]
     inputs = Inputs(file for task in tasks for file in (*task.files_read(), *task.source.parents))
     for done, task in enumerate(tasks):
-        progress.report("Looking at earlier results", done, len(tasks))
+        progress.report("Checking the files", done, len(tasks))
         if taken := next((path for path in task.outputs.values() if path in inputs), None):
             yield Outcome(
                 task,
                 "failed",
                 error=f"{taken} is one of the inputs, or holds one. Choose another output folder.",
             )
-        elif redo or (earlier := finished(task)) is None:
+        elif (outcome := settled(task)) is None:
             pending.append(task)
         else:
-            yield earlier
+            yield outcome
     if not pending:
         return
     if scheduler is not None:

@@ -1,78 +1,106 @@
-"""Finding a person's work among earlier results, so that a new run does not replace it."""
+"""A run among the results that a person has mended and saved."""
 
-import csv
+import os
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
-
-import tifffile
+from typing import NamedTuple
 
 from napari_gops.io.clips.hyperstack import PlaneChoice
 from napari_gops.io.clips.video import open_video
-from napari_gops.io.exports.signature import is_signed
 from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
 from napari_gops.io.saved.run_file import Run, read_run
 from napari_gops.io.saved.video_link import VideoMark, mark_of
-from napari_gops.runs.batch.ledger import is_as_recorded, record_of
-from napari_gops.runs.exports import EXPORTS
+from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.motion.settings import MotionSettings
+from napari_gops.runs.batch.keeping import is_replaceable
+from napari_gops.runs.batch.ledger import Record, record_of
+from napari_gops.runs.batch.merging import carried_over, completed, merged, own_parts, shaping
 
 
-def corrected_run(path: Path) -> Run | None:
-    """The run at this path, if it holds a person's corrections or set-up, such as a scale or zones."""
-    if not path.is_file() or is_as_recorded(path, record_of(path)):
-        return None
-    with suppress(ValueError):
-        run = read_run(path)
-        return run if run.edited or run.settings.analysis != run.command_set_up else None
+class Mended(NamedTuple):
+    path: Path
+    run: Run
+    record: Record | None
+    """Of the run that a command last wrote at that path."""
+
+    @property
+    def holds_work(self) -> bool:
+        """Whether it has corrections or a set-up of its own, which segmenting again would not bring back."""
+        return self.run.edited or bool(self._own_set_up())
+
+    def serves(self, settings: MotionSettings) -> bool:
+        """Whether it stands in for a run with these settings.
+
+        It may have been segmented in another way, if that was done in answer to these very settings.
+        """
+        if shaping(self.run.settings) == shaping(settings):
+            return self.holds_work or self.record is not None
+        if self.record is None:
+            return False
+        return self.record.settings is None or shaping(self.record.settings) == shaping(settings)
+
+    def set_up(self, asked: AnalysisSettings) -> AnalysisSettings:
+        given = given_set_up(self.run, self.record)
+        return merged(self.run.settings.analysis, given, completed(asked, given))
+
+    def notes(self, settings: MotionSettings) -> list[str]:
+        name = self.path.name
+        parts = self._own_set_up()
+        if self.serves(settings):
+            note = f"{name} holds corrections or a set-up. It is kept, and the results come from it."
+            parts += own_shaping(self.run.settings, settings)
+        else:
+            note = f"{name} was segmented with other settings, so its objects and corrections are not used."
+        return [note, f"This clip keeps its own {', '.join(parts)}."] if parts else [note]
+
+    def _own_set_up(self) -> list[str]:
+        return own_parts(self.run.settings.analysis, given_set_up(self.run, self.record))
+
+
+def read_mended(path: Path) -> Mended | None:
+    """The run at this path, if a person saved it."""
+    if os.path.isfile(path) and not is_replaceable(path):  # noqa: PTH113 (allows a name that is too long)
+        with suppress(ValueError):
+            return Mended(path, read_run(path), record_of(path))
     return None
 
 
-def is_run_of(run: Run, saved_at: Path, source: Path, choice: PlaneChoice) -> bool:
+def given_set_up(run: Run, record: Record | None) -> AnalysisSettings:
+    """What a batch gave the run. Of one that was segmented again in the dock, only the record says."""
+    if run.command_set_up != AnalysisSettings() or record is None or record.settings is None:
+        return run.command_set_up
+    return carried_over(run.settings.analysis, record.settings.analysis)
+
+
+def own_shaping(own: MotionSettings, asked: MotionSettings) -> list[str]:
+    """The settings in which a run was segmented otherwise than asked, in words."""
+    usual = shaping(asked)
+    return [title.lower() for title, value in shaping(own).items() if value != usual[title]]
+
+
+def made_from(run: Run) -> Path | None:
+    """Its track file or its clip."""
+    origin = run.trajectories.origin
+    return origin.path if origin is not None and origin.path is not None else run.video_path
+
+
+def is_run_of(run: Run, saved_at: Path | None, source: Path, choice: PlaneChoice) -> bool:
     """Whether it was made from this source as it is now."""
     with suppress(ValueError, OSError):
         if run.video_mark is not None and not has_extension(source, (*TRACK_EXTENSIONS, RUN_EXTENSION)):
             with open_video(source, **choice._asdict()) as stack:
-                return _firsts(mark_of(stack)) == _firsts(run.video_mark)
-        origin = run.trajectories.origin
-        made_from = origin.path if origin is not None else run.video_path
-        is_older = source.stat().st_mtime <= saved_at.stat().st_mtime
-        return made_from is not None and made_from.samefile(source) and is_older
+                mark = mark_of(stack)
+            return (
+                mark is not None
+                and mark.is_of_same_files(run.video_mark)
+                and _firsts(mark) == _firsts(run.video_mark)
+            )
+        origin = made_from(run)
+        is_older = saved_at is None or source.stat().st_mtime <= saved_at.stat().st_mtime
+        return origin is not None and origin.samefile(source) and is_older
     return False
 
 
-def may_hold_edits(what: str, path: Path, is_corrected: bool) -> bool:
-    """Whether a result that is about to be replaced, by a corrected one or not, may be a person's work."""
-    if not path.exists() or is_as_recorded(path, record := record_of(path)):
-        return False
-    if what == "run":
-        return not _is_readable(path)  # one from a newer version; `corrected_run` judges the others
-    if record is not None:
-        return True
-    if what != "masks" and not path.name.endswith(EXPORTS[what].ending) and not is_signed(path):
-        return True  # a slip of the name, such as another recording's
-    with suppress(ValueError, OSError, csv.Error):
-        if what == "tracks" and not is_corrected:
-            with path.open(encoding="utf-8-sig", newline="") as file:
-                return any(row.get("corrected") == "1" for row in csv.DictReader(file))
-        if what == "masks":
-            with tifffile.TiffFile(path) as tiff:  # Fiji and napari describe a stack otherwise
-                return not tiff.shaped_metadata or tiff.shaped_metadata[0].get("axes") != "TYX"
-    return False
-
-
-def set_aside(path: Path, usual_ending: str) -> Path:
-    """Rename a result, with its ending kept, so that no batch takes it for an input."""
-    ending = usual_ending if path.name.endswith(usual_ending) else path.suffix
-    names = (path.with_name(f"{path.name.removesuffix(ending)}.kept{number}{ending}") for number in count(1))
-    return path.rename(next(name for name in names if not name.exists()))
-
-
-def _firsts(mark: VideoMark | None) -> object:
+def _firsts(mark: VideoMark) -> list[object]:
     """With no choice taken as the first."""
-    return mark and (mark.fingerprint, [place or 0 for place in mark.choice])
-
-
-def _is_readable(path: Path) -> bool:
-    with suppress(ValueError, OSError):
-        return bool(read_run(path))
-    return False
+    return [place or 0 for place in mark.choice]

@@ -72,19 +72,19 @@ def _may_be_input(name: str) -> bool:
     return not (name.startswith(".") or has_extension(name, _OUR_ENDINGS))
 
 
+def possible_names(source: Path) -> list[str]:
+    """What its results may be called, the shortest first."""
+    with_folder = f"{source.parent.name}-{source.name}"
+    stem = source.name if source.is_dir() else source.stem
+    return [stem, source.name, with_folder, f"{with_folder}-{zlib.crc32(bytes(source)):08x}"]
+
+
 def result_names(sources: list[Path]) -> list[str]:
     """Each source's stem or, where stems clash, as much of its path as tells them apart."""
-    names = [source.name if source.is_dir() else source.stem for source in sources]
-    for longer in (
-        lambda source: source.name,
-        lambda source: f"{source.parent.name}-{source.name}",
-        lambda source: f"{source.parent.name}-{source.name}-{zlib.crc32(bytes(source)):08x}",
-    ):
+    names, *longer_names = map(list, zip(*map(possible_names, sources), strict=True))
+    for longer in longer_names:
         uses = Counter(name.casefold() for name in names)  # as on macOS and Windows
-        names = [
-            longer(source) if uses[name.casefold()] > 1 else name
-            for source, name in zip(sources, names, strict=True)
-        ]
+        names = [new if uses[old.casefold()] > 1 else old for old, new in zip(names, longer, strict=True)]
     return names
 
 

@@ -4,6 +4,7 @@ Each result has a file of its own, so that batches which share a folder need no 
 """
 
 import hashlib
+import json
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from napari_gops.io.atomic import atomic_path, make_folder
+from napari_gops.motion.settings import MotionSettings
 
 LEDGER_NAME = ".napari-gops"
 
@@ -23,48 +25,49 @@ class Summary(NamedTuple):
 
 
 class Record(NamedTuple):
-    recipe: str
+    recipe: str = ""
     """A digest of the source, the settings and the package's version."""
-    contents: str
+    contents: str = ""
     """A digest of the result as it was written."""
-    summary: Summary
+    summary: Summary | None = None
+    segmentation: str = ""
+    """The recipe without the set-up, which changes how objects are measured and not which are found."""
+    settings: MotionSettings | None = None
+    """What the command was asked to segment and measure with."""
+    holds_edits: bool = False
+    """Whether it was written from a person's work in the dock, of which there may be no other copy."""
 
 
 _RECORD = TypeAdapter(Record)
 
 
-def start_ledger(folder: Path) -> None:
-    make_folder(make_folder(folder) / LEDGER_NAME)
-
-
 def record_of(output: Path) -> Record | None:
     try:
-        return _RECORD.validate_json(_place(output).read_bytes())
+        return _RECORD.validate_python(json.loads(place_of(output).read_bytes()))
     except (OSError, ValueError):
         return None
 
 
 def is_as_recorded(output: Path, record: Record | None) -> bool:
-    return record is not None and output.exists() and _contents(output) == record.contents
+    return record is not None and output.exists() and contents_of(output) == record.contents
 
 
-def write_record(output: Path, recipe: str, summary: Summary) -> None:
-    """Only in a folder that a batch has used: one clip's results stand alone."""
-    if _place(output).parent.is_dir():
-        with atomic_path(_place(output)) as draft:
-            draft.write_bytes(_RECORD.dump_json(Record(recipe, _contents(output), summary)))
+def write_record(output: Path, record: Record) -> None:
+    make_folder(place_of(output).parent)
+    with atomic_path(place_of(output)) as draft:
+        draft.write_text(json.dumps(_RECORD.dump_python(record)), encoding="ascii")
 
 
 def forget(output: Path) -> None:
-    _place(output).unlink(missing_ok=True)
+    place_of(output).unlink(missing_ok=True)
 
 
-def _place(output: Path) -> Path:
+def place_of(output: Path) -> Path:
     """Not under the result's own name, which a search for results would find."""
     return output.parent / LEDGER_NAME / hashlib.sha256(os.fsencode(output.name)).hexdigest()[:32]
 
 
-def _contents(output: Path) -> str:
+def contents_of(output: Path) -> str:
     """By the bytes and not the date, which copying a folder changes."""
     digest = hashlib.sha256()
     for file in sorted(output.rglob("*")) if output.is_dir() else [output]:

@@ -1,54 +1,29 @@
 """One file's work, from reading it to writing its results."""
 
-import hashlib
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from napari_gops.io.atomic import check_not_input, make_folder, protecting
+from napari_gops.io.atomic import protecting
 from napari_gops.io.clips.frames import as_frames
-from napari_gops.io.clips.hyperstack import PlaneChoice
 from napari_gops.io.clips.video import open_video
 from napari_gops.io.errors import explain
-from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
-from napari_gops.io.inputs import files_at
 from napari_gops.io.saved.journal import FolderJournal
-from napari_gops.io.saved.run_file import read_run
 from napari_gops.io.tracks.files import read_tracks
+from napari_gops.io.units import PIXEL
 from napari_gops.motion.journal import WINDOW, Journal
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.progress import Cancelled, Progress
-from napari_gops.runs.batch.edits import corrected_run, is_run_of, may_hold_edits, set_aside
-from napari_gops.runs.batch.ledger import Summary, forget, is_as_recorded, record_of, write_record
+from napari_gops.runs.batch.checks import check_task
+from napari_gops.runs.batch.keeping import discard_result, is_replaceable, write_result
+from napari_gops.runs.batch.ledger import Record, Summary, is_as_recorded, record_of
+from napari_gops.runs.batch.merging import shaping
+from napari_gops.runs.batch.plan import SPARE_ENDING, Plan, Task, earlier_run, plan_of
 from napari_gops.runs.exports import EXPORTS, export
 from napari_gops.runs.motion import segment_clip
 from napari_gops.runs.result import MotionResult, load
 from napari_gops.runs.tracks import segment_trajectories
-from napari_gops.settings import Settings
-from napari_gops.version import __version__
-
-
-@dataclass(frozen=True)
-class Task:
-    source: Path
-    outputs: dict[str, Path]
-    """Where to write each kind of export."""
-    settings: MotionSettings
-    choice: PlaneChoice = PlaneChoice()  # noqa: RUF009 (a tuple)
-
-    @property
-    def title(self) -> str:
-        return self.source.name + self.choice.suffix(" ")
-
-    def files_read(self) -> list[Path]:
-        """The source's own and, for a saved run, those of what it was made from."""
-        paths: list[Path | None] = [self.source]
-        if has_extension(self.source, (RUN_EXTENSION,)):
-            with suppress(ValueError, OSError):
-                run = read_run(self.source)
-                paths += [run.video_path, run.trajectories.origin and run.trajectories.origin.path]
-        return [file for path in paths if path is not None for file in files_at(path)]
 
 
 class Outcome(NamedTuple):
@@ -56,165 +31,158 @@ class Outcome(NamedTuple):
     status: Literal["done", "skipped", "failed"]
     summary: Summary | None = None
     error: str = ""
+    made: tuple[Path, ...] = ()
+    """The outputs that hold this task's results. Even a task that failed may have some."""
 
 
-class _Plan(NamedTuple):
-    corrected: Path | None
-    """A person's corrected run of this source, from which the other results are then made."""
-    outputs: dict[str, Path]
-    recipe: str
+class ExportError(OSError):
+    """Some results could not be written."""
+
+    def __init__(self, message: str, made: list[Path]) -> None:
+        super().__init__(message)
+        self.made = tuple(made)
 
 
 def perform(task: Task, progress: Progress) -> tuple[Summary, list[Path]]:
     """Returns what was found, and the files that were written."""
+    plan = plan_of(task)
+    check_task(task, plan)
+    journal = FolderJournal(task.run_path or task.spare_path, plan.record.segmentation)
+    saved = task.source if task.is_saved_run else plan.mended or earlier_run(task, plan)
     with protecting(task.files_read()):
-        for path in task.outputs.values():
-            check_not_input(path)
-            make_folder(path.parent)
-        plan = _plan(task)
-        journal = FolderJournal(next(iter(task.outputs.values())), plan.recipe)
-        if plan.corrected is None:
-            result = _result(task, progress, journal)
-        else:
-            result = _corrected_result(task, plan.corrected)
+        result = _segmented(task, plan, progress, journal) if saved is None else _reopened(task, plan, saved)
         result = replace(result, command_set_up=result.settings.analysis)
-        summary, kept = _summary(result, plan), []
-        summary = summary._replace(notes=(*_unheeded(task, result), *summary.notes))
-        if journal.n_taken:
-            kept.append(
-                f"Carried on from an earlier run, which had read {journal.n_taken * WINDOW:,} frames."
-            )
-        for what, path in plan.outputs.items():
-            progress.check()
-            # Asked again, since a person may have saved corrections while the clip was being segmented.
-            if may_hold_edits(what, path, result.edited) or (what == "run" and corrected_run(path)):
-                aside = set_aside(path, EXPORTS[what].ending)
-                kept.append(f"{path.name} was changed or made elsewhere, and is kept as {aside.name}.")
-            forget(path)
-            export(result, path, what, progress)
-            write_record(path, plan.recipe, summary)
+        notes = (*_unheeded(task, result), *plan.notes, *result.notes)
+        summary = Summary(result.trajectories.n_frames, len(result.trajectories), result.n_motions, notes)
+        record = plan.record._replace(summary=summary)
+        made, remarks, errors = _export_all(result, plan, record, progress)
+        if errors:
+            saved = plan.outputs["run"] if plan.outputs.get("run") in made else saved
+            remarks.append(_rescue(result, task, saved, record, progress))
+            raise ExportError(" ".join([*dict.fromkeys(map(explain, errors)), *remarks]), made) from errors[0]
         journal.remove()
-    return summary._replace(notes=(*kept, *summary.notes)), list(plan.outputs.values())
+        if record_of(task.spare_path) is not None and is_replaceable(task.spare_path):
+            discard_result(task.spare_path, SPARE_ENDING)
+    if journal.n_taken:
+        remarks.insert(
+            0, f"Carried on from an earlier run, which had read {journal.n_taken * WINDOW:,} frames."
+        )
+    if saved not in (None, task.source, plan.mended):
+        remarks.append("Measured from the run that was saved earlier, without segmenting again.")
+    return summary._replace(notes=(*remarks, *notes)), made
 
 
 def attempt(task: Task, progress: Progress) -> Outcome:
     try:
-        return Outcome(task, "done", perform(task, progress)[0])
+        summary, made = perform(task, progress)
     except Cancelled:
         raise
     except Exception as error:  # whatever one file does, the others must run
-        return Outcome(task, "failed", error=explain(error))
+        return failure(task, error)
+    return Outcome(task, "done", summary, made=tuple(made))
 
 
-def finished(task: Task) -> Outcome | None:
+def failure(task: Task, error: Exception) -> Outcome:
+    made = error.made if isinstance(error, ExportError) else ()
+    return Outcome(task, "failed", error=explain(error), made=made)
+
+
+def settled(task: Task) -> Outcome | None:
+    """The outcome of a task that is finished already or cannot succeed. None if there is work to do."""
+    try:
+        plan = plan_of(task)
+        if not task.redo and (summary := _finished(plan)) is not None:
+            return Outcome(task, "skipped", summary, made=tuple(plan.outputs.values()))
+        check_task(task, plan)
+    except Exception as error:  # whatever one file does, the others must run
+        return failure(task, error)
+    return None
+
+
+def _finished(plan: Plan) -> Summary | None:
     """If each of its results is still as this version wrote it, from the same source and settings."""
-    with suppress(ValueError, OSError):
-        plan = _plan(task)
-        records = {path: record_of(path) for path in plan.outputs.values()}
-        fresh = [
-            r for path, r in records.items() if r and r.recipe == plan.recipe and is_as_recorded(path, r)
-        ]
-        if fresh and len(fresh) == len(records):
-            return Outcome(task, "skipped", fresh[0].summary)
-    return None
+    summary = None
+    for path in plan.outputs.values():
+        record = record_of(path)
+        if record is None or record.recipe != plan.record.recipe or not is_as_recorded(path, record):
+            return None
+        summary = record.summary
+    return summary
 
 
-def _plan(task: Task) -> _Plan:
-    corrected, outputs = _usable_corrections(task), dict(task.outputs)
-    files = task.files_read()
-    if corrected is not None:
-        outputs.pop("run", None)
-        files.append(corrected)
-    states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
-    recipe = repr((__version__, states, task.settings.model_dump(), task.choice))
-    return _Plan(corrected, outputs, hashlib.sha256(recipe.encode()).hexdigest())
+def _segmented(task: Task, plan: Plan, progress: Progress, journal: Journal) -> MotionResult:
+    if task.is_track_file:
+        tracks = read_tracks(task.source, progress)
+        return segment_trajectories(tracks, settings=plan.settings, progress=progress)
+    clip = as_frames(open_video(task.source, **task.choice._asdict()))
+    return segment_clip(clip, plan.settings, None, None, progress, journal)
 
 
-def _usable_corrections(task: Task) -> Path | None:
-    """The corrected run among the results, if it is what this task would make but for the corrections."""
-    beside = (
-        path.with_name(path.name.removesuffix(EXPORTS[what].ending) + RUN_EXTENSION)
-        for what, path in task.outputs.items()
-        if path.name.endswith(EXPORTS[what].ending)
-    )
-    path = task.outputs.get("run") or next(beside, None)
-    if path is None or (run := corrected_run(path)) is None:
-        return None
-    is_own = is_run_of(run, path, task.source, task.choice)
-    if is_own and _shaping(run.settings) == _shaping(task.settings):
-        return path
-    if "run" in task.outputs:
-        raise ValueError(
-            f"{path.name} holds corrections or a set-up for a run "
-            f"{'with other settings' if is_own else 'of another input'}, and is left as it is. To start "
-            "afresh, move or delete it, or choose another output."
-        )
-    return None
+def _reopened(task: Task, plan: Plan, path: Path) -> MotionResult:
+    result = load(path)
+    if task.is_saved_run:
+        return result.with_analysis(**dict(result.settings.analysis.overlaid(task.settings.analysis)))
+    result = result.with_analysis(**dict(plan.settings.analysis))
+    if task.is_track_file or (path == plan.mended and result.frames is not None):
+        return result
+    if path != plan.mended:  # the dock may have left a layer's scale in it, which is now the set-up's to give
+        result = replace(result, spacing=None, unit=PIXEL, times=None)
+    return result.with_video(open_video(task.source, **task.choice._asdict()))
 
 
-def _shaping(settings: MotionSettings) -> dict[str, object]:
-    """The settings that decide the motions, and not only how they are measured."""
-    return settings.model_dump(exclude={"analysis"})
+def _export_all(
+    result: MotionResult, plan: Plan, record: Record, progress: Progress
+) -> tuple[list[Path], list[str], list[Exception]]:
+    """Returns the paths that were written, notes on what was set aside, and the errors."""
+    made: list[Path] = []
+    notes: list[str] = []
+    errors: list[Exception] = []
+    for what, path in (plan.outputs | plan.lapsed).items():
+        progress.check()
+        ending = EXPORTS[what].ending
+        try:
+            if what in plan.lapsed:
+                notes += discard_result(path, ending)
+            else:
+                notes += write_result(
+                    path, ending, partial(export, result, what=what, progress=progress), record
+                )
+                made.append(path)
+        except Cancelled:
+            raise
+        except Exception as error:  # whatever one export does, the others must be written
+            errors.append(error)
+    return made, notes, errors
 
 
-def _result(task: Task, progress: Progress, journal: Journal) -> MotionResult:
-    if has_extension(task.source, (RUN_EXTENSION,)):
-        return _reopened(task, task.source)
-    for what in task.outputs:  # now, and not after an hour's work
-        if EXPORTS[what].lacks(task.settings.analysis):
-            raise ValueError(f"The export {what} needs {EXPORTS[what].needs}. Give them with --settings.")
-    if not has_extension(task.source, TRACK_EXTENSIONS):
-        clip = as_frames(open_video(task.source, **task.choice._asdict()))
-        return segment_clip(clip, task.settings, None, None, progress, journal)
-    if impossible := [what for what in task.outputs if EXPORTS[what].needs_video]:
-        raise ValueError(f"{task.source.name} holds only tracks, and {impossible[0]} needs a video.")
-    return segment_trajectories(read_tracks(task.source, progress), settings=task.settings, progress=progress)
-
-
-def _reopened(task: Task, path: Path) -> MotionResult:
-    """A saved run, measured by its own set-up except where the task has another."""
-    run = load(path)
-    return run.with_analysis(**dict(run.settings.analysis.overlaid(task.settings.analysis)))
+def _rescue(result: MotionResult, task: Task, saved: Path | None, record: Record, progress: Progress) -> str:
+    """See that the run is in a file, and say where."""
+    notes: list[str] = []
+    if saved is None:
+        is_free = task.run_path is not None and not task.run_path.exists() and "run" not in task.outputs
+        saved = task.run_path if task.run_path is not None and is_free else task.spare_path
+        try:
+            notes = write_result(
+                saved, EXPORTS["run"].ending, partial(result.save, progress=progress), record
+            )
+        except (OSError, ValueError) as error:
+            return f"The run could not be saved either. {explain(error)}"
+    return " ".join([*notes, f"The run is kept in {saved}, so a rerun will not segment again."])
 
 
 def _unheeded(task: Task, result: MotionResult) -> list[str]:
     """A note on any setting that was given and that this kind of source has no use for."""
-    asked, usual = _by_title(task.settings), _by_title(MotionSettings())
-    if has_extension(task.source, (RUN_EXTENSION,)):
-        own, reason = _by_title(result.settings), "A saved run is exported as it stands"
-        idle = [title for title in asked if asked[title] != own[title]]
-    elif has_extension(task.source, TRACK_EXTENSIONS):
-        reason, fields = "A track file is grouped whole and has no pictures", MotionSettings.model_fields
-        idle = [*_by_title(task.settings.tracker), *(str(fields[n].title) for n in ("outlines", "sam_model"))]
+    asked = shaping(task.settings)
+    usual = shaping(MotionSettings())
+    if task.is_saved_run:
+        reason = "A saved run is exported as it stands"
+        idle = [title for title, own in shaping(result.settings).items() if asked[title] != own]
+    elif task.is_track_file:
+        reason = "A track file is grouped whole and has no pictures"
+        fields = [MotionSettings.model_fields[name] for name in ("outlines", "sam_model", "region")]
+        idle = [*shaping(task.settings.tracker), *(str(field.title) for field in fields)]
     else:
         return []
     titles = [title for title in idle if asked[title] != usual[title]]
     titles += [axis.title() for axis, place in task.choice._asdict().items() if place is not None]
     return [f"{reason}, so these were not applied: {', '.join(titles)}. They need the clip."] * bool(titles)
-
-
-def _by_title(settings: Settings) -> dict[str, object]:
-    """The settings that decide the motions, under the labels that their flags are named after."""
-    found: dict[str, object] = {}
-    for name, value in settings:
-        if name != "analysis":
-            title = type(settings).model_fields[name].title or name
-            found |= _by_title(value) if isinstance(value, Settings) else {title: value}
-    return found
-
-
-def _corrected_result(task: Task, path: Path) -> MotionResult:
-    result = _reopened(task, path)
-    if result.frames is not None or has_extension(task.source, TRACK_EXTENSIONS):
-        return result
-    return result.with_video(open_video(task.source, **task.choice._asdict()))  # it has moved
-
-
-def _summary(result: MotionResult, plan: _Plan) -> Summary:
-    notes = result.notes
-    if plan.corrected is not None:
-        notes = (
-            f"{plan.corrected.name} holds corrections or a set-up. It is kept, and the results come from it.",
-            *notes,
-        )
-    return Summary(result.trajectories.n_frames, len(result.trajectories), result.n_motions, notes)

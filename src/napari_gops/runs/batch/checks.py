@@ -1,0 +1,62 @@
+"""All that can be known to go wrong with a file before it is segmented."""
+
+from pathlib import Path
+
+from napari_gops.io.atomic import Inputs, check_writable
+from napari_gops.io.clips.frames import as_frames
+from napari_gops.io.clips.video import open_video
+from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.runs.batch.ledger import place_of
+from napari_gops.runs.batch.plan import Plan, Task
+from napari_gops.runs.exports import EXPORTS
+from napari_gops.runs.result import load
+from napari_gops.runs.set_up import check_places, check_set_up
+
+
+def check_task(task: Task, plan: Plan) -> None:
+    """Raise `ValueError` or `OSError` if the set-up, the exports or their places do not suit the source."""
+    inputs = Inputs([*task.files_read(), *task.source.parents])
+    for path in task.outputs.values():
+        inputs.check(path)
+    if task.is_saved_run:
+        _check_saved_run(task, plan)
+    elif task.is_track_file:
+        _check_exports(plan, plan.settings.analysis, f"{task.source.name} holds only tracks")
+        task.source.stat()
+    else:
+        _check_exports(plan, plan.settings.analysis, None)
+        with open_video(task.source, **task.choice._asdict()) as stack:
+            check_set_up(plan.settings, as_frames(stack))
+    for what, path in plan.outputs.items():
+        _check_place(path, EXPORTS[what].is_folder)
+
+
+def _check_saved_run(task: Task, plan: Plan) -> None:
+    run = load(task.source)
+    analysis = run.settings.analysis.overlaid(task.settings.analysis)
+    if run.frames is not None:
+        check_places(analysis, run.frames.size)
+    lack = "holds only tracks" if run.video_path is None else f"cannot use its video, {run.video_path}"
+    _check_exports(plan, analysis, f"{task.source.name} {lack}" if run.frames is None else None)
+
+
+def _check_exports(plan: Plan, analysis: AnalysisSettings, why_no_video: str | None) -> None:
+    for what in plan.outputs:
+        kind = EXPORTS[what]
+        if kind.lacks(analysis):
+            raise ValueError(f"The export {what} needs {kind.needs}. Give them with --settings.")
+        if why_no_video and kind.needs_video:
+            raise ValueError(f"{why_no_video}, and {what} needs a video.")
+        if why_no_video and kind.is_measured and analysis.intensity == "on":
+            raise ValueError(f"{why_no_video}, and intensities need a video.")
+
+
+def _check_place(path: Path, is_folder: bool) -> None:
+    check_writable(path)
+    if path.exists() and path.is_dir() != is_folder:
+        found = "file" if is_folder else "folder"
+        raise OSError(f"Cannot write {path}: a {found} has that name. Move it, or choose another output.")
+    if path.is_dir():
+        check_writable(path / path.name)
+    if place_of(path).parent.is_dir():
+        check_writable(place_of(path))

@@ -1,0 +1,95 @@
+"""Which parts of a run's settings are a person's, and how those join the settings of a batch.
+
+Three set-ups meet here: the run's `own`, the one that it was `given` by a batch, and the one `asked` for now.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.settings import Settings, is_drawn
+
+SCALE = ("pixel_size", "unit", "ground", "placement")  # half of one scale and half of another is no scale
+PLACES = {"zones": "zone", "lines": "line"}
+MEASURED = (*SCALE, "frame_interval", *PLACES)
+UNMOVED = 0.01  # pixels; a shape comes back from its layer rounded
+_GROUPS = {
+    "scale": SCALE,
+    **{
+        (field.title or name).lower(): (name,)
+        for name, field in AnalysisSettings.model_fields.items()
+        if name not in (*SCALE, *PLACES, "drawn_on")
+    },
+}
+_UNSET = AnalysisSettings()
+
+
+def merged(own: AnalysisSettings, given: AnalysisSettings, asked: AnalysisSettings) -> AnalysisSettings:
+    """What the person moved, added or deleted stays so, and all else is as asked."""
+    if own.drawn_on and asked.drawn_on and own.drawn_on != asked.drawn_on:
+        # What was drawn on a picture of another size means nothing on this one.
+        asked = asked.changed(**_fields(own, (*PLACES, "drawn_on")), ground=None)
+    changes: dict[str, Any] = {}
+    for names in _GROUPS.values():
+        if _fields(own, names) != _fields(given, names):
+            changes |= _fields(own, names)
+    for kind in PLACES:
+        places = getattr(own, kind)
+        touched = _touched(places, getattr(given, kind))
+        joined = getattr(asked, kind) | {name: places.get(name) for name in touched}
+        changes[kind] = {name: points for name, points in joined.items() if points is not None}
+    return asked.changed(**changes)
+
+
+def own_parts(own: AnalysisSettings, given: AnalysisSettings) -> list[str]:
+    """What the person changed, in words."""
+    parts = [
+        f"{word} “{name}”" + " (deleted)" * (name not in getattr(own, kind))
+        for kind, word in PLACES.items()
+        for name in _touched(getattr(own, kind), getattr(given, kind))
+    ]
+    return parts + [title for title, names in _GROUPS.items() if _fields(own, names) != _fields(given, names)]
+
+
+def has_moved_place(own: AnalysisSettings, given: AnalysisSettings) -> bool:
+    pairs = ((getattr(own, kind), getattr(given, kind)) for kind in PLACES)
+    return any(name in now and name in before for now, before in pairs for name in _touched(now, before))
+
+
+def carried_over(own: AnalysisSettings, given: AnalysisSettings) -> AnalysisSettings:
+    """`given`, without the kinds of thing that `own` has none of: a run made afresh never had them."""
+    groups = (*_GROUPS.values(), *((kind,) for kind in PLACES))
+    unset = [name for names in groups if _fields(own, names) == _fields(_UNSET, names) for name in names]
+    return given.changed(**_fields(_UNSET, tuple(unset)))
+
+
+def completed(asked: AnalysisSettings, given: AnalysisSettings) -> AnalysisSettings:
+    """A command that names no scale, zone or line at all does not mean a run to lose those that it has."""
+    is_silent = _fields(asked, MEASURED) == _fields(_UNSET, MEASURED)
+    return asked.changed(**_fields(given, (*MEASURED, "drawn_on"))) if is_silent else asked
+
+
+def shaping(settings: Settings) -> dict[str, object]:
+    """The settings that decide the motions, under the labels that their flags are named after."""
+    found: dict[str, object] = {}
+    for name, value in settings:
+        field = type(settings).model_fields[name]
+        if not isinstance(value, Settings) or is_drawn(field):
+            found[field.title or name] = value
+        elif name != "analysis":
+            found |= shaping(value)
+    return found
+
+
+def _fields(settings: AnalysisSettings, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(settings, name) for name in names}
+
+
+def _touched(own: Mapping[str, Any], given: Mapping[str, Any]) -> list[str]:
+    def is_unmoved(name: str) -> bool:
+        is_in_both = name in own and name in given and len(own[name]) == len(given[name])
+        return is_in_both and np.allclose(own[name], given[name], rtol=0, atol=UNMOVED)
+
+    return [name for name in {**own, **given} if not is_unmoved(name)]

@@ -1,0 +1,161 @@
+"""What is asked for one file, and what is left to do given the results that are there."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from napari_gops.io.clips.fingerprints import fingerprint
+from napari_gops.io.clips.hyperstack import PlaneChoice
+from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
+from napari_gops.io.inputs import files_at
+from napari_gops.io.saved.run_file import read_run
+from napari_gops.motion.settings import MotionSettings
+from napari_gops.runs.batch.edits import Mended, is_run_of, read_mended
+from napari_gops.runs.batch.inputs import possible_names
+from napari_gops.runs.batch.ledger import Record, is_as_recorded, record_of
+from napari_gops.runs.exports import EXPORTS
+from napari_gops.version import __version__
+
+SPARE_ENDING = f".unexported{RUN_EXTENSION}"
+
+
+@dataclass(frozen=True)
+class Task:
+    source: Path
+    outputs: dict[str, Path]
+    """Where to write each kind of export."""
+    settings: MotionSettings
+    choice: PlaneChoice = PlaneChoice()  # noqa: RUF009 (a tuple)
+    redo: bool = False
+    """Whether to segment even if a run that a command wrote would serve."""
+    as_set_up_allows: bool = False
+    """Whether an export that needs zones or lines is left out, and not refused, where there are none."""
+
+    @property
+    def title(self) -> str:
+        return self.source.name + self.choice.suffix(" ")
+
+    @property
+    def is_saved_run(self) -> bool:
+        return has_extension(self.source, (RUN_EXTENSION,))
+
+    @property
+    def is_track_file(self) -> bool:
+        return has_extension(self.source, TRACK_EXTENSIONS)
+
+    @property
+    def run_path(self) -> Path | None:
+        """Where its run is written, or would lie beside the other results."""
+        beside = (
+            path.with_name(path.name.removesuffix(EXPORTS[what].ending) + RUN_EXTENSION)
+            for what, path in self.outputs.items()
+            if path.name.endswith(EXPORTS[what].ending)
+        )
+        return self.outputs.get("run") or next(beside, None)
+
+    @property
+    def spare_path(self) -> Path:
+        """Where its run waits after a failed export, if `run_path` cannot take it."""
+        path = self.run_path or next(iter(self.outputs.values()))
+        return path.with_name(path.stem + SPARE_ENDING)
+
+    def files_read(self) -> list[Path]:
+        """The source's own and, for a saved run, those of what it was made from."""
+        paths: list[Path | None] = [self.source]
+        if self.is_saved_run:
+            with suppress(ValueError, OSError):
+                run = read_run(self.source)
+                paths += [run.video_path, run.trajectories.origin and run.trajectories.origin.path]
+        return [file for path in paths if path is not None for file in files_at(path)]
+
+
+class Plan(NamedTuple):
+    settings: MotionSettings
+    """The task's, with whatever a person has made this clip's own."""
+    outputs: dict[str, Path]
+    """In the order of writing, so the run comes first."""
+    lapsed: dict[str, Path]
+    """Tables that were asked for, and for which this clip has no zones or lines."""
+    mended: Path | None
+    """A person's run of this source, from which the results are then made."""
+    record: Record
+    notes: list[str]
+
+
+def plan_of(task: Task) -> Plan:
+    outputs = dict(sorted(task.outputs.items(), key=lambda output: output[0] != "run"))
+    settings = task.settings
+    segmentation = segmentation_recipe(task)
+    recipe: list[object] = [segmentation, task.settings.analysis.model_dump()]
+    mended = find_mended(task)
+    used = mended if mended is not None and mended.serves(task.settings) else None
+    notes = []
+    if used is not None:
+        outputs.pop("run", None)
+        settings = used.run.settings
+    elif "run" in outputs:
+        _check_free(outputs["run"], mended)
+    if mended is not None and (used is not None or mended.holds_work):
+        settings = settings.model_copy(update={"analysis": mended.set_up(task.settings.analysis)})
+        recipe.append(_states([mended.path]))
+        notes = mended.notes(task.settings)
+    lapsed = {
+        what: outputs.pop(what)
+        for what in task.outputs
+        if EXPORTS[what].lacks(settings.analysis)
+        and (task.as_set_up_allows or not EXPORTS[what].lacks(task.settings.analysis))
+    }
+    record = Record(
+        _digest(recipe), segmentation=segmentation, settings=None if task.is_saved_run else task.settings
+    )
+    return Plan(settings, outputs, lapsed, None if used is None else used.path, record, notes)
+
+
+def segmentation_recipe(task: Task) -> str:
+    """A digest of all that decides which objects are found."""
+    # Recordings of one rig can agree in name, size and date.
+    contents = fingerprint(task.source) if task.source.is_file() or task.source.is_dir() else None
+    settings = task.settings.model_dump(exclude={"analysis"})
+    return _digest([__version__, _states(task.files_read()), contents, settings, task.choice])
+
+
+def find_mended(task: Task) -> Mended | None:
+    """A person's run of this source. A batch with other companions may have given it another name."""
+    if task.run_path is None or task.is_saved_run:
+        return None
+    names = [name + task.choice.suffix("_") + RUN_EXTENSION for name in possible_names(task.source)]
+    others = map(task.run_path.with_name, names) if task.run_path.name in names else ()
+    for path in dict.fromkeys([task.run_path, *others]):
+        mended = read_mended(path)
+        if mended is not None and is_run_of(mended.run, path, task.source, task.choice):
+            return mended
+    return None
+
+
+def earlier_run(task: Task, plan: Plan) -> Path | None:
+    """A run that a command wrote, and that segmenting would only make again."""
+    for path in () if task.redo else filter(None, (task.run_path, task.spare_path)):
+        record = record_of(path)
+        if record and record.segmentation == plan.record.segmentation and is_as_recorded(path, record):
+            return path
+    return None
+
+
+def _check_free(path: Path, own: Mended | None) -> None:
+    mended = own if own is not None and own.path == path else read_mended(path)
+    if mended is not None and mended.holds_work:
+        raise ValueError(
+            f"{path.name} holds corrections or a set-up for a run "
+            f"{'with other settings' if mended is own else 'of another input'}, and is left as it is. To "
+            "start afresh, move or delete it, or choose another output."
+        )
+
+
+def _states(files: list[Path]) -> list[tuple[str, int, int]]:
+    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
+
+
+def _digest(parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
