@@ -37,6 +37,12 @@ def test_numbers_come_back_exactly_from_a_table_and_from_a_combined_one(tmp_path
     assert ",0.1," in (tmp_path / "a.csv").read_text()
 
 
+def test_any_float32_comes_back():
+    bits = np.random.default_rng(0).integers(2**32, size=50_000, dtype=np.uint32).view(np.float32)
+    values = np.r_[bits[~np.isnan(bits)], np.float32(0)]
+    np.testing.assert_array_equal(np.array([float(str(cell)) for cell in tables.cells(values)], "f4"), values)
+
+
 @pytest.fixture
 def result():
     seen = [(0, 0), (199, 0), (199, 159), (0, 159)]

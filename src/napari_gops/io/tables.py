@@ -15,6 +15,7 @@ import numpy as np
 from napari_gops.io.atomic import atomic_path
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+SINGLE_DIGITS = (9, 8, 7, 6)  # nine give back any float32, and many need fewer
 BLOCK = 2**20  # bytes that are read at once
 MISSING = {"", "na", "n/a", "#n/a", "nan", "none", "null"}
 _GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
@@ -54,14 +55,26 @@ def as_text(text: str) -> str:
 
 
 def cells(values: np.ndarray) -> list[Any]:
-    """One column's cells. A float prints as the fewest digits that give it back, and NaN is None."""
+    """One column's cells. A float prints as digits enough to give it back, and NaN is None."""
     if values.dtype.kind != "f":
         return values.tolist()
-    # Widening a float32 would add digits that mean nothing, and going through its text does not.
-    wide = values if values.dtype == np.float64 else values.astype(str).astype(float)
+    wide = values if values.dtype == np.float64 else _widened(values)
     column = (wide + 0.0).astype(object)  # adding 0 turns -0.0 into 0.0
     column[np.isnan(values)] = None
     return column.tolist()
+
+
+def _widened(values: np.ndarray) -> np.ndarray:
+    """As float64, without the digits that widening adds: 0.1 and not 0.10000000149011612."""
+    exact = values.astype(float)
+    short = exact
+    with np.errstate(all="ignore"):  # 0 and infinity have no leading digit, and stay as they are
+        exponent = np.floor(np.log10(np.abs(exact)))
+        for digits in SINGLE_DIGITS:
+            scale = 10 ** (digits - 1 - exponent)
+            rounded = np.round(exact * scale) / scale
+            short = np.where(rounded.astype(values.dtype) == values, rounded, short)
+    return short
 
 
 def _is_ascii(path: Path) -> bool:
