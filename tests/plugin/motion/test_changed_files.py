@@ -69,3 +69,15 @@ def test_a_file_that_changed_before_the_dock_saw_it_is_not_taken_for_the_layers(
     result.save(tmp_path / "a.gops")
     assert any("differs from" in note for note in result.notes) == is_replaced
     assert (gops.load(tmp_path / "a.gops").frames is None) == is_replaced
+
+
+def test_a_correction_that_redraws_masks_is_not_lost(viewer, widget, scene, segment, press, answer, tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", scene.frames)
+    viewer.add_layer(*open_layers(path))
+    session = segment()
+    tifffile.imwrite(path, 255 - scene.frames)
+    with widget.run.reporting_errors():
+        session.correct(session.result.merge(3, 2))
+    answer(tmp_path / "a.gops")
+    press(widget, widget.save.save)
+    assert gops.load(tmp_path / "a.gops").motions == [1, 2]

@@ -17,6 +17,8 @@ import numpy as np
 from napari_gops.io.clips.fingerprints import N_BLOCKS, blocks_of_each, digest_of_blocks, fingerprint
 from napari_gops.lazy import LazyStack
 
+ROW_BYTES = 4096
+
 
 class RecordingChanged(OSError):
     @classmethod
@@ -120,7 +122,7 @@ class Watch:
             picture = read()
         finally:  # a change is the true cause of a failure to read
             self.check_file(file)
-        checksum = zlib.crc32(np.ascontiguousarray(picture).data)
+        checksum = _checksum(picture)
         if self._checksums.setdefault(place, checksum) != checksum:
             raise RecordingChanged.at(self.path)
         return picture
@@ -160,6 +162,14 @@ class WatchedArray(LazyStack):
 
     def _frame(self, index: int) -> np.ndarray:
         return self[index]
+
+
+def _checksum(picture: np.ndarray) -> int:
+    """Of the sums along and across rows of its bytes, which take a fraction of the time of its own CRC."""
+    data = np.ascontiguousarray(picture).reshape(-1).view(np.uint8)
+    end = len(data) - len(data) % ROW_BYTES
+    words = data[:end].reshape(-1, ROW_BYTES).view(np.uint64)
+    return zlib.crc32(words.sum(0).tobytes() + words.sum(1).tobytes() + data[end:].tobytes())
 
 
 def _place_of(key: Any) -> str:
