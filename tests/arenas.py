@@ -5,6 +5,7 @@ import numpy as np
 
 import napari_gops as gops
 from napari_gops.motion.detections import Detection, Detections
+from napari_gops.motion.identity.divisions import divisions_of
 
 SIZE = 200, 160
 RADIUS = 7
@@ -27,7 +28,7 @@ def render(paths, size=SIZE, radius=RADIUS):
     return cover
 
 
-def known_result(paths, video=None, *, drift=0.0, radius=RADIUS, changes=None, **fields):
+def known_result(paths, video=None, *, drift=0.0, radius=RADIUS, changes=None, parents=None, **fields):
     """Object `i` is motion `i + 2`, with an outline and one track. A grid of background tracks drifts.
 
     `changes` maps a motion and a frame to fields of its `Detection`.
@@ -50,6 +51,7 @@ def known_result(paths, video=None, *, drift=0.0, radius=RADIUS, changes=None, *
         gops.MotionSettings(),
         scene="still",
         detections=Detections.of(outlines),
+        divisions=divisions_of(parents or {}, Detections.of(outlines)),
         **fields,
     )
     return result if video is None else result.with_video(video)

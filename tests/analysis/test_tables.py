@@ -54,10 +54,61 @@ def test_a_random_walk_is_not_taken_for_jitter():
     assert distances.sum() == pytest.approx(sum(map(length, paths)), rel=0.02)
 
 
-def test_a_lone_random_walk_is_seldom_taken_for_jitter():
-    paths = 500 + np.random.default_rng(0).normal(0, 3, (100, 50, 2)).cumsum(1)
-    shares = [known_result([path]).summary()["distance"][0] / length(path) for path in paths]
-    assert np.mean(np.less(shares, 0.95)) <= 0.04
+@pytest.mark.parametrize("n_frames", [20, 50])
+def test_no_lone_random_walk_is_taken_for_jitter(n_frames):
+    paths = 500 + np.random.default_rng(0).normal(0, 3, (300, n_frames, 2)).cumsum(1)
+    distances = [known_result([path]).summary()["distance"][0] for path in paths]
+    assert distances == pytest.approx([length(path) for path in paths], rel=0.02)
+
+
+@pytest.mark.parametrize(("step", "turning"), [(0.4, 0.8), (0.3, 0.5), (0.6, 3)])
+def test_slow_cells_keep_their_distance_and_one_at_rest_has_none(step, turning):
+    headings = np.random.default_rng(0).normal(0, turning, (12, 200)).cumsum(1)
+    paths = 500 + step * np.stack([np.cos(headings), np.sin(headings)], 2).cumsum(1)
+    resting = np.full((1, 200, 2), 100.0)
+    distances = known_result(jittered(np.r_[paths, resting], 0.1), radius=10).summary()["distance"]
+    assert distances.tolist() == pytest.approx([199 * step] * 12 + [0], rel=0.1)
+
+
+@pytest.mark.parametrize("smoothing", [0, None])
+def test_max_speed_is_the_fastest_step(smoothing):
+    path = walk((0, 20, 50), (29, 78, 50), (30, 90, 50), (60, 150, 50))
+    summary = known_result(jittered([path], 0.1)).summary(smoothing=smoothing)
+    assert summary["max_speed"][0] == pytest.approx(12, abs=0.4)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"smoothing": 0},
+        {"remove_drift": True},
+        {"pixel_size": 2, "unit": "mm", "frame_interval": 0.1},
+        {"unit": "m", "ground": (SQUARE, [(0, 0), (5, 0), (4, 3), (1, 3)])},
+    ],
+)
+def test_measure_has_the_speed_of_the_tables(changes):
+    result = known_result(jittered([walk((0, 60, 70), (40, 140, 90))], 0.3)).with_analysis(**changes)
+    measured, table = result.measure(), result.to_dataframe()
+    for name in ("speed", "relative_speed"):
+        assert measured.of(2)[name] == pytest.approx(table["speed"].to_numpy())
+        assert measured.units[name] == f"{table['length_unit'][0]}/{table['time_unit'][0]}"
+
+
+def test_pairs_are_every_two_objects_that_share_a_frame():
+    rng = np.random.default_rng(0)
+    paths = np.where(rng.random((5, 9, 1)) < 0.7, rng.uniform(20, 140, (5, 9, 2)), np.nan)
+    result = known_result(paths).rename(4, "Zoë")
+    rows = result.to_dataframe()
+    both = (
+        rows.merge(rows, on="frame")
+        .query("motion_x < motion_y")
+        .sort_values(["motion_x", "motion_y", "frame"])
+    )
+    pairs = result.pairs()
+    own = pairs[["motion", "other", "other_name", "frame"]].to_numpy()
+    assert own.tolist() == both[["motion_x", "motion_y", "name_y", "frame"]].to_numpy().tolist()
+    assert pairs["distance"].to_numpy() == pytest.approx(np.hypot(both.x_x - both.x_y, both.y_x - both.y_y))
 
 
 @pytest.mark.parametrize("n_stuck", [1, 5])
@@ -69,7 +120,7 @@ def test_stuck_neighbours_take_nothing_from_a_random_walk(n_stuck):
         distances = known_result([wanderer, *stuck]).summary()["distance"]
         n_cut += distances[0] < 0.98 * length(wanderer)
         assert distances[1:].sum() < 0.01 * length(wanderer)
-    assert n_cut <= 1  # about one walk in a hundred looks like jitter by chance, even alone
+    assert n_cut == 0
 
 
 def test_the_rests_between_dashes_add_nothing():

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-import cv2
 import numpy as np
 
+from napari_gops.analysis.ground import fit_ground
 from napari_gops.motion.analysis_settings import AnalysisSettings
 
 
@@ -16,8 +16,10 @@ class Calibration:
     unit: str
     times: np.ndarray | None
     """(F,) seconds, where known."""
-    beats: np.ndarray | None = None
-    """(F,) each frame's place in the count, if numbered frames are missing."""
+    clock: np.ndarray
+    """(F + 1,) each frame's time in `time_unit`, and that at which the last one ends."""
+    ground_residuals: np.ndarray | None = None
+    """For each of the ground's points, how far the fit puts it from its true place, in `unit`."""
 
     @classmethod
     def of(
@@ -37,13 +39,18 @@ class Calibration:
         if settings.pixel_size is not None and settings.unit is not None:
             matrix[:-1] *= settings.pixel_size / np.linalg.norm(matrix[:-1, 1])
             unit = settings.unit
+        residuals = None
         if settings.ground is not None and settings.unit is not None:
             if len(spacing) != 2:
                 raise ValueError("Points on the ground calibrate a picture, and these tracks are 3D.")
-            matrix, unit = _ground_homography(*map(np.array, settings.ground)), settings.unit
+            matrix, residuals = fit_ground(*map(np.array, settings.ground))
+            unit = settings.unit
+        beats = np.arange(n_frames, dtype=float) if beats is None else beats
         if interval is not None:
-            times = (np.arange(n_frames) if beats is None else beats) * interval
-        return cls(matrix, unit, times, beats)
+            times = beats * interval
+        starts = beats if times is None else times
+        clock = np.r_[starts, starts[-1] + (starts[-1] - starts[-2] if len(starts) > 1 else 1)]
+        return cls(matrix, unit, times, clock, residuals)
 
     @property
     def time_unit(self) -> str:
@@ -64,14 +71,3 @@ class Calibration:
     def _depths(self, pixels: np.ndarray) -> np.ndarray:
         depths = pixels @ self.matrix[-1, :-1] + self.matrix[-1, -1]
         return np.where(depths > 0, depths, np.nan)
-
-
-def _ground_homography(seen: np.ndarray, true: np.ndarray) -> np.ndarray:
-    """Signed so that the ground has positive depth. Centred, since OpenCV fits in float32."""
-    centre = true.mean(0)
-    matrix = cv2.findHomography(seen, true - centre)[0]
-    depths = np.zeros(1) if matrix is None else seen @ matrix[2, :2] + matrix[2, 2]
-    if not (np.all(depths > 0) or np.all(depths < 0)):
-        raise ValueError("No view of a plane fits the ground's points. Check each against its true place.")
-    matrix[:2] += np.outer(centre, matrix[2])
-    return matrix / depths.mean()

@@ -2,18 +2,23 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import dst
-from scipy.ndimage import median_filter
+from scipy.ndimage import convolve1d, median_filter
+from scipy.special import softmax
 
 MAD_TO_SIGMA = 1.4826
 JITTER_COSINE = -0.4  # the mean, between successive steps of pure jitter; a walk's is 0
 N_BANDS = 32  # of frequency; the spectra that are fitted are smooth
 _GAIN = 2 - 2 * np.cos(np.pi * (np.arange(N_BANDS) + 0.5) / N_BANDS)  # in power, of taking differences
-_MIXTURES = np.array([mix for mix in product([0, *0.5 ** np.arange(10)], repeat=3) if max(mix) == 1])
-"""The variances that jitter, a random walk and a random acceleration give the bends, in proportion."""
-_SPECTRA = _MIXTURES @ [_GAIN**2 / 6, _GAIN / 2, np.ones(N_BANDS)]
+FORGETTING = 0, 0.03, 0.1, 0.3, 1  # one over the square of the frames for which a velocity persists
+_SHARES = np.array([mix for mix in product([0, *0.5 ** np.arange(10)], repeat=3) if max(mix) == 1])
+_MIXTURES = np.tile(_SHARES, (len(FORGETTING), 1))
+"""The variances that jitter, a random walk and a persistent walk give the bends, in proportion."""
+_PERSISTENT = [_GAIN / (_GAIN + rate) for rate in FORGETTING]
+_SPECTRA = np.concatenate([_SHARES @ [_GAIN**2 / 6, _GAIN / 2, walk / walk.mean()] for walk in _PERSISTENT])
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,12 @@ class JitterRules:
     """Frames. An object that gets so far within this many is under way,"""
     turn_sigmas: float = 2
     """and its moves then count from this many σ, since longer legs would cut its corners."""
-    evidence: float = 3
-    """The log likelihood that jitter must add, which about one random walk in a hundred does by chance."""
+    evidence: float = 8
+    """The log likelihood that jitter must add, which under one random walk in 10,000 does by chance."""
+    rest_evidence: float = 2
+    """The same for a fixed place against a walk. It is a far keener test, and so needs less."""
+    rest_sigmas: float = 3.5
+    """By how many σ small steps must turn back more often than by chance, to be rests between moves."""
     prior_rows: int = 200
     """What the other objects' bends count for, in judging one object's,"""
     prior_limit: float = 6
@@ -40,12 +49,25 @@ class JitterRules:
     """Frames, over which an outline's usual area and height are taken."""
     amiss: float = 0.1
     """An outline is not amiss unless its area is off by this share."""
+    long_leg: float = 3
+    """Times the usual leg. What such legs cut off a path shows how much it winds."""
+    hidden_turns: float = 4
+    """The power of that winding by which a path may grow as its small turns are put back."""
+    pause: int = 5
+    """Frames. A shorter rest may be a winding that smoothing took out."""
 
 
-def estimate_jitter(
-    paths: np.ndarray, linked: np.ndarray, firsts: np.ndarray, rules: JitterRules
-) -> np.ndarray:
-    """Each object's σ along one axis. `firsts` are the rows at which objects begin.
+class Jitter(NamedTuple):
+    """Each object's σ along one axis, in pixels."""
+
+    expected: np.ndarray
+    """The mean over all mixtures, by their likelihoods. A random walk shows some by chance."""
+    evident: np.ndarray
+    """That for which there is evidence, or 0."""
+
+
+def estimate_jitter(paths: np.ndarray, linked: np.ndarray, firsts: np.ndarray, rules: JitterRules) -> Jitter:
+    """`firsts` are the rows at which objects begin.
 
     Jitter shows in a path's bends, but so do a cell's random walk and an animal's turns, which are real.
     The three differ in their spectra, so the likeliest mixture of them gives the jitter's share.
@@ -60,7 +82,7 @@ def estimate_jitter(
         if len(bends) < 2 or (spread := MAD_TO_SIGMA * np.median(np.abs(bends))) == 0:
             continue
         spreads[index], counts[index] = spread, len(bends)
-        rests[index] = _is_bounded(steps) or _has_rests(steps, spread / np.sqrt(6), rules)
+        rests[index] = _stays_put(path, steps, rules) or _has_rests(steps, spread / np.sqrt(6), rules)
         bends = np.where(np.abs(bends) <= 2 * rules.outlier * spread, bends / spread, 0)
         scales[index], likelihoods[index] = _whittle_fits(bends)
     prior = min(1, rules.prior_rows / max(counts.sum(), 1)) * (likelihoods.sum(0) - likelihoods)
@@ -69,7 +91,9 @@ def estimate_jitter(
     shares = np.minimum(scales[np.arange(len(best)), best] * _MIXTURES[best, 0], 1)
     is_evident = likelihoods.max(1) - likelihoods[:, _MIXTURES[:, 0] == 0].max(1) > rules.evidence
     # Bouts of movement fit no one spectrum, and a short path shows none, but their rests are all jitter.
-    return spreads * np.sqrt(np.maximum(is_evident * shares, rests) / 6)
+    evident_shares = np.maximum(is_evident * shares, rests)
+    expected = (softmax(likelihoods, axis=1) * scales * _MIXTURES[:, 0]).sum(1)
+    return Jitter(spreads * np.sqrt(expected / 6), spreads * np.sqrt(evident_shares / 6))
 
 
 def _whittle_fits(bends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,9 +107,11 @@ def _whittle_fits(bends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def _is_bounded(steps: np.ndarray) -> bool:
-    """Steps that undo each other go nowhere. Those of jitter correlate by −1/2, and a walk's by 0."""
-    return bool(np.sum(steps[1:] * steps[:-1]) < -np.sum(steps**2) / 4)
+def _stays_put(path: np.ndarray, steps: np.ndarray, rules: JitterRules) -> bool:
+    """Whether jitter round one place explains the path better than a random walk, by their likelihoods."""
+    count, n_axes = path.shape
+    ratio = np.square(steps).mean() / path.var(axis=0, ddof=1).mean()
+    return bool(n_axes / 2 * ((count - 1) * np.log(ratio) - np.log(count)) > rules.rest_evidence)
 
 
 def _has_rests(steps: np.ndarray, sigma: float, rules: JitterRules) -> bool:
@@ -94,8 +120,25 @@ def _has_rests(steps: np.ndarray, sigma: float, rules: JitterRules) -> bool:
     is_small = (lengths > 0) & (lengths <= rules.outlier * np.sqrt(2) * sigma)
     first = np.flatnonzero(is_small[1:] & is_small[:-1])
     cosines = (steps[first] * steps[first + 1]).sum(1) / (lengths[first] * lengths[first + 1])
-    by_chance = rules.outlier * np.sqrt(len(first) / steps.shape[1])
+    by_chance = rules.rest_sigmas * np.sqrt(len(first) / steps.shape[1])
     return bool(cosines.sum() < min(len(first) * JITTER_COSINE / 2, -by_chance))
+
+
+def find_darts(steps: np.ndarray, area: np.ndarray, sigma: float, rules: JitterRules) -> np.ndarray:
+    """Which of one object's steps are sudden real moves, which smoothing would spread over their neighbours.
+
+    They depart from the usual step by more than jitter and the outline's change explain, and are not undone.
+    """
+    departure = steps - median_filter(steps, (rules.brisk | 1, 1), mode="mirror")
+    size = np.linalg.norm(departure, axis=1)
+    lasting = np.linalg.norm(convolve1d(departure, np.ones(rules.pause), axis=0, mode="constant"), axis=1)
+    # A piece that is gained or lost, as far as a diameter away, moves the centre by its share of that.
+    by_outline = np.nan_to_num(2 * np.abs(np.diff(area, append=area[-1])) / np.sqrt(np.pi * area))
+    return (
+        (size > np.maximum(rules.sigmas * sigma, rules.pixels) + by_outline)
+        & (lasting > size / 2)
+        & (sigma > 0)
+    )
 
 
 def outline_jitter(area: np.ndarray, rules: JitterRules) -> tuple[float, np.ndarray]:

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
-from napari_gops.motion.detections import Detections, keys_of
+from napari_gops.analysis.paths import trace_paths
+from napari_gops.analysis.tables import Tables
+from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.motion.detections import keys_of
 from napari_gops.motion.labelling import BACKGROUND
-from napari_gops.motion.objects import Objects, find_objects
+from napari_gops.motion.objects import Objects
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.motion.transforms import Transforms, chained, fit_transforms, moved
-from napari_gops.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,44 +42,35 @@ class Measurements:
 def measure(
     tracks: Trajectories,
     labels: np.ndarray,
-    times: np.ndarray | None = None,
+    objects: Objects,
+    tables: Tables,
     *,
-    beats: np.ndarray | None = None,
-    objects: Objects | None = None,
-    spacing: Sequence[float] | None = None,
-    unit: str = "pixel",
-    progress: Progress | None = None,
+    spacing: Sequence[float] | None,
+    unit: str,
 ) -> Measurements:
-    """`times` are in seconds. `spacing` is a pixel's size in `unit` along x, y and perhaps z."""
-    n_axes, progress = tracks.points.shape[1], progress or Progress()
-    sizes = np.ones(n_axes) if spacing is None or not len(spacing) else np.asarray(spacing, dtype=float)
-    if sizes.shape != (n_axes,) or not np.all(np.isfinite(sizes) & (sizes != 0)):
-        raise ValueError(f"The spacing must be {n_axes} sizes, none of them zero, not {spacing}.")
-    beats = np.arange(tracks.n_frames) if beats is None else beats
-    clock = np.asarray(beats if times is None else times, dtype=float)
-    if len(clock) < tracks.n_frames or not np.all(np.diff(clock) > 0):
-        raise ValueError(f"The times must rise, with one for each of the {tracks.n_frames} frames.")
-
-    steps = fit_transforms(tracks, labels, sizes, progress)
+    """`objects` include the background. `spacing` is a pixel's size in `unit` along x, y and perhaps z."""
+    n_axes = tracks.points.shape[1]
+    sizes = np.asarray(spacing or np.ones(n_axes), dtype=float)
+    steps = fit_transforms(tracks, labels, sizes, tables.progress)
     background = _Background(steps, tracks)
-    if objects is None:
-        objects = find_objects(tracks, labels, Detections.of(), sizes, progress)
     steps = _along(objects, steps, sizes)
-    durations = np.diff(clock, append=np.nan)
     names = [*"xyz"[:n_axes], "speed", "rotation", "scale"]
     names += [f"relative_{name}" for name in names]
     table = np.empty((len(steps.frame), len(names)))
+    speeds = _speeds(objects, tables, background, sizes)
     for motion in np.unique(steps.motion):
-        progress.check()
+        tables.progress.check()
         rows = steps.rows_of(motion)
-        table[rows] = _measure_motion(Transforms(*(column[rows] for column in steps)), background, durations)
+        own = Transforms(*(column[rows] for column in steps))
+        table[rows] = _measure_motion(own, background, speeds[rows])
 
+    calibration = tables.calibration
     columns = {"motion": steps.motion, "frame": steps.frame}
     units = dict.fromkeys("xyz"[:n_axes], unit)
-    units |= {"speed": f"{unit}/{'frame' if times is None else 's'}", "rotation": "degree"}
+    units |= {"speed": f"{calibration.unit}/{calibration.time_unit}", "rotation": "degree"}
     units |= {f"relative_{name}": text for name, text in units.items()}
-    if times is not None:
-        columns["time"], units["time"] = clock[steps.frame], "s"
+    if calibration.times is not None:
+        columns["time"], units["time"] = calibration.times[steps.frame], "s"
     return Measurements(
         {**columns, "n_tracks": steps.n_tracks, **dict(zip(names, table.T, strict=True))}, units
     )
@@ -110,31 +104,31 @@ def _along(objects: Objects, steps: Transforms, sizes: np.ndarray) -> Transforms
     )
 
 
-def _measure_motion(steps: Transforms, background: _Background, durations: np.ndarray) -> np.ndarray:
+def _speeds(objects: Objects, tables: Tables, background: _Background, sizes: np.ndarray) -> np.ndarray:
+    """(R, 2) Each row's speed as the tables have it, and its speed against the background."""
+    to_pixels = np.diag([*1 / sizes, 1])
+    trace = partial(trace_paths, calibration=tables.calibration, cuts=tables.cuts, progress=tables.progress)
+    # The background's step is fitted to many tracks, and what would pass for jitter is the camera's shake.
+    scenery = objects.select(objects.rows_of(BACKGROUND))
+    camera = trace(scenery, settings=AnalysisSettings(smoothing=0)).speed
+    relative = tables.paths
+    if tables.drift is None:
+        background_steps = to_pixels @ background.step @ np.linalg.inv(to_pixels)
+        relative = trace(tables.objects, settings=tables.settings, background_steps=background_steps)
+    return np.c_[np.r_[camera, tables.paths.speed], np.r_[0 * camera, relative.speed]]
+
+
+def _measure_motion(steps: Transforms, background: _Background, speeds: np.ndarray) -> np.ndarray:
     frames = steps.frame
     centroid = steps.mean
-    ahead = moved(steps.transform, centroid)
-    own = _speed(ahead - centroid, steps.linked, durations[frames])
+    own, against = speeds.T
     pose = chained(steps.transform)
-
-    against = _speed(
-        ahead - moved(background.step[frames], centroid),
-        steps.linked & background.linked[frames],
-        durations[frames],
-    )
     undo = background.undo[frames]
     relative_steps = np.linalg.solve(background.step[frames], steps.transform)
     relative_steps[~(steps.linked & background.linked[frames])] = np.eye(pose.shape[-1])
     relative = np.c_[moved(undo, centroid), against, _turn_and_growth(chained(relative_steps))]
     relative[~background.seen[frames]] = np.nan
     return np.c_[centroid, own, _turn_and_growth(pose), relative]
-
-
-def _speed(shifts: np.ndarray, known: np.ndarray, durations: np.ndarray) -> np.ndarray:
-    """The mean speed of the steps into and out of each frame."""
-    out = np.where(known, np.linalg.norm(shifts, axis=1) / durations, np.nan)
-    into = np.r_[np.nan, out[:-1]]
-    return (np.fmin(into, out) + np.fmax(into, out)) / 2
 
 
 def _turn_and_growth(poses: np.ndarray) -> np.ndarray:

@@ -6,14 +6,13 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from napari_gops.analysis.calibration import Calibration
-from napari_gops.analysis.jitter import JitterRules, estimate_jitter, outline_jitter
-from napari_gops.analysis.smoothing import best_widths, jitter_left, smooth, waypoints
+from napari_gops.analysis.distance import find_rests, leg_lengths, small_turns
+from napari_gops.analysis.jitter import JitterRules, estimate_jitter, find_darts, outline_jitter
+from napari_gops.analysis.smoothing import best_widths, jitter_left, smooth, waypoints, winding
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.objects import Objects
 from napari_gops.motion.transforms import moved
 from napari_gops.progress import Progress
-
-REST_SHARE = 0.1  # of the speed at which an object covers half of its distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,42 +57,55 @@ class Paths:
 def trace_paths(
     objects: Objects,
     calibration: Calibration,
-    clock: np.ndarray,
     settings: AnalysisSettings,
     *,
-    drift: np.ndarray | None,
     cuts: tuple[int, ...],
     progress: Progress,
+    drift: np.ndarray | None = None,
+    background_steps: np.ndarray | None = None,
     rules: JitterRules = JitterRules(),  # noqa: B008 (frozen)
 ) -> Paths:
-    """`drift` is the background's transform in each frame, if it is to be removed."""
+    """Either of two (F, d + 1, d + 1) transforms takes the background's movement out.
+
+    `drift` leads from the first frame to each, and gives paths in the first frame's coordinates.
+    `background_steps` lead from each frame to the next, and give steps at that frame's magnification.
+    """
     scene = np.searchsorted(cuts, objects.frame, side="right")
     goes_on = (np.diff(objects.motion, append=-1) == 0) & (np.diff(scene, append=-1) == 0)
     linked = goes_on & (np.diff(objects.frame, append=-1) == 1)
-    elapsed = np.diff(clock[objects.frame], append=0) * goes_on
+    elapsed = np.diff(calibration.clock[objects.frame], append=0) * goes_on
     firsts = np.flatnonzero(~np.roll(goes_on, 1))
     counts = np.diff(firsts, append=len(objects))
-
     spans = list(map(slice, firsts.tolist(), (firsts + counts).tolist()))
 
     pixels = _feet(objects, spans, rules) if is_at_feet(settings) else objects.position
-    pixels, steps = _steps(objects, pixels, goes_on, drift)
+    pixels, steps = _steps(objects, pixels, drift, background_steps)
+    steps *= goes_on[:, None]
     raw = np.cumsum(steps, axis=0) - steps
-    jitter, trusted = (
-        np.repeat(estimate_jitter(raw, linked, firsts, rules), counts),
-        np.ones(len(objects), bool),
-    )
+    raw_length = np.linalg.norm(calibration.places(pixels + steps) - calibration.places(pixels), axis=1)
+    raw_length = np.nan_to_num(raw_length)
+
+    expected, jitter = (np.repeat(sigmas, counts) for sigmas in estimate_jitter(raw, linked, firsts, rules))
+    trusted = np.ones(len(objects), bool)
+    darts = np.zeros(len(objects), bool)
     for rows in spans if settings.smoothing != 0 else ():
         sigma, is_amiss = outline_jitter(objects.area[rows], rules)
-        jitter[rows], trusted[rows] = np.maximum(jitter[rows], sigma), ~is_amiss
-    trusted |= ~linked | ~np.roll(linked, 1)  # an end cannot be bridged
+        jitter[rows] = np.maximum(jitter[rows], sigma)
+        expected[rows] = np.minimum(expected[rows], jitter[rows])
+        trusted[rows] = ~is_amiss
+        if settings.smoothing is None:
+            darts[rows] = linked[rows] & find_darts(
+                steps[rows], objects.area[rows], expected[rows.start], rules
+            )
+    steady = linked & ~darts
+    trusted |= ~steady | ~np.roll(steady, 1)  # an end cannot be bridged
     widths = (
-        best_widths(raw, linked, trusted, firsts, jitter)
+        best_widths(raw, steady, trusted, firsts, jitter)
         if settings.smoothing is None
         else settings.smoothing
     )
     widths = np.repeat(np.broadcast_to(widths, len(firsts)), counts)
-    path = smooth(raw, linked, trusted, widths)
+    path = raw if settings.smoothing == 0 else smooth(raw, steady, trusted, widths, darts | np.roll(darts, 1))
     starts = pixels + path - raw
     ends = starts + np.diff(path, axis=0, append=path[-1:]) * goes_on[:, None]
     shift = np.nan_to_num(calibration.places(ends) - calibration.places(starts))
@@ -103,14 +115,21 @@ def trace_paths(
     for rows in spans:
         progress.report("Measuring", rows.start, len(objects))
         width = int(widths[rows.start])
-        noise = jitter_left(width) * jitter[rows.start], float(np.median(wobble[rows]))
-        stops = waypoints(path[rows], *noise, rules) if width else np.arange(rows.stop - rows.start)
-        length[rows], rest_speed[rows] = _travel(shift[rows], elapsed[rows], stops, settings.rest_speed)
+        usual_wobble = float(np.median(wobble[rows]))
+        stops = np.arange(rows.stop - rows.start)
+        if width:
+            stops = waypoints(path[rows], jitter_left(width) * jitter[rows.start], usual_wobble, rules)
+        length[rows], rest_speed[rows] = leg_lengths(shift[rows], elapsed[rows], stops, settings.rest_speed)
+        if settings.smoothing is None and len(stops):
+            sigma = expected[rows.start]
+            leg = max(rules.sigmas * jitter_left(width) * sigma, usual_wobble)
+            # A path that is straight from afar hides no turns: what smoothing took from it was wobble.
+            most = winding(path[rows], leg, rules.long_leg * leg) ** rules.hidden_turns
+            moving = linked[rows] & ~find_rests(length[rows] <= rest_speed[rows] * elapsed[rows], rules)
+            kept = length[rows] * linked[rows]
+            length[rows] += small_turns(kept, raw_length[rows], steps[rows], moving, sigma, most, rules)
     tolerance = np.maximum(rules.sigmas * jitter / 2, wobble)
-    raw_length = np.linalg.norm(calibration.places(pixels + steps) - calibration.places(pixels), axis=1)
-    return Paths(
-        pixels, goes_on, tolerance, shift, length, np.nan_to_num(raw_length), elapsed, rest_speed, widths
-    )
+    return Paths(pixels, goes_on, tolerance, shift, length, raw_length, elapsed, rest_speed, widths)
 
 
 def is_at_feet(settings: AnalysisSettings) -> bool:
@@ -127,31 +146,18 @@ def _feet(objects: Objects, spans: list[slice], rules: JitterRules) -> np.ndarra
 
 
 def _steps(
-    objects: Objects, pixels: np.ndarray, goes_on: np.ndarray, drift: np.ndarray | None
+    objects: Objects, pixels: np.ndarray, drift: np.ndarray | None, background_steps: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's point and its step. Tracks give a truer step than their centroid, which they shift."""
-    is_tracked = np.isnan(objects.area) & np.isfinite(objects.step[:, 0])
+    """Each row's point and its step.
+
+    Tracks give a truer step than their centroid, which they shift, and which is not that of an outline.
+    """
+    has_no_outline = np.isnan(objects.area)
+    is_tracked = (has_no_outline | np.roll(has_no_outline, -1)) & np.isfinite(objects.step[:, 0])
     ahead = np.where(is_tracked[:, None], pixels + objects.step, np.roll(pixels, -1, axis=0))
     if drift is not None:
         undo = np.linalg.inv(drift)[objects.frame]
-        pixels, ahead = moved(undo, pixels), moved(np.roll(undo, -1, axis=0), ahead)
-    return pixels, (ahead - pixels) * goes_on[:, None]
-
-
-def _travel(
-    shift: np.ndarray, elapsed: np.ndarray, stops: np.ndarray, rest_speed: float | None
-) -> tuple[np.ndarray, float]:
-    """One object's step lengths and rest speed. It goes straight from each of its `stops` to the next."""
-    if len(stops) < 2:
-        return np.zeros(len(shift)), rest_speed or 0.0
-    legs, leg_of = stops[:-1], np.repeat(np.arange(len(stops) - 1), np.diff(stops))
-    lengths = np.linalg.norm(np.add.reduceat(shift[:-1], legs), axis=1)
-    if rest_speed is None:
-        speeds = lengths / np.add.reduceat(elapsed[:-1], legs)
-        order = np.argsort(speeds)
-        rest_speed = REST_SHARE * speeds[order[np.searchsorted(lengths[order].cumsum(), lengths.sum() / 2)]]
-    # A leg may hold a rest, so its length goes to the steps that are faster than rest, if there are any.
-    sizes = np.linalg.norm(shift[:-1], axis=1)
-    shares = np.maximum(sizes - rest_speed * elapsed[:-1], 0)
-    shares = np.where((np.add.reduceat(shares, legs) > 0)[leg_of], shares, elapsed[:-1])
-    return np.r_[shares * (lengths / np.add.reduceat(shares, legs))[leg_of], 0], rest_speed
+        pixels = moved(undo, pixels)
+        ahead = moved(np.roll(undo, -1, axis=0), ahead)
+    carried = pixels if background_steps is None else moved(background_steps[objects.frame], pixels)
+    return pixels, ahead - carried

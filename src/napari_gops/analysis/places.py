@@ -56,10 +56,19 @@ def find_inside(
 ) -> np.ndarray:
     """Whether each row is in the zone. Within `tolerance` of its edge, sides change at most once."""
     polygon = shapely.make_valid(shapely.Polygon(zone))
-    inside = shapely.contains_xy(polygon, *points.T)
-    is_end = ~goes_on | ~np.roll(goes_on, 1)
-    near = shapely.dwithin(shapely.LinearRing(zone), shapely.points(points), tolerance)
-    clear = np.flatnonzero(is_end | ~near)
+    reach = tolerance.max(initial=0)
+    nearby = np.flatnonzero(
+        (points[:, 0] >= zone[:, 0].min() - reach) & (points[:, 0] <= zone[:, 0].max() + reach)
+    )
+    nearby = nearby[
+        (points[nearby, 1] >= zone[:, 1].min() - reach) & (points[nearby, 1] <= zone[:, 1].max() + reach)
+    ]
+    inside, is_near = np.zeros((2, len(points)), bool)
+    inside[nearby] = shapely.contains_xy(polygon, *points[nearby].T)
+    is_near[nearby] = shapely.dwithin(
+        shapely.LinearRing(zone), shapely.points(points[nearby]), tolerance[nearby]
+    )
+    clear = np.flatnonzero(~(is_near & goes_on & np.roll(goes_on, 1)))
     for gap in np.flatnonzero(np.diff(clear) > 1):
         before, after = clear[gap], clear[gap + 1]
         # As many frames as it was found on the side that it came from stay on that side.

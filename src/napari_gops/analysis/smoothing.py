@@ -14,14 +14,22 @@ _FREQUENCIES = np.linspace(0, np.pi, 4096)
 
 
 def smooth(
-    paths: np.ndarray, linked: np.ndarray, trusted: np.ndarray, widths: np.ndarray | int
+    paths: np.ndarray,
+    linked: np.ndarray,
+    trusted: np.ndarray,
+    widths: np.ndarray | int,
+    pinned: np.ndarray | bool = False,
 ) -> np.ndarray:
-    """Whittaker's smoother, which keeps a steady course, and bridges rows that are not `trusted`."""
+    """Whittaker's smoother, which keeps a steady course, and bridges rows that are not `trusted`.
+
+    Rows that are `pinned` stay where they are.
+    """
     if len(paths) < 3:
         return paths
     penalty = (_penalty(widths) + BRIDGING * np.ones(len(paths)))[:-2]
     penalty = penalty * (linked[:-2] & linked[1:-1])
-    weights, bands = np.where(trusted, 1, BRIDGING**2), np.zeros((3, len(paths)))
+    weights = np.where(pinned, 1 / BRIDGING, np.where(trusted, 1, BRIDGING**2))
+    bands = np.zeros((3, len(paths)))
     bands[0] = weights + np.convolve(penalty, [1, 4, 1])
     bands[1, :-1], bands[2, :-2] = np.convolve(penalty, [-2, -2]), penalty
     return solveh_banded(bands, paths * weights[:, None], lower=True)
@@ -56,6 +64,16 @@ def waypoints(path: np.ndarray, jitter: float, wobble: float, rules: JitterRules
     turns = _spaced_by(path, rules.turn_sigmas * jitter)[:-1]
     is_brisk = np.diff(stops) <= rules.brisk
     return np.union1d(stops, turns[is_brisk[np.searchsorted(stops, turns, "right") - 1]])
+
+
+def winding(path: np.ndarray, short_leg: float, long_leg: float) -> float:
+    """The path's length in short straight legs over that in long ones. 1 if it never gets so far."""
+    short, long = (_length(path[_spaced_by(path, leg)]) for leg in (short_leg, long_leg))
+    return max(short / long, 1.0) if long else 1.0
+
+
+def _length(path: np.ndarray) -> float:
+    return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
 
 
 def _spaced_by(path: np.ndarray, radius: float) -> np.ndarray:

@@ -14,7 +14,8 @@ from napari_gops.analysis.occupancy import Occupancy, occupancy
 from napari_gops.analysis.paths import Paths, is_at_feet, trace_paths
 from napari_gops.analysis.places import LineRules, entering, find_crossings, find_inside
 from napari_gops.analysis.registration import Drift
-from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.arrays import ranges
+from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS, AnalysisSettings
 from napari_gops.motion.objects import Objects
 from napari_gops.progress import Progress
 
@@ -33,7 +34,6 @@ class Tables:
     calibration: Calibration
     first_frame: int
     """From which latencies and bins count."""
-    n_frames: int
     cuts: tuple[int, ...]
     drift: Drift | None
     """If it is to be removed."""
@@ -41,19 +41,15 @@ class Tables:
     """The masks and the channels, if intensities are to be measured."""
     progress: Progress
 
-    @cached_property
+    @property
     def clock(self) -> np.ndarray:
-        """Each frame's time, and that at which the last one ends."""
-        times = self.calibration.beats if self.calibration.times is None else self.calibration.times
-        times = np.arange(self.n_frames, dtype=float) if times is None else times
-        return np.r_[times, times[-1] + (times[-1] - times[-2] if len(times) > 1 else 1)]
+        return self.calibration.clock
 
     @cached_property
     def paths(self) -> Paths:
         return trace_paths(
             self.objects,
             self.calibration,
-            self.clock,
             self.settings,
             drift=None if self.drift is None else self.drift.transforms,
             cuts=self.cuts,
@@ -100,7 +96,7 @@ class Tables:
             **({} if time_bin is None else {"bin_start": self._start + bins[firsts] * time_bin}),
             "distance": distance,
             "mean_speed": distance / np.where(elapsed > 0, elapsed, np.nan),
-            "max_speed": per_group(paths.speed, "max"),
+            "max_speed": per_group(paths.step_speed, "max"),
             "rest_time": per_group(self._durations * paths.resting),
             "displacement": displacement,
             "straightness": displacement / np.where(distance > 0, distance, np.nan),
@@ -109,9 +105,10 @@ class Tables:
         }
         for name, inside in self._inside.items():
             entries = entering(inside, paths.goes_on)
-            columns[f"time_in_{name}"] = per_group(self._durations * inside)
-            columns[f"entries_{name}"] = per_group(entries)
-            columns[f"latency_{name}"] = per_group(np.where(entries, since, np.nan), "min")
+            columns[f"time_in_{name}"] = np.bincount(group[inside], self._durations[inside], len(firsts))
+            columns[f"entries_{name}"] = np.bincount(group[entries], minlength=len(firsts))
+            columns[f"latency_{name}"] = latencies = np.full(len(firsts), np.nan)
+            np.fmin.at(latencies, group[entries], since[entries])
         for name, (rows, _, signs) in self._crossings.items():
             for sign, direction in DIRECTIONS.items():
                 columns[f"{direction}_{name}"] = np.bincount(
@@ -122,13 +119,15 @@ class Tables:
             "last_frame": objects.frame[lasts],
             "duration": per_group(self._durations),
             "inferred_frames": per_group(objects.inferred),
-            "missing_frames": objects.frame[lasts] - objects.frame[firsts] - (lasts - firsts),
+            "missing_frames": per_group(self._skipped),
             "parent": pd.array([self.parents.get(motion) for motion in motions.tolist()], "Int64"),
             "rest_speed": paths.rest_speed[firsts],
             "smoothing": paths.smoothing[firsts],
             "raw_distance": per_group(paths.raw_length),
             "drift_removed_by": None if self.drift is None else self.drift.basis,
         }
+        if (residuals := self.calibration.ground_residuals) is not None:
+            columns["ground_residual"] = residuals.max() if len(residuals) > MIN_GROUND_POINTS else np.nan
         return self._table(motions, columns)
 
     def crossings(self) -> pd.DataFrame:
@@ -145,7 +144,7 @@ class Tables:
             "time": self._times[rows] + shares * self.paths.elapsed[rows],
             "direction": np.where(signs > 0, DIRECTIONS[1], DIRECTIONS[-1]),
             "speed": self.paths.step_speed[rows],
-            "inferred": objects.inferred[rows] | objects.inferred[rows + 1] | self._skips[rows],
+            "inferred": objects.inferred[rows] | objects.inferred[rows + 1] | (self._skipped[rows] > 0),
         }
         return self._table(objects.motion[rows], columns).sort_values(
             "time", kind="stable", ignore_index=True
@@ -179,23 +178,30 @@ class Tables:
         counts = np.bincount(objects.frame)
         if (n_pairs := int((counts * (counts - 1) // 2).sum())) > MAX_PAIRS:
             raise ValueError(f"There are {n_pairs:,} pairs, too many for a table. Segment fewer frames.")
-        rows = np.argsort(objects.frame, kind="stable")
-        found = [np.empty((2, 0), int)]
-        for ahead in range(1, counts.max(initial=0)):
-            together = objects.frame[rows[ahead:]] == objects.frame[rows[:-ahead]]
-            found.append(np.array([rows[:-ahead][together], rows[ahead:][together]]))
-        one, other = np.concatenate(found, axis=1)
-        order = np.lexsort((objects.frame[one], objects.motion[other], objects.motion[one]))
-        one, other = one[order], other[order]
-        columns = {
-            "other": objects.motion[other],
-            "other_name": self._names(objects.motion[other]),
-            "frame": objects.frame[one],
-            "time": self._times[one],
-            "distance": np.linalg.norm(self._places[one] - self._places[other], axis=1),
-            "inferred": objects.inferred[one] | objects.inferred[other],
-        }
-        return self._table(objects.motion[one], columns)
+        by_frame = np.argsort(objects.frame, kind="stable")
+        place = np.argsort(by_frame)
+        n_later = np.cumsum(counts)[objects.frame] - place - 1  # the rows after each one in its frame
+        kinds = {"other": np.int32, "frame": np.int32, "time": float, "distance": float, "inferred": bool}
+        columns = {name: np.empty(n_pairs, kind) for name, kind in kinds.items()}
+        done = 0
+        # An object at a time, since indices for all pairs would take more room than the table.
+        for motion in np.unique(objects.motion).tolist():
+            rows = objects.rows_of(motion)
+            one = np.repeat(np.arange(rows.start, rows.stop), n_later[rows])
+            other = by_frame[ranges(place[rows] + 1, n_later[rows])]
+            order = np.argsort(other)
+            one = one[order]
+            other = other[order]
+            part = slice(done, done + len(one))
+            done = part.stop
+            columns["other"][part] = objects.motion[other]
+            columns["frame"][part] = objects.frame[one]
+            columns["time"][part] = self._times[one]
+            columns["distance"][part] = np.linalg.norm(self._places[one] - self._places[other], axis=1)
+            columns["inferred"][part] = objects.inferred[one] | objects.inferred[other]
+        others = columns.pop("other")
+        named = {"other": others, "other_name": self._names(others), **columns}
+        return self._table(np.repeat(objects.motion, n_later), named, copy=False)
 
     def occupancy(self, size: tuple[int, int] | None, motion: int | None = None) -> Occupancy:
         """Of one object or of all, in a picture of this size, or else in one that holds them."""
@@ -216,8 +222,10 @@ class Tables:
         return float(self.clock[self.first_frame])
 
     @property
-    def _skips(self) -> np.ndarray:
-        return np.diff(self.objects.frame, append=0) > 1
+    def _skipped(self) -> np.ndarray:
+        """The frames without a row, between each row and the same object's next."""
+        is_last = np.diff(self.objects.motion, append=-1) != 0
+        return np.where(is_last, 0, np.diff(self.objects.frame, append=0) - 1)
 
     @cached_property
     def _places(self) -> np.ndarray:
@@ -249,10 +257,14 @@ class Tables:
             for name, line in self.settings.lines.items()
         }
 
-    def _names(self, motions: np.ndarray) -> np.ndarray:
-        labels, which = np.unique(motions, return_inverse=True)
-        return np.array([self.name(label) for label in labels.tolist()], object)[which]
+    def _names(self, motions: np.ndarray) -> Any:
+        """As pandas stores text, since converting a long column afterwards takes twice its room."""
+        names = np.full(self.objects.motion.max(initial=0) + 1, "", object)
+        for label in np.unique(self.objects.motion).tolist():
+            names[label] = self.name(label)
+        return pd.Series(names).array.take(motions)
 
-    def _table(self, motions: np.ndarray, columns: Mapping[str, Any]) -> pd.DataFrame:
+    def _table(self, motions: np.ndarray, columns: Mapping[str, Any], copy: bool = True) -> pd.DataFrame:
+        """Without `copy`, the table takes the columns as they are, so they must be its own."""
         units = {"length_unit": self.calibration.unit, "time_unit": self.calibration.time_unit}
-        return pd.DataFrame({"motion": motions, "name": self._names(motions), **columns, **units})
+        return pd.DataFrame({"motion": motions, "name": self._names(motions), **columns, **units}, copy=copy)

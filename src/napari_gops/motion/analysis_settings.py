@@ -129,24 +129,8 @@ class AnalysisSettings(Settings):
         for name, points in (*self.zones.items(), *self.lines.items()):
             if len(set(points)) < 2:
                 raise ValueError(f"“{name}” has no length: all its points are the same.")
-        if self.ground is not None:
-            _check_ground(*map(np.array, self.ground))
+        if self.ground is not None and not len(self.ground[0]) == len(self.ground[1]) >= MIN_GROUND_POINTS:
+            raise ValueError(
+                "The ground needs four or more points in the picture, and a true place for each."
+            )
         return self
-
-
-def _check_ground(seen: np.ndarray, true: np.ndarray) -> None:
-    if len(seen) != len(true) or len(seen) < MIN_GROUND_POINTS:
-        raise ValueError("The ground needs four or more points in the picture, and a true place for each.")
-    if len(seen) > MIN_GROUND_POINTS:
-        return
-    # A view of a plane keeps the sense of every triangle in it, or mirrors them all.
-    senses = np.sign([_signed_areas(seen) * _signed_areas(true)])
-    if not senses.all():
-        raise ValueError("Three of the ground's points lie on one line. Choose four that span an area.")
-    if np.ptp(senses):
-        raise ValueError("The ground's true places are not in the order of its points. Check each pair.")
-
-
-def _signed_areas(corners: np.ndarray) -> np.ndarray:
-    (ax, ay), (bx, by) = ((np.roll(corners, shift, 0) - corners).T for shift in (1, -1))
-    return ax * by - ay * bx

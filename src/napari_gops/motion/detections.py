@@ -148,6 +148,24 @@ class Detections:
             return bitmap.view(bool)
         return cv2.resize(bitmap * np.uint8(255), (right - left, bottom - top)) > 127
 
+    def centroid(self, row: int) -> np.ndarray:
+        """The mean x and y of the row's pixels."""
+        import cv2
+
+        bitmap = self.bitmap(row)
+        moments = cv2.moments(bitmap, binaryImage=True)
+        within = (np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5) / bitmap.shape[::-1]
+        return self.box[row, :2] + within * (self.box[row, 2:] - self.box[row, :2]) - 0.5
+
+    def part(self, row: int, mask: np.ndarray) -> Detection:
+        """The row with only these pixels of its box. It is as sure as it was, and as much a person's work."""
+        part = Detection.from_mask(
+            int(self.frame[row]), int(self.motion[row]), mask, self.box[row, :2].tolist()
+        )
+        return part._replace(
+            confidence=self.confidence[row], inferred=self.inferred[row], painted=self.painted[row]
+        )
+
     def paint(self, frame: int, picture: np.ndarray) -> np.ndarray:
         """Write the label of each object that is seen in this frame onto a full-size picture."""
         for row in self.rows_at(frame):

@@ -1,6 +1,6 @@
 """What a user thinks in: where each object is in each frame, however it was found."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -27,7 +27,7 @@ class Objects:
     motion: np.ndarray
     frame: np.ndarray
     position: np.ndarray
-    """(R, 2 or 3) x, y and perhaps z, on the object."""
+    """(R, 2 or 3) x, y and perhaps z of its centre."""
     step: np.ndarray
     """(R, 2 or 3) how far it moves by the next frame. NaN if it is not followed there."""
     box: np.ndarray
@@ -73,31 +73,44 @@ def find_objects(
     uncovered = owner[~np.isin(keys_of(labels[owner], tracks.frames), stored)]
     needed = np.isin(labels, labels[uncovered])
     tracked = _from_tracks(tracks.select(needed), labels[needed], spacing, progress)
-    parts = _from_detections(detections), tracked.select(~np.isin(tracked.keys(), stored))
+    outlined = _from_detections(detections)
+    # From an outline to a row that has none, only the tracks tell the step: the two have different centres.
+    _, last, same = np.intersect1d(outlined.keys(), tracked.keys(), assume_unique=True, return_indices=True)
+    leads_to_tracks = ~np.isin(outlined.keys()[last] + 1, stored)
+    step = outlined.step.copy()
+    step[last[leads_to_tracks]] = tracked.step[same[leads_to_tracks]]
+    parts = replace(outlined, step=step), tracked.select(~np.isin(tracked.keys(), stored))
     whole = Objects(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Objects)))
     return whole.select(np.argsort(whole.keys(), kind="stable"))
 
 
 def _from_detections(detections: Detections) -> Objects:
-    """A motion with several outlines in one frame, as after a merge, lies where the largest does."""
+    """Several outlines in one frame, as after a merge, count as one. A guess gives way to a sighting."""
     shown = detections.select((detections.motion > BACKGROUND) & (detections.area > 0))
     shown = shown.select(np.lexsort((-shown.area, shown.inferred, shown.keys())))
+    begins = np.diff(shown.keys(), prepend=-1) != 0
+    shown = shown.select(begins | ~shown.inferred)
     keys, firsts = np.unique(shown.keys(), return_index=True)
-    largest = shown.select(firsts)
-    step = np.full(largest.position.shape, np.nan)
+    # A piece's own position was fitted or steadied as if it were the whole, so its pixels decide.
+    centres = shown.position.astype(float)
+    n_pieces = np.diff(firsts, append=len(shown))
+    for row in np.flatnonzero(np.repeat(n_pieces > 1, n_pieces)).tolist():
+        centres[row] = shown.centroid(row)
+    weights = shown.area.astype(float)[:, None]
+    position = np.add.reduceat(centres * weights, firsts) / np.add.reduceat(weights, firsts)
+    step = np.full(position.shape, np.nan)
     followed = np.flatnonzero(np.diff(keys) == 1)
-    step[followed] = np.diff(largest.position, axis=0)[followed]
+    step[followed] = np.diff(position, axis=0)[followed]
     box = np.c_[np.minimum.reduceat(shown.box[:, :2], firsts), np.maximum.reduceat(shown.box[:, 2:], firsts)]
-    area = np.add.reduceat(shown.area, firsts)
     return Objects(
-        largest.motion,
-        largest.frame,
-        largest.position.astype(float),
+        shown.motion[firsts],
+        shown.frame[firsts],
+        position,
         step,
         box.astype(np.float32),
-        area,
-        largest.confidence,
-        largest.inferred,
+        np.add.reduceat(shown.area, firsts),
+        shown.confidence[firsts],
+        shown.inferred[firsts],
     )
 
 

@@ -6,6 +6,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Layer
 
 from napari_gops.io.clips.stacks import FileStack
+from napari_gops.io.saved.video_link import mark_of
 from napari_gops.plugin.motion.layers import video_layer_of
 from napari_gops.plugin.motion.presentation import Presentation
 from napari_gops.plugin.motion.session import session_for, sessions_in
@@ -38,5 +39,5 @@ def _shows_clip_of(layer: Layer, result: MotionResult) -> bool:
     data = Source.of(layer).data
     clip = getattr(result.frames, "array", None)
     if isinstance(data, FileStack) and isinstance(clip, FileStack):
-        return (data.path, data.choice) == (clip.path, clip.choice)
+        return (data.path, data.choice, mark_of(data)) == (clip.path, clip.choice, mark_of(clip))
     return data is clip

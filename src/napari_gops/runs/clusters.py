@@ -14,6 +14,7 @@ from napari_gops.faces import FaceSettings
 from napari_gops.faces.detection import Detection, successions
 from napari_gops.faces.lighting import basis_images
 from napari_gops.io.exports.clusters import check_destination, check_table_name, copy_files, folder_names
+from napari_gops.io.names import composed
 from napari_gops.io.saved.clusters_file import Clustering, read_clusters, write_clusters
 from napari_gops.io.stills.label_images import LabelledObjects
 from napari_gops.io.stills.thumbnails import LUMA
@@ -197,7 +198,11 @@ class ClusterResult(Clustering):
     def rename(self, cluster: int, name: str) -> Self:
         """Name a cluster, for the table and the copied folders. An empty name gives it its number back."""
         names = {**self.cluster_names, self._known(cluster): " ".join(name.split())}
-        if any(self.name(other) == names[cluster] for other in self.clusters if other != cluster):
+        if any(
+            composed(self.name(other)) == composed(names[cluster])
+            for other in self.clusters
+            if other != cluster
+        ):
             raise ValueError(
                 f"Another cluster is called {names[cluster]}. Merge the two, or choose another name."
             )

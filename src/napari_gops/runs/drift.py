@@ -71,7 +71,7 @@ def _consensus(result: Exportable) -> Trajectories:
 
 def _scenery(result: Exportable, clip: Clip, progress: Progress) -> Trajectories | None:
     """A grid of points, as the scenery carries them."""
-    span = result.settings.tracker.frames_of(len(clip))
+    span = range(result.first_good_frame, result.settings.tracker.frames_of(len(clip)).stop)
     if clip in _SCENERY and _SCENERY[clip][0] == span:
         return _SCENERY[clip][1]
     grid = np.c_[np.mgrid[0.2:0.9:0.2, 0.2:0.9:0.2].reshape(2, -1).T * clip.size, np.ones(16)]

@@ -1,12 +1,14 @@
 """What the analysis takes from a result."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_gops.analysis.calibration import Calibration
+from napari_gops.analysis.measurements import Measurements, measure
 from napari_gops.analysis.tables import Tables
 from napari_gops.io.clips.video import Video
 from napari_gops.io.saved.run_file import Run
@@ -55,6 +57,21 @@ def named_places(kind: str, places: Places) -> dict[str, Any]:
     return {f"{kind}s": {name: np.asarray(points, float).tolist() for name, points in named.items()}}
 
 
+def measurements_of(result: Exportable, progress: Progress) -> Measurements:
+    """The objects' speeds are those of their tables."""
+    tables = tables_of(result, result.settings.analysis, progress)
+    spacing = tables.calibration.spacing
+    measured = measure(
+        result.trajectories,
+        result.labels,
+        result.objects,
+        tables,
+        spacing=result.spacing if spacing is None else spacing.tolist(),
+        unit=result.unit if spacing is None else tables.calibration.unit,
+    )
+    return replace(measured, names={motion: result.name(motion) for motion in result.motions})
+
+
 def tables_of(result: Exportable, settings: AnalysisSettings, progress: Progress) -> Tables:
     clip, tracks = result.frames, result.trajectories
     if settings.intensity == "on" and clip is None:
@@ -72,8 +89,7 @@ def tables_of(result: Exportable, settings: AnalysisSettings, progress: Progress
         result.parents,
         settings,
         calibration_of(result, settings),
-        int(objects.frame.min(initial=result.settings.tracker.first_frame)),
-        tracks.n_frames,
+        int(objects.frame.min(initial=result.first_good_frame)),
         tracks.cuts,
         drift_of(result, BACKGROUND, settings.drift_model, progress) if settings.remove_drift else None,
         pictures,

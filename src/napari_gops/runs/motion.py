@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_gops.io.clips.frames import Clip, as_frames
+from napari_gops.motion.identity.divisions import divisions_of
 from napari_gops.motion.journal import NO_JOURNAL, Journal
 from napari_gops.motion.region import Region, check_region
 from napari_gops.motion.settings import MotionSettings, TrackerSettings
@@ -15,6 +16,7 @@ from napari_gops.motion.still.segmentation import Found, segment_still
 from napari_gops.motion.tracking.tracker import Tracked, track
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
+from napari_gops.runs.bad_frames import blank_opening, without_frames
 from napari_gops.runs.outlining import Footage, learned
 from napari_gops.runs.result import MotionResult
 from napari_gops.runs.set_up import check_set_up
@@ -90,32 +92,38 @@ def segment_video(
     2
     """
     settings = with_count(settings, n_motions)
-    return segment_clip(as_frames(video), settings, region, tracks, progress or Progress())
+    frames = as_frames(video)
+    progress = progress or Progress()
+    if region is not None:
+        check_region(region, frames)
+        settings = settings.model_copy(update={"region": Region.of(region, progress)})
+    return segment_clip(frames, settings, tracks, progress)
 
 
 def segment_clip(
     frames: Clip,
     settings: MotionSettings,
-    region: np.ndarray | None,
     tracks: Trajectories | None,
     progress: Progress,
     journal: Journal = NO_JOURNAL,
     wider: range | None = None,
 ) -> MotionResult:
-    if region is not None:
-        check_region(region, frames)
-        settings = settings.model_copy(update={"region": Region.of(region, progress)})
     check_set_up(settings, frames)
     region = settings.region.mask(len(frames)) if settings.region else None
 
-    def attached(result: MotionResult, last_frame: int) -> MotionResult:
+    def attached(result: MotionResult, last_frame: int, unseen: np.ndarray) -> MotionResult:
+        bad = np.union1d(unseen, frames.damaged_frames).astype(int)
+        result = without_frames(result, bad[(bad >= settings.tracker.first_frame) & (bad <= last_frame)])
         return _up_to(last_frame, result, len(frames)).with_video(frames)
 
     def from_objects(found: Found, progress: Progress) -> MotionResult:
-        return attached(_by_empty_scene(found, frames, settings, tracks, progress), found.last_frame)
+        result = _by_empty_scene(found, frames, settings, tracks, progress)
+        return attached(result, found.last_frame, found.bad_frames)
 
     def from_tracks(found: Tracked, progress: Progress) -> MotionResult:
-        return attached(by_tracks(found.tracks, settings, progress, sampled=True), found.last_frame)
+        result = by_tracks(found.tracks, settings, progress, sampled=True)
+        span = settings.tracker.frames_of(len(frames))
+        return attached(result, found.last_frame, blank_opening(frames, span, found.tracks))
 
     found = None
     if settings.scene in ("auto", "still") and settings.method == "default":
@@ -157,6 +165,6 @@ def _by_empty_scene(
         labels, confidence = label_by_outlines(tracks, found.detections, frames.size, progress)
     result = MotionResult(
         tracks, labels, confidence, np.zeros(len(tracks), bool), settings,
-        scene="still", detections=found.detections, parents=found.parents,
+        scene="still", detections=found.detections, divisions=divisions_of(found.parents, found.detections),
     )  # fmt: skip
     return noted(result, found.notes)

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import permutations, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -145,14 +145,35 @@ def painted(
         yield Detection.from_mask(index, motion, new)._replace(painted=index == frame)
 
     rows = list(rows_for(frame, mask))
+    is_touched_up = bool((footage.masks[frame] == motion).any())
+
+    def takes_strokes(index: int) -> bool:
+        """A touch-up does not lengthen an object's life, as past its division."""
+        return is_free(index) and not (is_touched_up and not (footage.masks[index] == motion).any())
+
     for way in ways if nearby else ():
-        way = way[: 1 + len(list(takewhile(is_free, way[1 : 1 + painting.REACH])))]
+        way = way[: 1 + len(list(takewhile(takes_strokes, way[1 : 1 + painting.REACH])))]
         for index, new in painting.carry_strokes(
             footage.frames, lambda at: footage.masks[at] == motion, way, mask
         ):
             progress.report("Carrying the strokes")
             rows += rows_for(index, new)
     return before.replacing(_with_confidence(Detections.of(rows), before))
+
+
+def stored_for_merging(footage: Footage, motions: tuple[int, int], frame: int) -> Detections:
+    """The outlines, with both motions' stored from `frame` on wherever one's is.
+
+    A stored outline stands for the whole motion, and would hide the mask that the other has from its tracks.
+    """
+    run = footage.run
+    rows = []
+    for motion, other in permutations(motions):
+        frames = np.setdiff1d(*(run.detections.frame[run.detections.motion == m] for m in (other, motion)))
+        tracked = run.trajectories.select(run.labels == motion).frames
+        for index in np.intersect1d(frames[frames >= frame], tracked).tolist():
+            rows.append(Detection.from_mask(index, motion, footage.masks[index] == motion))
+    return run.detections.replacing(Detections.of(rows)) if rows else run.detections
 
 
 def _with_confidence(new: Detections, old: Detections) -> Detections:

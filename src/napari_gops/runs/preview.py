@@ -26,7 +26,7 @@ def preview(video: Any, settings: MotionSettings, frame: int, progress: Progress
     settings = settings.model_copy(
         update={"tracker": settings.tracker.model_copy(update=ends), "outlines": "fast"}
     )
-    return segment_clip(frames, settings, None, None, progress, wider=chosen)
+    return segment_clip(frames, settings, None, progress, wider=chosen)
 
 
 def _length(frames: Clip) -> int:

@@ -21,6 +21,7 @@ from napari_gops.io.saved.run_file import Run, read_run, write_run
 from napari_gops.lazy import LazyStack
 from napari_gops.motion import segmentation
 from napari_gops.motion.analysis_settings import Model
+from napari_gops.motion.identity.divisions import after_redrawing, parents_in, with_ends_moved
 from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Labelling
 from napari_gops.progress import Progress
 
@@ -71,6 +72,11 @@ class MotionResult(Run):
     def has_empty_scene(self) -> bool:
         """Whether its objects were found against the empty scene. A still scene may also go by its tracks."""
         return self.scene == "still" and len(self.detections) > 0
+
+    @cached_property
+    def parents(self) -> dict[int, int]:
+        """For each object that came from a division, the one that divided."""
+        return parents_in(self.divisions, self.objects) if self.divisions else {}
 
     def name(self, motion: int) -> str:
         usual = {UNASSIGNED: "Unassigned", BACKGROUND: "Background"}.get(motion, f"Motion {motion}")
@@ -124,7 +130,12 @@ class MotionResult(Run):
         self._check_exists(motion)
         if into not in (UNASSIGNED, BACKGROUND):
             self._check_exists(into)
-        return self._relabelled({motion: into}, frame)
+        result = self
+        if self.frames is not None and len(self.detections) and min(motion, into) > BACKGROUND:
+            from napari_gops.runs.outlining import stored_for_merging
+
+            result = replace(self, detections=stored_for_merging(self._footage(), (motion, into), frame))
+        return result._relabelled({motion: into}, frame)
 
     def swap(self, motion: int, other: int, frame: int = 0) -> Self:
         """Exchange the identities of two objects, from `frame` on."""
@@ -141,8 +152,11 @@ class MotionResult(Run):
         result = self._relabelled({motion: new}, frame)
         if motion not in result.motions:
             raise ValueError(f"{self.name(motion)} is not seen before frame {frame}. Cut it at a later one.")
-        parents = {child: new if parent == motion else parent for child, parent in result.parents.items()}
-        return replace(result, parents=parents), new
+        if new not in result.motions:
+            raise ValueError(
+                f"{self.name(motion)} is not seen from frame {frame} on. Cut it at an earlier one."
+            )
+        return result, new
 
     def remove(self, motion: int, frame: int = 0) -> Self:
         """Make an object background, from `frame` on."""
@@ -238,6 +252,7 @@ class MotionResult(Run):
         exchanged = np.arange(MAX_LABEL + 1, dtype=np.int32)
         exchanged[[BACKGROUND, motion]] = motion, BACKGROUND
         return self._edited(
+            divisions=with_ends_moved(self.divisions, lambda label, at: (int(exchanged[label]), at)),
             labels=exchanged[self.labels],
             names={int(exchanged[label]): name for label, name in self.names.items()},
             detections=self.detections.with_motions(exchanged[self.detections.motion]),
@@ -290,6 +305,10 @@ class MotionResult(Run):
         """Change fields of `settings.analysis`, such as `zones`, `lines` or `smoothing`."""
         before = self.settings.analysis
         analysis = before.changed(**changes)
+        if analysis.ground not in (None, before.ground):
+            from napari_gops.runs.measuring import calibration_of
+
+            calibration_of(self, analysis)  # refuses points that fix no plane
         if (
             self.frames is not None
             and analysis.drawn_on == before.drawn_on
@@ -340,21 +359,9 @@ class MotionResult(Run):
 
     def measure(self, progress: Progress | None = None) -> Measurements:
         """Each motion's position, speed, rotation and scale in each frame, the background's included."""
-        from napari_gops.analysis.measurements import measure
+        from napari_gops.runs.measuring import measurements_of
 
-        calibration = self.calibration
-        spacing = calibration.spacing
-        measured = measure(
-            self.trajectories,
-            self.labels,
-            calibration.times,
-            beats=self.beats,
-            objects=self.objects,
-            spacing=self.spacing if spacing is None else spacing.tolist(),
-            unit=self.unit if spacing is None else calibration.unit,
-            progress=progress,
-        )
-        return replace(measured, names={motion: self.name(motion) for motion in self.motions})
+        return measurements_of(self, progress or Progress())
 
     def stabilised(
         self, motion: int = BACKGROUND, progress: Progress | None = None, *, model: Model | None = None
@@ -448,6 +455,9 @@ class MotionResult(Run):
         # A person has now said who is who at this frame, so it is no longer in doubt.
         settled = np.isin(outlines.motion, [*changes, *changes.values()]) & (outlines.frame == frame)
         return self._edited(
+            divisions=with_ends_moved(
+                self.divisions, lambda label, at: (changes.get(label, label) if at >= frame else label, at)
+            ),
             trajectories=tracks,
             labels=labels,
             confidence=np.where(moved, np.float32(1), self.confidence[origin]),
@@ -456,13 +466,17 @@ class MotionResult(Run):
         )
 
     def _edited(self, **changes: Any) -> Self:
-        """Names and lineage go when their motions do."""
+        """An object that is no longer seen goes, with its name. Divisions follow their outlines."""
+        from napari_gops.motion.identity.edits import without_unseen
+
         result = replace(self, edited=True, **changes)
+        labels, outlines = without_unseen(result.trajectories, result.labels, result.detections)
+        result = replace(result, labels=labels, detections=outlines)
         left = set(result.motions)
         return replace(
             result,
             names={label: name for label, name in result.names.items() if label in left},
-            parents={child: parent for child, parent in result.parents.items() if {child, parent} <= left},
+            divisions=after_redrawing(result.divisions, self.detections, outlines),
         )
 
     def _unused_label(self) -> int:

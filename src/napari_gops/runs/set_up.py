@@ -1,7 +1,9 @@
 """Whether a set-up fits a clip. One from another recording would count nothing, or the wrong thing."""
 
+import numpy as np
 import shapely
 
+from napari_gops.analysis.ground import fit_ground
 from napari_gops.io.clips.frames import Clip
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.frames import Size
@@ -38,12 +40,12 @@ def check_places(settings: AnalysisSettings, size: Size) -> None:
     for name, place in places:
         if not picture.intersects(place):
             raise ValueError(f"“{name}” lies outside this clip's {_sides(size)} pixels. Draw it again.")
-    if settings.ground is not None and not picture.intersects(
-        shapely.MultiPoint(settings.ground[0]).convex_hull
-    ):
-        raise ValueError(
-            f"The ground's points lie outside this clip's {_sides(size)} pixels. Mark them again."
-        )
+    if settings.ground is not None:
+        fit_ground(*map(np.array, settings.ground))
+        if not picture.intersects(shapely.MultiPoint(settings.ground[0]).convex_hull):
+            raise ValueError(
+                f"The ground's points lie outside this clip's {_sides(size)} pixels. Mark them again."
+            )
 
 
 def _sides(size: Size) -> str:

@@ -13,6 +13,7 @@ from fuzzing import damaged
 
 from napari_gops.io.saved.run_file import FORMAT_VERSION, Run, read_run, write_run
 from napari_gops.motion.detections import Detection, Detections
+from napari_gops.motion.identity.divisions import Division
 from napari_gops.motion.region import Region
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.motion.trajectories import Trajectories
@@ -41,7 +42,9 @@ def example(version=FORMAT_VERSION):
         Detection.from_mask(2, 3, np.eye(5, 7, dtype=bool)),
         Detection(1, 4, (2.5, 1), (1, 0, 5, 4), np.ones((2, 2), bool), confidence=0.5, inferred=True),
     ]
-    second = replace(first, scene="still", detections=Detections.of(outlines), parents={4: 3})
+    second = replace(
+        first, scene="still", detections=Detections.of(outlines), divisions=(Division(3, 2, 4, 1),)
+    )
     return {1: first, 2: second, 3: second}[version]
 
 

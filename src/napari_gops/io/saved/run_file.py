@@ -20,6 +20,7 @@ from napari_gops.io.saved.archive import newer_file, read_arrays, require, write
 from napari_gops.io.saved.video_link import VideoMark, find_video, path_from, places_of
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.detections import Detections
+from napari_gops.motion.identity.divisions import Division, divisions_of
 from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL
 from napari_gops.motion.region import Region
 from napari_gops.motion.scene import choose_scene
@@ -61,8 +62,7 @@ class Run:
     """How "what moves" was judged."""
     detections: Detections = _NO_DETECTIONS
     """The outlines that are stored."""
-    parents: Mapping[int, int] = field(default_factory=dict)
-    """For each object that came from a division, the one that divided."""
+    divisions: tuple[Division, ...] = ()
     edited: bool = False
     """Whether a person has corrected or named anything."""
     command_set_up: AnalysisSettings = field(default_factory=AnalysisSettings)
@@ -71,6 +71,15 @@ class Run:
     """What tells the video from another of its name, and which part of it is the clip."""
     beats: np.ndarray | None = None
     """(F,) each frame's place in the count, if numbered frames are missing."""
+    bad_frames: tuple[int, ...] = ()
+    """Those that are blank, damaged or mostly unlike the scene, in which nothing is measured."""
+
+    @property
+    def first_good_frame(self) -> int:
+        """The first that was segmented and is not bad. Latencies and bins count from it."""
+        bad = set(self.bad_frames)
+        first = self.settings.tracker.first_frame
+        return next((frame for frame in range(first, self.trajectories.n_frames) if frame not in bad), first)
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
@@ -95,10 +104,11 @@ class _Header(BaseModel):
     spacing: tuple[FiniteFloat, ...] | None
     unit: str
     scene: Scene = "moving"
-    parents: dict[int, int] = {}
+    divisions: tuple[Division, ...] = ()
     edited: bool = False
     command_set_up: AnalysisSettings = AnalysisSettings()
     video_mark: VideoMark | None = None
+    bad_frames: tuple[int, ...] = ()
     track_file: str | None = None
     track_file_from_here: str | None = None
     track_unit: str = "pixel"
@@ -120,10 +130,11 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
         spacing=run.spacing,
         unit=run.unit,
         scene=run.scene,
-        parents=dict(run.parents),
+        divisions=run.divisions,
         edited=run.edited,
         command_set_up=run.command_set_up,
         video_mark=run.video_mark,
+        bad_frames=run.bad_frames,
         track_file=None if origin.path is None else str(origin.path),
         track_file_from_here=None if origin.path is None else path_from(here, origin.path),
         track_unit=origin.unit,
@@ -162,7 +173,7 @@ def read_run(path: str | os.PathLike[str]) -> Run:
             arrays = read_arrays(archive)
             run = _run(header, arrays, path)
             if header.format_version <= 2:
-                run = _from_version_2(run, saved["region_shape"], arrays)
+                run = _from_version_2(run, saved, arrays)
             return _from_version_1(run) if header.format_version == 1 else run
     raise newer_file(path, saved)
 
@@ -202,19 +213,23 @@ def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
         header.unit,
         scene=header.scene,
         detections=Detections.of() if header.format_version == 1 else _detections(arrays, tracks.n_frames),
-        parents=header.parents,
+        divisions=header.divisions,
         edited=header.edited,
         command_set_up=header.command_set_up,
         video_mark=header.video_mark,
+        bad_frames=header.bad_frames,
         beats=array("beats", np.float64, max(len(arrays["beats"]), tracks.n_frames))
         if "beats" in arrays
         else None,
     )
 
 
-def _from_version_2(run: Run, region_shape: list[int] | None, arrays: dict[str, np.ndarray]) -> Run:
-    """Its region lies beside the settings, as a compressed plane for every frame."""
-    if region_shape is None:
+def _from_version_2(run: Run, saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> Run:
+    """It has parents in place of divisions, and a region beside the settings, a plane for each frame."""
+    parents = {int(child): parent for child, parent in saved.get("parents", {}).items()}
+    require(all(0 <= label <= MAX_LABEL for pair in parents.items() for label in pair), "parents")
+    run = replace(run, divisions=divisions_of(parents, run.detections))
+    if (region_shape := saved["region_shape"]) is None:
         return run
     planes = np.split(arrays["region"], arrays["region_offsets"][1:-1])
     require(len(planes) == prod(region_shape[:-2]), "region's planes")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_gops.motion.detections import Detection, Detections, keys_of
-from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.motion.detections import Detections, keys_of
+from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED
 from napari_gops.motion.trajectories import Trajectories
 
 
@@ -36,6 +36,24 @@ def _changed(labels: np.ndarray, changes: Mapping[int, int], where: np.ndarray) 
     return changed
 
 
+def without_unseen(
+    tracks: Trajectories, labels: np.ndarray, detections: Detections
+) -> tuple[np.ndarray, Detections]:
+    """The labels and outlines, with any object that is erased or hidden in all its frames made background."""
+    is_seen = (detections.area > 0) & ~detections.inferred
+    suspects = np.setdiff1d(
+        detections.motion[~is_seen], [*np.unique(detections.motion[is_seen]), UNASSIGNED, BACKGROUND]
+    )
+    own = np.isin(labels, suspects)
+    theirs = tracks.select(own)
+    owners = np.repeat(labels[own], theirs.lengths)
+    unseen = np.setdiff1d(suspects, owners[~np.isin(keys_of(owners, theirs.frames), detections.keys())])
+    if not len(unseen):
+        return labels, detections
+    motion = np.where(np.isin(detections.motion, unseen), BACKGROUND, detections.motion)
+    return np.where(np.isin(labels, unseen), np.int32(BACKGROUND), labels), detections.with_motions(motion)
+
+
 def outlines_following(
     detections: Detections, tracks: Trajectories, before: np.ndarray, after: np.ndarray
 ) -> Detections:
@@ -57,7 +75,9 @@ def outlines_following(
         mask = detections.mask(row)
         owner = np.full(mask.shape, -1)
         owner[mask] = heirs[KDTree(points[own] - corner).query(np.argwhere(mask)[:, ::-1])[1]]
-        parts += [Detection.from_mask(frame, heir, owner == heir, corner) for heir in np.unique(owner[mask])]
+        parts += [
+            detections.part(row, owner == heir)._replace(motion=heir) for heir in np.unique(owner[mask])
+        ]
         divided[row] = True
     # Outlines without tracks, such as inferred ones, go where most of a motion that is left with none went.
     for emptied in np.setdiff1d(before[before > BACKGROUND], after):

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from napari_gops.motion.detections import Detection, Detections
+from napari_gops.motion.detections import Detections
 from napari_gops.motion.labelling import BACKGROUND
 from napari_gops.motion.points import pixels_of
 from napari_gops.motion.trajectories import Trajectories
@@ -34,9 +34,7 @@ def claim(
             if taken.any():
                 covered[other], rest = taken.mean(), theirs.copy()
                 rest[theirs] = ~taken
-                rests[other] = Detection.from_mask(
-                    frame, stored.motion[other], rest, stored.box[other, :2].tolist()
-                )
+                rests[other] = stored.part(other, rest)
 
     on_it, near_it = inside > tracks.lengths / 2, beside > tracks.lengths / 2
     shown, size = stored.area > 0, 1 + max(unused, labels.max(initial=0), stored.motion.max(initial=0))
@@ -61,9 +59,25 @@ def claim(
     kept = np.where(own, stored.painted | (found[stored.frame + 1] == 0), ~others | (covered == 0))
     old = stored.with_motions(np.where(own, motion, stored.motion)).select(kept)
     new = outlines.with_motions(np.full(len(outlines), motion))
-    new = new.select((new.area > 0) & ~np.isin(new.keys(), old.keys()))
+    new = _behind_painted(new.select((new.area > 0) & ~np.isin(new.keys(), old.keys())), old)
     left = Detections.of(rest for row, rest in rests.items() if others[row] and covered[row] < SAME_OBJECT)
     return labels.astype(np.int32), Detections.joined([left, new, old]), motion
+
+
+def _behind_painted(outlines: Detections, stored: Detections) -> Detections:
+    """Without the pixels that a person gave to another object. One that is wholly covered is inferred."""
+    painted = stored.select(stored.painted)
+    parts = []
+    for row in np.flatnonzero(np.isin(outlines.frame, painted.frame)).tolist():
+        mask = outlines.mask(row)
+        pixels = np.argwhere(mask)[:, ::-1] + outlines.box[row, :2]
+        rest = mask.copy()
+        for other in _rows_meeting(painted, int(outlines.frame[row]), outlines.box[row]):
+            rest[mask] &= ~_at(painted.mask(other), pixels - painted.box[other, :2])
+        parts.append(
+            outlines.part(row, rest) if rest.any() else outlines.part(row, mask)._replace(inferred=True)
+        )
+    return outlines.replacing(Detections.of(parts))
 
 
 def _rows_meeting(stored: Detections, frame: int, box: np.ndarray) -> list[int]:

@@ -32,6 +32,21 @@ class Scan(NamedTuple):
             np.concatenate(gains),
         )
 
+    def without_frames(self, frames: np.ndarray) -> Self:
+        """With no blob, link or feature in these frames."""
+        kept = ~np.isin(self.blobs.frame, frames)
+        if kept.all():
+            return self
+        number = (np.cumsum(kept) - 1).astype(np.int32)
+        blobs = Blobs._make([*(column[kept] for column in self.blobs[:-1]), self.blobs.bits])
+        links = Links(*(column[kept[self.links.source] & kept[self.links.target]] for column in self.links))
+        features = Features(*(column[kept[self.features.blob]] for column in self.features))
+        return self._replace(
+            blobs=blobs,
+            links=links._replace(source=number[links.source], target=number[links.target]),
+            features=features._replace(blob=number[features.blob]),
+        )
+
 
 class Checkpoint(NamedTuple):
     """A window's scan, and all that the next window begins from."""

@@ -29,6 +29,8 @@ class Features(NamedTuple):
     step: np.ndarray
     """From the frame before. NaN for a new one."""
     blob: np.ndarray
+    mismatch: np.ndarray
+    """The mean change of its patch over that step, in grey levels. An outline that changes raises it."""
 
 
 class Silhouettes(NamedTuple):
@@ -49,7 +51,7 @@ class TrackerState(NamedTuple):
     def fresh(cls) -> Self:
         nowhere, none = np.empty((0, 2), np.float32), np.empty(0, np.int32)
         nothing = Silhouettes(Foreground(*np.empty((5, 0), int)), np.empty(0, np.uint8))
-        return cls(Features(none, nowhere, nowhere, none), nothing, 0)
+        return cls(Features(none, nowhere, nowhere, none, nowhere[:, 0]), nothing, 0)
 
 
 class ForegroundTracker:
@@ -79,11 +81,11 @@ class ForegroundTracker:
         return Features(*map(np.concatenate, zip(*rows, strict=True))), np.concatenate(origins)
 
     def _followed(self, now: Silhouettes) -> tuple[Features, np.ndarray]:
-        (track, point, step, origin), before, _ = self.state
+        (track, point, step, origin, _), before, _ = self.state
         if not (len(track) and len(now.shades)):
-            return Features(track[:0], point[:0], step[:0], origin[:0]), origin[:0]
+            return TrackerState.fresh().alive, origin[:0]
         guesses = np.where(step == step, point + step, point)
-        moved, followed = self._flow(before, now, point, guesses)
+        moved, followed, mismatch = self._flow(before, now, point, guesses)
         # With the empty floor left out, a feature could leap to an object that is far away.
         followed &= np.abs(moved - guesses).max(1) <= self._patch * 2 ** (N_LEVELS - 1)
         x, y = np.rint(moved).astype(int).T
@@ -92,11 +94,14 @@ class ForegroundTracker:
         # Features that slide together say the same, so the oldest in each half cell stays.
         kept = kept[np.sort(np.unique(self._cells(2 * x[kept], 2 * y[kept]), return_index=True)[1])]
         moved = moved[kept]
-        return Features(track[kept], moved, moved - point[kept], blob[kept].astype(np.int32)), origin[kept]
+        features = Features(
+            track[kept], moved, moved - point[kept], blob[kept].astype(np.int32), mismatch[kept]
+        )
+        return features, origin[kept]
 
     def _flow(
         self, before: Silhouettes, now: Silhouettes, points: np.ndarray, guesses: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Lucas–Kanade, in pictures from which the rows and columns far from any object are left out."""
         y, left, length = (np.concatenate(pair) for pair in zip(before.runs[1:4], now.runs[1:4], strict=True))
         columns, rows = self._near(left, left + length, self._size[0]), self._near(y, y + 1, self._size[1])
@@ -106,11 +111,11 @@ class ForegroundTracker:
         shades = np.concatenate([before.shades, now.shades])
         copy_runs(shades, length.cumsum() - length, pictures.ravel(), places, length)
         whole, kept = (columns, rows), (np.arange(len(columns)), np.arange(len(rows)))
-        moved, followed, _ = cv2.calcOpticalFlowPyrLK(
+        moved, followed, mismatch = cv2.calcOpticalFlowPyrLK(
             pictures[0], pictures[1], _mapped(points, whole, kept), _mapped(guesses, whole, kept), None, None,
             (self._patch,) * 2, N_LEVELS - 1, CRITERIA, cv2.OPTFLOW_USE_INITIAL_FLOW,
         )  # fmt: skip
-        return _mapped(moved, kept, whole), followed[:, 0] > 0
+        return _mapped(moved, kept, whole), followed[:, 0] > 0, mismatch[:, 0]
 
     def _near(self, starts: np.ndarray, stops: np.ndarray, side: int) -> np.ndarray:
         """The rows or columns within a patch of some stretch. They may lie outside the picture."""
@@ -154,7 +159,7 @@ class ForegroundTracker:
         point = np.empty((len(seeds.y), 2), np.float32)
         point[:, 0], point[:, 1] = seeds.left, seeds.y
         track = np.arange(self.state.n_tracks, self.state.n_tracks + len(point), dtype=np.int32)
-        return Features(track, point, point * np.nan, seeds.blob.astype(np.int32))
+        return Features(track, point, point * np.nan, seeds.blob.astype(np.int32), point[:, 0] * np.nan)
 
 
 def _mapped(points: np.ndarray, source: Lines, target: Lines) -> np.ndarray:

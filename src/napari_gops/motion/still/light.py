@@ -7,7 +7,7 @@ import numpy as np
 N_PROBES = 1500  # values; a gain and an offset need no more
 DARK = 16  # grey levels; the ratio of two darker values says little about the gain
 N_FITS = 3
-MIN_GAIN = 0.05
+MIN_GAIN = 0.05  # a frame with less of the scene's contrast is blank
 
 
 class Light(NamedTuple):
@@ -22,6 +22,9 @@ def fit_light(picture: np.ndarray, scene: np.ndarray) -> Light:
         image[stride // 2 :: stride, stride // 2 :: stride].astype(np.float32).ravel()
         for image in (picture, scene)
     )
+    # On a plain floor, the fit would take a black or a white frame for the scene with an offset.
+    if seen.max() < MIN_GAIN * usual.max() or np.ptp(seen) < MIN_GAIN * np.ptp(usual):
+        return Light(MIN_GAIN, float(seen.mean() - MIN_GAIN * usual.mean()))
     gain = first_gain = _middle((seen + DARK) / (usual + DARK))
     offset = _middle(seen - gain * usual)
     for _ in range(N_FITS):

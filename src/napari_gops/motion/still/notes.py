@@ -6,12 +6,12 @@ from napari_gops.motion.still.blobs import Blobs
 from napari_gops.motion.still.counting import PLAIN_TRAVEL, Clip, Flow, plainly_travel
 from napari_gops.motion.still.evidence import Scan
 from napari_gops.motion.still.reidentification import Paths
+from napari_gops.motion.still.scan import flooded_frames
 from napari_gops.motion.still.spots import is_ragged
 from napari_gops.motion.still.survey import Survey
 from napari_gops.motion.still.tracklets import Tracklets
 
 LIGHT_STEP = 1.5  # the factor, from one frame to the next, that is more than flicker
-FLOODED = 0.5  # the share of the picture; objects seldom cover more
 PLAIN_CONTRAST = 0.3  # of the usual; what is fainter and moves is mostly a shadow or a reflection
 CROWDED = 0.5  # the share of the time in contact from which identities are mostly guesses
 N_NAMED = 5
@@ -28,17 +28,18 @@ FORCED_COUNT = (
 )
 
 
-def of_scan(scanned: Scan, survey: Survey) -> list[str]:
-    notes, start = [], survey.span.start
-    steps = np.flatnonzero(np.abs(np.diff(np.log(scanned.gains))) > np.log(LIGHT_STEP)) + 1 + start
+def of_scan(scanned: Scan, survey: Survey, bad_frames: np.ndarray) -> list[str]:
+    notes = []
+    frames = np.setdiff1d(survey.span, bad_frames)
+    gains = scanned.gains[frames - survey.span.start]
+    steps = frames[1:][np.abs(np.diff(np.log(gains))) > np.log(LIGHT_STEP)]
     if len(steps):
         notes.append(
-            f"The light changes sharply {_when(steps)}. That was allowed for; check the objects there."
+            f"The light changes sharply {when(steps)}. That was allowed for; check the objects there."
         )
-    covered = np.bincount(scanned.blobs.frame, scanned.blobs.area) / np.prod(survey.view.size)
-    if len(flooded := np.flatnonzero(covered > FLOODED)):
+    if len(flooded := flooded_frames(scanned, survey)):
         notes.append(
-            f"Most of the picture differs from the empty scene {_when(flooded)}, so objects there are not to "
+            f"Most of the picture differs from the empty scene {when(flooded)}, so objects there are not to "
             'be trusted. Choose frames without the change or, if the camera moves, the scene "moving".'
         )
     elif not survey.is_still:
@@ -71,7 +72,7 @@ def of_flow(blobs: Blobs, tracklets: Tracklets, flow: Flow, clip: Clip) -> list[
     if giant.any():
         notes.append(
             f"Something far larger than the objects, such as a hand, is in view "
-            f"{_when(np.unique(blobs.frame[giant]))}. Check the objects there, or choose frames without it."
+            f"{when(np.unique(blobs.frame[giant]))}. Check the objects there, or choose frames without it."
         )
     if frames.sum() / flow.n_paths < min(BRIEF * clip.pace, len(clip.span) / 4):
         notes.append(
@@ -102,5 +103,5 @@ def of_paths(paths: Paths, label_of: np.ndarray) -> list[str]:
     ]
 
 
-def _when(frames: np.ndarray) -> str:
+def when(frames: np.ndarray) -> str:
     return f"at frame {frames[0]}" if len(frames) == 1 else f"in {len(frames):,} frames, first at {frames[0]}"

@@ -20,6 +20,7 @@ from napari_gops.motion.still.drift import AT_REST, Landmarks
 from napari_gops.motion.still.evidence import Checkpoint, Scan
 from napari_gops.motion.still.features import ForegroundTracker, TrackerState
 from napari_gops.motion.still.foreground import find_foreground
+from napari_gops.motion.still.light import MIN_GAIN
 from napari_gops.motion.still.links import link_blobs
 from napari_gops.motion.still.parameters import StillParameters
 from napari_gops.motion.still.run_lengths import Foreground
@@ -32,6 +33,7 @@ from napari_gops.threads import made_ahead
 
 BATCH = 8  # frames that are worked on at once, which spares numpy most of its calls
 LEARNING_RATE = 0.1  # for each batch, so the empty scene follows a slow change within a hundred frames or so
+FLOODED = 0.5  # the share of the picture; objects seldom cover more
 CLEARANCE = np.ones((7, 7), np.uint8)  # round a blob, where the empty scene does not learn
 
 
@@ -89,6 +91,19 @@ def scan(
     return so_far()
 
 
+def flooded_frames(scanned: Scan, survey: Survey) -> np.ndarray:
+    """Those in which most of the picture differs from the empty scene."""
+    covered = np.bincount(scanned.blobs.frame, scanned.blobs.area) / np.prod(survey.view.size)
+    return np.flatnonzero(covered > FLOODED)
+
+
+def bad_frames(scanned: Scan, survey: Survey) -> np.ndarray:
+    """Those that are blank, and those that are flooded unless that is how the clip mostly looks."""
+    blank = survey.span.start + np.flatnonzero(scanned.gains <= MIN_GAIN)
+    flooded = np.setdiff1d(flooded_frames(scanned, survey), blank)
+    return np.union1d(blank, flooded) if 2 * len(flooded) < len(survey.span) - len(blank) else blank
+
+
 def _steadied(
     frames: Frames, span: range, survey: Survey, camera: np.ndarray, parameters: StillParameters
 ) -> Generator[_Steadied, None, None]:
@@ -131,9 +146,9 @@ def _batches(
             covered = found.select(found.frame == len(seen) - 1).mask(scene.shape[:2])
             empty = cv2.erode((~covered).view(np.uint8), CLEARANCE)
             empty = warped(empty, cameras[-1], np.zeros_like(empty), inverse=True)
-            cv2.accumulateWeighted(
-                warped(seen[-1].picture, cameras[-1], expected, inverse=True), scene, LEARNING_RATE, empty
-            )
+            if seen[-1].light.gain > MIN_GAIN:
+                latest = warped(seen[-1].picture, cameras[-1], expected, inverse=True)
+                cv2.accumulateWeighted(latest, scene, LEARNING_RATE, empty)
             ends_window = (first + len(seen) - survey.span.start) % WINDOW == 0
             yield _Batch(first, seen, found, cameras, scene.copy() if ends_window else None)
 

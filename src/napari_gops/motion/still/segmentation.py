@@ -20,7 +20,7 @@ from napari_gops.motion.still.lineage import find_divisions
 from napari_gops.motion.still.looks import Looks, describe
 from napari_gops.motion.still.parameters import StillParameters
 from napari_gops.motion.still.reidentification import Paths
-from napari_gops.motion.still.scan import BATCH, scan
+from napari_gops.motion.still.scan import BATCH, bad_frames, scan
 from napari_gops.motion.still.steadying import steadied
 from napari_gops.motion.still.survey import Survey, survey
 from napari_gops.motion.still.tracklets import Tracklets
@@ -40,7 +40,9 @@ class Found(NamedTuple):
     parents: dict[int, int]
     notes: list[str]
     last_frame: int
-    """That was read."""
+    """Index of the last frame that was read."""
+    bad_frames: np.ndarray
+    """Those that show nothing of the scene, in which no object was looked for."""
 
 
 class Identities(NamedTuple):
@@ -105,8 +107,13 @@ def _found(
     progress: Progress,
 ) -> Found:
     enlargement = np.divide(frames.size, survey.view.size)
+    bad = bad_frames(scanned, survey)
+    scanned = scanned.without_frames(bad)
     detections, labels, parents, said = identify(scanned, survey, n_objects, parameters, progress)
-    detections, said = assembly.at_full_size(detections, enlargement), notes.of_scan(scanned, survey) + said
+    detections, said = (
+        assembly.at_full_size(detections, enlargement),
+        notes.of_scan(scanned, survey, bad) + said,
+    )
     if not len(detections) and n_objects != 0:
         said.append(notes.NOTHING_MOVES)
     tracks, labels = assembly.object_tracks(scanned, labels, enlargement, len(frames))
@@ -114,7 +121,7 @@ def _found(
     tracks = assembly.joined_tracks(background, tracks)
     labels = np.r_[np.full(len(background), BACKGROUND), labels].astype(np.int32)
     labelling = Labelling(labels, _confidence(tracks, labels, detections))
-    return Found(tracks, labelling, detections, parents, said, survey.span[-1])
+    return Found(tracks, labelling, detections, parents, said, survey.span[-1], bad)
 
 
 def identify(
@@ -151,9 +158,8 @@ def identify(
     kept = detections.motion > BACKGROUND
     stepping = (feature_labels > BACKGROUND) & np.isfinite(scanned.features.step[:, 0])
     keys = keys_of(feature_labels[stepping], blobs.frame[scanned.features.blob[stepping]])
-    detections = assembly.placed_on_objects(
-        steadied(detections.select(kept), keys, scanned.features.step[stepping])
-    )
+    steps, mismatches = scanned.features.step[stepping], scanned.features.mismatch[stepping]
+    detections = assembly.placed_on_objects(steadied(detections.select(kept), keys, steps, mismatches))
     return Identities(
         assembly.with_gaps_filled(detections, paths.was_hidden()[kept]).compacted(),
         feature_labels,

@@ -9,10 +9,15 @@ from napari_gops.arrays import offsets_of
 from napari_gops.motion.detections import Detections
 
 SETTLING = 4  # frames, as a Gaussian's σ; over longer times the outline has the last word
+SPOILT = 3  # times the best mismatch on its object; such a feature has been caught by the outline's flicker
+STRAY = 2  # times the median miss, at which a feature's step counts half
+N_FITS = 3
 
 
-def steadied(detections: Detections, keys: np.ndarray, steps: np.ndarray) -> Detections:
-    """`steps` are those of features into the motions and frames that `keys` name.
+def steadied(
+    detections: Detections, keys: np.ndarray, steps: np.ndarray, mismatches: np.ndarray
+) -> Detections:
+    """`steps` and `mismatches` are those of features, into the motions and frames that `keys` name.
 
     Features are exact from one frame to the next but drift, and a centroid is the reverse. Where features
     give the smoother path, an object takes their steps and the slow part of its centroid's.
@@ -21,7 +26,7 @@ def steadied(detections: Detections, keys: np.ndarray, steps: np.ndarray) -> Det
         return detections
     order = np.argsort(detections.keys())
     own_keys, position = detections.keys()[order], detections.position.astype(float)
-    step = _medians(own_keys.searchsorted(keys), steps, len(order))
+    step = _common_steps(own_keys.searchsorted(keys), steps, mismatches, len(order))
     followed = np.r_[False, np.diff(own_keys) == 1] & np.isfinite(step[:, 0])
     starts = np.flatnonzero(~followed)
     for start, stop in zip(starts, np.r_[starts[1:], len(order)], strict=True):
@@ -33,19 +38,33 @@ def steadied(detections: Detections, keys: np.ndarray, steps: np.ndarray) -> Det
     return replace(detections, position=position.astype(np.float32))
 
 
+def _common_steps(rows: np.ndarray, steps: np.ndarray, mismatches: np.ndarray, count: int) -> np.ndarray:
+    """(count, 2) The mean of each row's steps, with Cauchy weights. NaN where there are none."""
+    best = np.full(count, np.inf, mismatches.dtype)
+    np.minimum.at(best, rows, mismatches)
+    is_clean = mismatches <= SPOILT * best[rows]
+    rows = rows[is_clean]
+    steps = steps[is_clean]
+    common = np.column_stack([_medians(rows, axis, count) for axis in steps.T])
+    for _ in range(N_FITS):
+        squares = np.square(steps - common[rows]).sum(1)
+        weights = 1 / (1 + squares / (STRAY**2 * _medians(rows, squares, count)[rows] + 1e-6))
+        totals = np.bincount(rows, weights, count)
+        totals[totals == 0] = np.nan
+        common = np.column_stack([np.bincount(rows, weights * axis, count) / totals for axis in steps.T])
+    return common
+
+
 def _medians(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """(count, 2) Of the values that belong to each row, axis by axis. NaN where there are none."""
-    medians, offsets = (
-        np.full((count, values.shape[1]), np.nan),
-        offsets_of(np.bincount(rows, minlength=count)),
-    )
+    """(count,) Of the values that belong to each row. NaN where there are none."""
+    medians = np.full(count, np.nan)
+    offsets = offsets_of(np.bincount(rows, minlength=count))
     (some,) = np.diff(offsets).nonzero()
     middles = offsets[some] + offsets[some + 1]
     stride = 2 * float(np.abs(values).max(initial=0)) + 1  # one plain sort then orders by row and by value
-    for axis, column in enumerate(values.T):
-        column = np.sort(rows * stride + column)
-        medians[some, axis] = (column[(middles - 1) // 2] + column[middles // 2]) / 2 - some * stride
-    return medians
+    ordered = np.sort(rows * stride + values)
+    medians[some] = (ordered[(middles - 1) // 2] + ordered[middles // 2]) / 2 - some * stride
+    return np.maximum(medians, values.min(initial=0))  # the subtraction may round below the least
 
 
 def _roughness(path: np.ndarray) -> float:

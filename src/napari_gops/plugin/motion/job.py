@@ -13,7 +13,7 @@ from napari_gops.progress import Progress
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
-FROM_THE_SOURCE = ("video_path", "frames", "times", "spacing", "unit")
+FROM_THE_SOURCE = ("video_path", "video_mark", "frames", "times", "beats", "spacing", "unit")
 
 
 def segment_source(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from napari_gops.io.colours import label_hex
+from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS
 from napari_gops.progress import Progress
 
 if TYPE_CHECKING:
@@ -94,9 +95,12 @@ class Measured:
                 else ("left" if down > 0 else "right")
             )
             parts.append(f"{name}: {forward} forward ({way}), {backward} backward.")
-        if calibration.spacing is None:
-            parts.append(f"In {calibration.unit} on the ground.")
-        elif calibration.unit != "pixel":
+        if (residuals := calibration.ground_residuals) is not None:
+            fit = f"Its {len(residuals)} points fit within {residuals.max():.2g} {calibration.unit}."
+            if len(residuals) == MIN_GROUND_POINTS:
+                fit = "Four points leave no residual: a fifth would check them."
+            parts.append(f"In {calibration.unit} on the ground. {fit}")
+        elif calibration.spacing is not None and calibration.unit != "pixel":
             parts.append(f"1 pixel = {calibration.spacing[1]:.3g} {calibration.unit}.")
         else:
             parts.append("In pixels.")

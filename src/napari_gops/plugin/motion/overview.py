@@ -67,4 +67,4 @@ class Overview:
 
 
 def _makings(result: "MotionResult") -> tuple[object, ...]:
-    return result.trajectories, result.labels, result.detections, result.parents
+    return result.trajectories, result.labels, result.detections, result.divisions

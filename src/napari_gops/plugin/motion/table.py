@@ -22,7 +22,13 @@ if TYPE_CHECKING:
 
 ROW_HEIGHT, VISIBLE_ROWS, NAME_WIDTH, PADDING = 21, 4, 108, 16
 FIRST = ("name", "distance", "mean_speed")
-NOT_SHOWN = ("motion", "length_unit", "time_unit", "drift_removed_by")  # the same in every row
+NOT_SHOWN = (
+    "motion",
+    "length_unit",
+    "time_unit",
+    "drift_removed_by",
+    "ground_residual",
+)  # the same in every row
 Role = Qt.ItemDataRole
 
 

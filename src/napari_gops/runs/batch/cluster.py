@@ -8,7 +8,8 @@ from typing import Any
 
 from napari_gops.installing import advice_for_workers, extra_command
 from napari_gops.progress import Progress
-from napari_gops.runs.batch.tasks import Outcome, Task, attempt
+from napari_gops.runs.batch.plan import Task
+from napari_gops.runs.batch.tasks import Outcome, attempt
 from napari_gops.runs.batch.workers import HEARTBEAT, StoppedBy, lost
 from napari_gops.version import __version__
 
@@ -72,7 +73,7 @@ def _workers(client: Any) -> set[str]:
 
 
 def _as_seen_from_here(outcome: Outcome) -> Outcome:
-    if outcome.status == "done" and not all(path.exists() for path in outcome.task.outputs.values()):
+    if outcome.status == "done" and not all(path.exists() for path in outcome.made):
         fault = (
             "The worker wrote its results where this machine cannot see them. Give a shared output folder."
         )

@@ -130,7 +130,7 @@ def _is_same_work(one: Run, other: Run) -> bool:
         return [run.labels, run.corrected, tracks.offsets, tracks.frames, tracks.points, *columns]
 
     return (
-        (dict(one.names), dict(one.parents)) == (dict(other.names), dict(other.parents))
+        (dict(one.names), one.divisions) == (dict(other.names), other.divisions)
         and np.array_equal(one.labels, other.labels)
         and all(map(partial(np.array_equal, equal_nan=True), arrays(one), arrays(other)))
     )

@@ -115,7 +115,7 @@ def _segmented(task: Task, plan: Plan, progress: Progress, journal: Journal) -> 
         tracks = read_tracks(task.source, progress)
         return segment_trajectories(tracks, settings=plan.settings, progress=progress)
     clip = as_frames(open_video(task.source, **task.choice._asdict()))
-    return segment_clip(clip, plan.settings, None, None, progress, journal)
+    return segment_clip(clip, plan.settings, None, progress, journal)
 
 
 def _reopened(task: Task, plan: Plan, path: Path) -> MotionResult:

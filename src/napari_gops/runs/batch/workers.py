@@ -14,7 +14,8 @@ import cv2
 
 from napari_gops.io.errors import explain
 from napari_gops.progress import Cancelled, Progress
-from napari_gops.runs.batch.tasks import Outcome, Task, attempt
+from napari_gops.runs.batch.plan import Task
+from napari_gops.runs.batch.tasks import Outcome, attempt
 from napari_gops.threads import keep_to_cores, usable_cores
 
 HEARTBEAT = 0.25  # seconds between reports of progress

@@ -1,0 +1,63 @@
+"""Frames that show nothing of the scene add nothing to a summary."""
+
+import numpy as np
+import pytest
+from arenas import SIZE, render, walk
+from scenes import QUICK, Thing, film, steady
+
+import napari_gops as gops
+from napari_gops.io.clips.frames import Clip
+
+PATH = walk((0, 20, 80), (79, 178, 80))
+FLOORS = {
+    "plain": np.full(SIZE[::-1], 190.0),
+    "marked": 170 + 50 * np.random.default_rng(0).random(SIZE[::-1]),
+}
+
+
+def recording(floor="marked"):
+    cover = render([PATH])
+    noise = np.random.default_rng(1).normal(0, 1, cover.shape)
+    return (FLOORS[floor] * (1 - cover) + 40 * cover + noise).astype(np.uint8)
+
+
+def summary_of(result):
+    return result.summary(zones={"far": [(120, 0), (199, 0), (199, 159), (120, 159)]}).iloc[0]
+
+
+@pytest.mark.parametrize(("floor", "grey"), [("plain", 0), ("marked", 0), ("marked", 16), ("marked", 255)])
+def test_a_blank_opening_is_as_if_it_were_not_segmented(floor, grey, tmp_path):
+    frames = recording(floor)
+    frames[:10] = grey
+    gops.segment_video(frames).save(tmp_path / "a.gops")
+    result = gops.load(tmp_path / "a.gops").with_video(frames)
+    row = summary_of(result)
+    assert result.motions == [1, 2] and "10 frames, first at 0" in result.notes[0]
+    assert (row.first_frame, row.duration) == (10, 70)
+    assert row[["distance", "max_speed", "latency_far"]].tolist() == pytest.approx([138, 2, 40.5], rel=0.05)
+    assert row.mean_area == pytest.approx(
+        summary_of(gops.segment_video(recording(floor))).mean_area, rel=0.02
+    )
+    assert not result.masks[5].any()
+
+
+@pytest.mark.parametrize("fault", ["covered", "damaged"])
+def test_an_object_goes_on_across_bad_frames(fault, monkeypatch):
+    frames = recording()
+    if fault == "covered":
+        frames[30:34, :, :150] = 30
+    else:
+        frames[30:34] = frames[29]
+        monkeypatch.setattr(Clip, "damaged_frames", (30, 31, 32, 33))
+    result = gops.segment_video(frames)
+    row = summary_of(result)
+    assert result.motions == [1, 2]
+    assert (row.duration, row.missing_frames, row.inferred_frames, row.rest_time) == (76, 4, 0, 0)
+    assert row[["distance", "max_speed"]].tolist() == pytest.approx([158, 2], rel=0.05)
+
+
+def test_bins_count_from_the_end_of_a_black_opening_under_a_moving_camera():
+    frames = film([Thing(2, (60, 50), steady(40, 60, 3))], pan=(-2, 0))[0]
+    frames[:5] = 0
+    bins = gops.segment_video(frames, settings=QUICK).summary(10)
+    assert bins[["bin_start", "duration"]].to_numpy().tolist() == [[5, 10], [15, 10], [25, 5]]

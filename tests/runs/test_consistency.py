@@ -1,0 +1,184 @@
+"""Whatever is corrected, and in whatever order, the tables, the masks and the lineage agree."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pytest
+from arenas import SIZE, known_result, render, walk
+from scenes import QUICK, Thing, film, steady
+
+import napari_gops as gops
+
+N_FRAMES = 24
+MOTHER, DAUGHTER, SISTER, BYSTANDER, WANDERER = 2, 3, 4, 5, 6
+SET_UP = {"zones": {"left": [(0, 0), (90, 0), (90, 159), (0, 159)]}, "lines": {"gate": [(70, 0), (70, 159)]}}
+SUMS = "distance", "raw_distance", "rest_time", "duration", "inferred_frames", "missing_frames"
+SUMS += "time_in_left", "entries_left", "forward_gate", "backward_gate"
+IN_BINS = dict.fromkeys(SUMS, "sum") | dict.fromkeys(("max_speed", "last_frame"), "max")
+IN_BINS |= dict.fromkeys(("latency_left", "first_frame"), "min")
+
+
+def lasting(path):
+    return np.r_[path, np.full((N_FRAMES - len(path), 2), np.nan)]
+
+
+@pytest.fixture(scope="module")
+def cells():
+    """One divides at frame 12, and one is lost for a while."""
+    paths = [
+        walk((0, 30, 50), (11, 85, 50)),
+        walk((12, 90, 40), (23, 145, 29)),
+        walk((12, 90, 60), (23, 145, 71)),
+        walk((0, 30, 100), (23, 145, 100)),
+        walk((0, 168, 135), (23, 30, 135)),
+    ]
+    paths = np.array([lasting(path) for path in paths])
+    paths[4, 6:11] = np.nan
+    video = (200 - 150 * render(paths)).astype(np.uint8)
+    hidden = {(BYSTANDER, 15): {"inferred": True}}
+    result = known_result(paths, video, parents={DAUGHTER: MOTHER, SISTER: MOTHER}, changes=hidden)
+    return result.with_analysis(**SET_UP)
+
+
+@pytest.fixture(scope="module")
+def cards():
+    """Under a moving camera, so that the masks come from the tracks."""
+    things = [Thing(2, (50, 40), steady(20, 20, 3)), Thing(3, (50, 40), steady(240, 110, -4))]
+    result = gops.segment_video(film(things, N_FRAMES, pan=(-1, 0))[0], settings=QUICK)
+    return result.with_analysis(**SET_UP)
+
+
+def correct_at_random(result, rng):
+    objects = result.motions[1:]
+    motion, other = rng.choice(objects, 2).tolist()
+    frame = int(rng.integers(N_FRAMES))
+    own = result.masks[frame] == motion
+    y, x = np.indices(own.shape)
+    places = result.objects.position[result.objects.frame == frame]
+    stroke = np.hypot(*(np.subtract((x, y), places[rng.integers(len(places))][:, None, None]) - 4)) < 9
+    corrections = [
+        lambda: result.swap(motion, other, frame),
+        lambda: result.cut(motion, frame)[0],
+        lambda: result.merge(motion, other, frame=frame),
+        lambda: result.merge(motion, other),
+        lambda: result.remove(motion, max(frame, N_FRAMES // 2)),
+        lambda: result.with_mask(frame, motion, own | stroke, nearby=bool(rng.random() < 0.3)),
+        lambda: result.with_mask(frame, motion, own & False, nearby=bool(rng.random() < 0.3)),
+        lambda: result.with_mask(frame, max(objects) + 1, stroke, nearby=False),
+        lambda: result.follow(frame, mask=stroke)[0],
+        lambda: result.assign((result.labels == motion) & (rng.random(len(result.labels)) < 0.6), other),
+        lambda: result.split(motion),
+    ]
+    with suppress(ValueError):  # a refusal changes nothing
+        return corrections[rng.integers(len(corrections))]()
+    return result
+
+
+def assert_consistent(result, folder):
+    rows, summary = result.to_dataframe(intensity="off"), result.summary(intensity="off").set_index("motion")
+    assert summary.index.tolist() == [motion for motion in result.motions if motion > 1]
+    assert (summary["duration"] > summary["inferred_frames"]).all()
+
+    masks = np.asarray(result.masks)
+    seen = rows[~rows["inferred"]]
+    on_masks = {(label, frame) for frame, mask in enumerate(masks) for label in np.unique(mask[mask > 0])}
+    assert on_masks <= set(zip(seen["motion"], seen["frame"], strict=True))
+    for row in seen.dropna(subset="area").itertuples():
+        pixels = np.argwhere(masks[row.frame] == row.motion)[:, ::-1]
+        assert row.area == pytest.approx(len(pixels))
+        off_centre = np.linalg.norm(pixels.mean(0) - (row.x, row.y))
+        # The centre of a bent outline is the pixel nearest to its centroid.
+        assert off_centre <= np.linalg.norm(pixels - pixels.mean(0), axis=1).min() + 1
+
+    bins = result.summary(5, intensity="off").groupby("motion").agg(IN_BINS)
+    pd.testing.assert_frame_equal(bins, summary[list(IN_BINS)], check_dtype=False, check_index_type=False)
+
+    assert summary["parent"].dropna().to_dict() == result.parents
+    for child, parent in result.parents.items():
+        assert summary["last_frame"][parent] < summary["first_frame"][child]
+    result.save(folder / "a.gops")
+    assert gops.load(folder / "a.gops").parents == result.parents
+
+
+@pytest.mark.parametrize(
+    ("scene", "seed"), [*(("cells", s) for s in range(12)), *(("cards", s) for s in range(3))]
+)
+def test_any_corrections_leave_a_consistent_result(request, scene, seed, tmp_path):
+    result, rng = request.getfixturevalue(scene), np.random.default_rng(seed)
+    for _ in range(8):
+        if result.n_motions > 1:
+            result = correct_at_random(result, rng)
+            assert_consistent(result, tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_swaps_and_cuts_that_are_taken_back_restore_the_lineage(cells, seed):
+    rng, result, swaps = np.random.default_rng(seed), cells, []
+    for _ in range(4):
+        swap = *rng.choice(cells.motions[1:], 2, replace=False).tolist(), int(rng.integers(1, N_FRAMES))
+        with suppress(ValueError):
+            if (swapped := result.swap(*swap)).motions == cells.motions:
+                result = swapped
+                swaps.append(swap)
+        with suppress(ValueError):
+            cut, new = result.cut(swap[0], swap[2])
+            result = cut.merge(new, swap[0])
+    for swap in reversed(swaps):
+        result = result.swap(*swap)
+    assert result.parents == cells.parents
+
+
+def test_lineage_follows_whoever_divides(cells):
+    assert cells.swap(MOTHER, BYSTANDER, 5).parents == {DAUGHTER: BYSTANDER, SISTER: BYSTANDER}
+    assert cells.swap(DAUGHTER, BYSTANDER, 18).parents == cells.parents
+    assert cells.swap(DAUGHTER, BYSTANDER).parents == {BYSTANDER: MOTHER, SISTER: MOTHER}
+    cut, later = cells.cut(MOTHER, 5)
+    assert cut.parents == {DAUGHTER: later, SISTER: later}
+    assert cut.remove(later).parents == {}
+    assert cells.cut(DAUGHTER, 18)[0].parents == cells.parents
+    assert cells.assign(cells.labels == MOTHER).parents == {DAUGHTER: 7, SISTER: 7}
+    joined = cells.merge(DAUGHTER, MOTHER)
+    assert joined.parents == {}
+    parted, daughter = joined.cut(MOTHER, 12)
+    assert parted.parents == {daughter: MOTHER, SISTER: MOTHER}
+
+
+def test_painting_beside_a_division_keeps_it(cells):
+    larger = render([[(85, 50)]], radius=10)[0] > 0.5
+    assert cells.with_mask(11, MOTHER, larger).parents == cells.parents
+    assert cells.with_mask(11, MOTHER, np.zeros(SIZE[::-1]), nearby=False).parents == cells.parents
+
+
+def test_merged_pieces_have_one_centre_and_one_area(cells):
+    merged = cells.merge(SISTER, DAUGHTER).to_dataframe().query("motion == @DAUGHTER")
+    assert merged[["x", "y"]].to_numpy() == pytest.approx(walk((12, 90, 50), (23, 145, 50))[12:], abs=0.1)
+    assert merged["area"].to_numpy() == pytest.approx(2 * (cells.masks[20] == SISTER).sum())
+
+
+def test_a_merge_keeps_the_pixels_of_an_object_that_has_only_tracks(cards):
+    painted = cards.with_mask(10, 2, cards.masks[10] == 2)
+    assert np.array_equal(painted.merge(3, 2).masks[10] > 0, cards.masks[10] > 0)
+
+
+def test_a_painted_frame_among_tracked_ones_adds_no_distance(cards):
+    mask = cards.masks[10] == 2
+    mask[:, np.nonzero(mask)[1].min() + 20 :] = False
+    before, after = (
+        r.summary(smoothing=0)["distance"] for r in (cards, cards.with_mask(10, 2, mask, nearby=False))
+    )
+    assert after.tolist() == pytest.approx(before.tolist(), rel=0.01)
+
+
+def test_an_object_that_is_followed_under_a_painted_one_is_hidden_there(cells):
+    cover = render([[cells.objects.position[cells.objects.rows_of(BYSTANDER)][5]]], radius=14)[0] > 0
+    result = cells.remove(BYSTANDER).with_mask(5, WANDERER, cover, nearby=False)
+    result, followed = result.follow(2, mask=cells.masks[2] == BYSTANDER)
+    assert result.to_dataframe().query(f"motion == {followed} and inferred")["frame"].tolist() == [5]
+    assert np.array_equal(result.masks[5] == WANDERER, cover)
+
+
+def test_a_cut_that_would_leave_nothing_is_refused(cells):
+    erased = cells.with_mask(23, BYSTANDER, np.zeros(SIZE[::-1]), nearby=False)
+    with pytest.raises(ValueError, match="not seen from frame 23"):
+        erased.cut(BYSTANDER, 23)
