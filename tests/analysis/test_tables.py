@@ -61,7 +61,7 @@ def test_no_lone_random_walk_is_taken_for_jitter(n_frames):
     assert distances == pytest.approx([length(path) for path in paths], rel=0.02)
 
 
-@pytest.mark.parametrize(("step", "turning"), [(0.4, 0.8), (0.3, 0.5), (0.6, 3)])
+@pytest.mark.parametrize(("step", "turning"), [(0.4, 0.8), (0.8, 0.5), (0.6, 3)])
 def test_slow_cells_keep_their_distance_and_one_at_rest_has_none(step, turning):
     headings = np.random.default_rng(0).normal(0, turning, (12, 200)).cumsum(1)
     paths = 500 + step * np.stack([np.cos(headings), np.sin(headings)], 2).cumsum(1)

@@ -45,7 +45,7 @@ def test_a_blank_opening_is_as_if_it_were_not_segmented(floor, grey, tmp_path):
 def test_an_object_goes_on_across_bad_frames(fault, monkeypatch):
     frames = recording()
     if fault == "covered":
-        frames[30:34, :, :150] = 30
+        frames[30:34, :, :150] = np.random.default_rng(2).integers(0, 255, (16, 15)).repeat(10, 0).repeat(10, 1)
     else:
         frames[30:34] = frames[29]
         monkeypatch.setattr(Clip, "damaged_frames", (30, 31, 32, 33))

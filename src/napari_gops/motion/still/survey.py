@@ -14,7 +14,7 @@ from napari_gops.motion.still.blobs import Blobs, measure_blobs
 from napari_gops.motion.still.drift import AT_REST, DriftParameters, Landmarks, largest_shift
 from napari_gops.motion.still.empty_scene import TEXTURE, EmptyScene, EmptySceneParameters, fit_empty_scene
 from napari_gops.motion.still.foreground import BlobParameters, find_foreground
-from napari_gops.motion.still.light import fit_light
+from napari_gops.motion.still.light import blank_pictures, fit_light
 from napari_gops.motion.still.run_lengths import Foreground
 from napari_gops.motion.still.sizes import Sizes
 from napari_gops.motion.still.spots import FAINT_SPOT, falls_apart, for_spots
@@ -108,8 +108,10 @@ def survey(
 
     def look(view: View) -> Survey:
         progress.check()
-        allowed = None if region is None else [allowed_at(region, index, view.size) for index in indices]
-        return _look(on_all_cores(view.of, samples), span, view, allowed, parameters)
+        pictures = on_all_cores(view.of, samples)
+        shown = np.flatnonzero(~blank_pictures(pictures)).tolist()
+        allowed = None if region is None else [allowed_at(region, indices[row], view.size) for row in shown]
+        return _look([pictures[row] for row in shown], span, view, allowed, parameters)
 
     def so_far() -> Survey | None:
         first = look(View(size, _has_colour(samples)))
