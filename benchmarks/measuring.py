@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scoring import header, row
 
@@ -29,6 +30,8 @@ LINES = [
     [(0, 1), (1, 0)],
 ]
 MATCH_SECONDS = 1
+CELL_SPEEDS = 1.2, 0.5, 0.3  # pixels a frame
+FOLLOWED = 6  # pixels; a cell that is never farther from its true place was followed rightly
 
 
 def rendered(data: Path) -> None:
@@ -61,6 +64,43 @@ def rendered(data: Path) -> None:
         )
 
 
+def slow_cells(data: Path) -> None:
+    """The distances of rendered cells that touch, on eight seeds for each speed."""
+    header("Speed", "Cells followed", "Median error, %", "Within 10%", "Worst, %", "Unsmoothed, worst")
+    for speed in CELL_SPEEDS:
+        errors = []
+        for seed in range(10, 18):
+            clip = synthetic.cells(12, 120, speed=speed, n_divisions=0, seed=seed)
+            result = gops.segment_video(clip).with_analysis(intensity="off")
+            summary = result.summary().set_index("motion")
+            for motion, rows in result.to_dataframe().groupby("motion"):
+                paths = clip.poses.centre[rows["frame"]].swapaxes(0, 1)
+                misses = np.linalg.norm(paths - rows[["x", "y"]].to_numpy(), axis=2).max(1)
+                if len(rows) == len(clip) and misses.min() < FOLLOWED:
+                    true = np.linalg.norm(np.diff(paths[misses.argmin()], axis=0), axis=1).sum()
+                    errors.append(100 * (summary.loc[motion, ["distance", "raw_distance"]] / true - 1))
+        own, raw = np.array(errors, float).T
+        within = int((np.abs(own) <= 10).sum())
+        row(speed, len(own), np.median(own), within, own[np.abs(own).argmax()], raw[np.abs(raw).argmax()])
+
+
+def random_walks(data: Path) -> None:
+    """How often a lone random walk loses distance, and how often jitter round one place gains any."""
+    header("Frames", "Walks over 2% short, of 2,000", "Rests with a distance, of 2,000")
+    rng = np.random.default_rng(0)
+    for n_frames in (15, 30, 100):
+        steps = rng.normal(size=(2000, n_frames, 2))
+        walks, rests = (pd.concat(map(_summary_of, paths)) for paths in (steps.cumsum(1), steps))
+        n_short = (walks["distance"] < 0.98 * walks["raw_distance"]).sum()
+        row(n_frames, int(n_short), int((rests["distance"] > 0).sum()))
+
+
+def _summary_of(path: np.ndarray) -> pd.DataFrame:
+    """Of one object that has a track and no outline, which leaves only the path to judge by."""
+    tracks = gops.Trajectories.from_array(path[None])
+    return gops.segment_trajectories(tracks, 1).assign([0]).summary()
+
+
 def street_count(data: Path) -> None:
     """Crossings of ten lines in PETS 2009 S2L1, against those of the true boxes' centres."""
     path = data / "street" / "pets09_s2l1.mp4"
@@ -90,4 +130,4 @@ def _f1(true: int, found: int, matched: int) -> float:
     return 2 * matched / max(true + found, 1)
 
 
-PARTS = [rendered, street_count]
+PARTS = [rendered, slow_cells, random_walks, street_count]
