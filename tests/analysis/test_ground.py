@@ -39,6 +39,11 @@ def test_the_residual_says_how_well_the_points_agree():
         (seen(KERB), KERB, "points 1, 2, 3 and 4 lie on one line"),
         (seen(KERB, 1.5), KERB + np.random.default_rng(0).normal(0, 0.03, (5, 2)), "one line"),
         (seen(KERB[[0, 1, 2, 4, 4]]), KERB[[0, 1, 2, 4, 4]], "points 1, 2 and 3 lie on one line"),
+        (
+            [(10, 130), (85, 135), (160, 130), (60, 30)],
+            [(0.1, 1.3), (0.85, 1.32), (1.6, 1.3), (0.6, 0.3)],
+            "points 1, 2 and 3 lie on one line, or nearly",
+        ),
         (seen(GRID[:6]), GRID[[0, 4, 2, 3, 1, 5]], "exchange those of 2 and 5"),
         *((seen(GRID, 1), mistyped(GRID, index), f"Point {index + 1},") for index in range(len(GRID))),
         (seen(GRID[[0, 2, 3, 5, 6]]), mistyped(GRID[[0, 2, 3, 5, 6]], 4), "Point 5 is the worst"),
@@ -47,6 +52,13 @@ def test_the_residual_says_how_well_the_points_agree():
 def test_points_that_fix_no_plane_or_disagree_are_refused(picture, true, message):
     with pytest.raises(ValueError, match=message):
         RESULT.calibrated(ground=(picture, true))
+
+
+def test_a_long_road_is_no_line():
+    road = np.array([(0, 0), (6, 0), (6, 150), (0, 150)], float)
+    assert RESULT.calibrated(ground=(seen(road), road)).calibration.places(seen(GRID)) == pytest.approx(
+        GRID, abs=1e-3
+    )
 
 
 def test_a_run_that_was_saved_with_such_points_opens_and_can_be_mended(tmp_path):

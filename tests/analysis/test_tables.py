@@ -132,6 +132,12 @@ def test_the_rests_between_dashes_add_nothing():
     assert summary["raw_distance"].to_numpy() == pytest.approx([2 * length(p) for p in noisy], rel=1e-4)
 
 
+def test_the_bins_of_a_rest_hold_no_distance():
+    path = walk((0, 30, 40), (45, 180, 40), (355, 180, 40), (399, 60, 120))
+    bins = known_result(jittered([path, path[np.minimum(np.arange(400), 45)]], 0.3)).summary(50)
+    assert bins["distance"].tolist() == pytest.approx([150, *[0] * 6, 144.2, 150, *[0] * 7], rel=0.02)
+
+
 def test_a_large_cell_that_crawls_keeps_its_small_turns():
     headings = np.random.default_rng(0).normal(0, 0.8, (5, 200)).cumsum(1)
     paths = 500 + np.stack([np.cos(headings), np.sin(headings)], 2).cumsum(1)
@@ -278,3 +284,15 @@ def test_the_set_up_is_saved_with_the_run(tmp_path):
 def test_bad_input_is_explained(call, message):
     with pytest.raises(ValueError, match=message):
         call(known_result([walk((0, 20, 20), (4, 29, 20))], np.zeros((5, 160, 200), np.uint8)))
+
+
+@pytest.mark.parametrize("step", [1.5, 2, 2.5, 3])
+def test_an_outline_that_flickers_gives_a_steady_body_no_spurts(step):
+    rng = np.random.default_rng(0)
+    floor, coat = (gaussian_filter(rng.normal(size=(160, 200)), 1.5) * 130 + grey for grey in (160, 70))
+    path = walk((0, 30, 80), (45, 30 + 45 * step, 80))
+    cover = render([path], radius=16)
+    coats = np.array([shift(coat, (0, x), order=1, mode="wrap") for x in path[:, 0]])
+    result = gops.segment_video((floor * (1 - cover) + coats * cover).clip(0, 255).astype(np.uint8))
+    assert result.measure().of(2)["speed"] == pytest.approx(step, rel=0.1)
+    assert result.summary()["max_speed"].tolist() == pytest.approx([step], rel=0.1)

@@ -31,6 +31,7 @@ def mend(**changes):
         "segment videos/b.mp4 --settings s.json -e summary -o out",
         "segment videos/b.mp4 -e summary -o out",
         "segment out/b.gops -e summary -o out",
+        "segment out/b.gops --settings s.json -e summary -o out",
     ],
 )
 def test_a_moved_zone_and_a_scale_hold_on_every_rerun(command, rerun):
@@ -44,6 +45,25 @@ def test_a_moved_zone_and_a_scale_hold_on_every_rerun(command, rerun):
         assert by_file("distance") == pytest.approx({"a.mp4": 160, "b.mp4": 16}, abs=1)
     assert round(pd.read_csv("out/b.summary.csv")["time_in_start"].sum()) == 12
     assert RUN.read_bytes() == saved
+
+
+def test_a_mended_run_follows_its_clip_to_a_new_name(command):
+    write_set_up(zones={"start": strip(5)})
+    command(BATCH)
+    mend(zones={"start": strip(12)})
+    Path("videos/b.mp4").rename("videos/mouse7.mp4")
+    for _ in range(2):
+        command(BATCH)
+        assert by_file("time_in_start") == {"a.mp4": 5, "mouse7.mp4": 12}
+
+
+def test_a_new_zone_overrides_that_of_a_mended_run_which_is_named_as_the_input(command):
+    write_set_up(zones={"start": strip(5)})
+    command(BATCH)
+    mend(zones={"start": strip(12)})
+    write_set_up(zones={"start": strip(8)})
+    command("segment out/b.gops --settings s.json -e summary -o out")
+    assert by_file("time_in_start") == {"a.mp4": 5, "b.mp4": 8}
 
 
 def test_what_was_not_touched_follows_the_batch(command):

@@ -45,7 +45,9 @@ def test_a_blank_opening_is_as_if_it_were_not_segmented(floor, grey, tmp_path):
 def test_an_object_goes_on_across_bad_frames(fault, monkeypatch):
     frames = recording()
     if fault == "covered":
-        frames[30:34, :, :150] = np.random.default_rng(2).integers(0, 255, (16, 15)).repeat(10, 0).repeat(10, 1)
+        frames[30:34, :, :150] = (
+            np.random.default_rng(2).integers(0, 255, (16, 15)).repeat(10, 0).repeat(10, 1)
+        )
     else:
         frames[30:34] = frames[29]
         monkeypatch.setattr(Clip, "damaged_frames", (30, 31, 32, 33))
@@ -54,6 +56,26 @@ def test_an_object_goes_on_across_bad_frames(fault, monkeypatch):
     assert result.motions == [1, 2]
     assert (row.duration, row.missing_frames, row.inferred_frames, row.rest_time) == (76, 4, 0, 0)
     assert row[["distance", "max_speed"]].tolist() == pytest.approx([158, 2], rel=0.05)
+
+
+@pytest.mark.parametrize("opening", ["noisy", "titled"])
+def test_an_opening_that_is_not_plain_black_does_not_change_the_method(opening):
+    frames = recording()
+    frames[:10] = np.random.default_rng(2).normal(8, 3 * (opening == "noisy"), frames[:10].shape).clip(0)
+    frames[:10, 70:90, 40:160:4] += np.uint8(200 * (opening == "titled"))
+    result = gops.segment_video(frames)
+    assert result.has_empty_scene and result.bad_frames == tuple(range(10))
+    assert summary_of(result).distance == pytest.approx(138, rel=0.02)
+
+
+@pytest.mark.parametrize("grey", [0, 255])
+def test_a_body_is_followed_across_a_flash_under_a_moving_camera(grey):
+    frames = film([Thing(2, (60, 50), steady(40, 60, 3))], pan=(-2, 0))[0]
+    frames[14:16] = grey
+    result = gops.segment_video(frames, settings=QUICK)
+    summary = result.summary()
+    assert result.bad_frames == (14, 15) and summary["missing_frames"].tolist() == [2]
+    assert summary.loc[0, ["distance", "max_speed"]].tolist() == pytest.approx([87, 3], rel=0.1)
 
 
 def test_bins_count_from_the_end_of_a_black_opening_under_a_moving_camera():

@@ -150,6 +150,14 @@ def test_painting_beside_a_division_keeps_it(cells):
     assert cells.with_mask(11, MOTHER, np.zeros(SIZE[::-1]), nearby=False).parents == cells.parents
 
 
+@pytest.mark.parametrize(("cell", "frame"), [(MOTHER, 8), (DAUGHTER, 20)])
+def test_following_a_cell_stops_at_its_division(cells, cell, frame):
+    result, followed = cells.follow(frame, mask=cells.masks[frame] == cell)
+    assert (followed, result.parents) == (cell, cells.parents)
+    ends = ["first_frame", "last_frame"]
+    assert result.summary()[ends].equals(cells.summary()[ends])
+
+
 def test_merged_pieces_have_one_centre_and_one_area(cells):
     merged = cells.merge(SISTER, DAUGHTER).to_dataframe().query("motion == @DAUGHTER")
     assert merged[["x", "y"]].to_numpy() == pytest.approx(walk((12, 90, 50), (23, 145, 50))[12:], abs=0.1)

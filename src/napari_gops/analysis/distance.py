@@ -9,7 +9,7 @@ REST_SHARE = 0.1  # of the speed at which an object covers half of its distance
 
 
 def leg_lengths(
-    shift: np.ndarray, elapsed: np.ndarray, stops: np.ndarray, rest_speed: float | None
+    shift: np.ndarray, elapsed: np.ndarray, stops: np.ndarray, rest_speed: float | None, rules: JitterRules
 ) -> tuple[np.ndarray, float]:
     """The step lengths and rest speed of an object that goes straight from each of `stops` to the next."""
     if len(stops) < 2:
@@ -17,14 +17,22 @@ def leg_lengths(
     legs = stops[:-1]
     leg_of = np.repeat(np.arange(len(legs)), np.diff(stops))
     lengths = np.linalg.norm(np.add.reduceat(shift[:-1], legs), axis=1)
+    speeds = lengths / np.add.reduceat(elapsed[:-1], legs)
     if rest_speed is None:
-        speeds = lengths / np.add.reduceat(elapsed[:-1], legs)
         order = np.argsort(speeds)
         rest_speed = REST_SHARE * speeds[order[np.searchsorted(lengths[order].cumsum(), lengths.sum() / 2)]]
     # A leg may hold a rest, so its length goes to the steps that are faster than rest, if there are any.
     sizes = np.linalg.norm(shift[:-1], axis=1)
     shares = np.maximum(sizes - rest_speed * elapsed[:-1], 0)
-    shares = np.where((np.add.reduceat(shares, legs) > 0)[leg_of], shares, elapsed[:-1])
+    # In a leg that is mostly a rest, those lie at its ends, where the object stops and starts.
+    rows = np.arange(len(leg_of))
+    is_inner = np.minimum(rows - legs[leg_of], stops[1:][leg_of] - 1 - rows) >= rules.pause
+    is_inner |= (leg_of == len(legs) - 1) & (rows - legs[-1] >= rules.pause)  # the last leads to no move
+    shares[is_inner & (speeds <= rest_speed)[leg_of]] = 0
+    has_moves = np.add.reduceat(shares, legs) > 0
+    if stops[-1] - legs[-1] > rules.pause and speeds[-1] <= rest_speed and not has_moves[-1]:
+        lengths[-1] = 0
+    shares = np.where(has_moves[leg_of], shares, elapsed[:-1])
     return np.r_[shares * (lengths / np.add.reduceat(shares, legs))[leg_of], 0], rest_speed
 
 
@@ -50,7 +58,8 @@ def small_turns(
     """
     cut = (raw - kept) * moving
     if cut.sum() > 0:
-        cut = np.minimum(cut, rules.outlier * np.abs(cut[moving]).mean())  # a slip of the outline is no turn
+        longest_turn = max(rules.outlier * np.abs(cut[moving]).mean(), raw[moving].mean())
+        cut = np.minimum(cut, longest_turn)  # more is a slip of the outline
     if cut.sum() <= 0:
         return np.zeros(len(kept))
     pixel_size = raw[moving].sum() / np.linalg.norm(steps[moving], axis=1).sum()

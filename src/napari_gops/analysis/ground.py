@@ -10,7 +10,8 @@ import numpy as np
 from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS
 
 CLICK_ERROR = 4  # pixels by which two clicks on one spot may differ
-THIN = 0.005  # of its length; a set of points that is no wider lies on a line
+THIN = 0.01  # points lie on a line if they stray from it by this share of the odd one's distance,
+NEARLY_THIN = 0.1  # or by this share both in the picture and on the ground, since perspective thins only one
 LENS_ERROR = 0.015  # of the points' extent, by which a lens may bend the picture from a plane's view
 MOST_PAIRED = 30  # points; with more, trying every exchange of two takes too long
 
@@ -24,9 +25,9 @@ class GroundFit(NamedTuple):
 
 def fit_ground(seen: np.ndarray, true: np.ndarray) -> GroundFit:
     """From (N, 2) points of the picture and their true places. Raises `ValueError` if they fix no plane."""
-    if line := _all_but_one_in_line(seen, CLICK_ERROR) or _all_but_one_in_line(true, 0):
+    if line := _all_but_one_in_line(seen, true):
         raise ValueError(
-            f"The ground's points {_listed(line)} lie on one line, in the picture or by their true places, "
+            f"The ground's points {_listed(line)} lie on one line, or nearly, "
             "so they fix no plane. Give four of which no three do, such as the corners of a rectangle."
         )
     tolerance = max(CLICK_ERROR, LENS_ERROR * float(np.linalg.norm(np.ptp(seen, axis=0))))
@@ -38,18 +39,26 @@ def fit_ground(seen: np.ndarray, true: np.ndarray) -> GroundFit:
     return GroundFit(matrix, _misses(matrix, true, seen))
 
 
-def _all_but_one_in_line(points: np.ndarray, error: float) -> list[int]:
+def _all_but_one_in_line(seen: np.ndarray, true: np.ndarray) -> list[int]:
     """Those in line, if only one spot lies off it. Otherwise some four have no three in line."""
-    error = max(error, THIN * float(np.linalg.norm(np.ptp(points, axis=0))))
-    for point in points:
-        others = np.flatnonzero(np.linalg.norm(points - point, axis=1) > error)
+    for odd in range(len(seen)):
+        is_apart = (np.linalg.norm(seen - seen[odd], axis=1) > CLICK_ERROR) & (true != true[odd]).any(1)
+        others = np.flatnonzero(is_apart)
         if len(others) < MIN_GROUND_POINTS - 1:
-            return list(range(len(points)))
-        centred = points[others] - points[others].mean(0)
-        across = np.linalg.svd(centred, full_matrices=False).Vh[1]
-        if np.ptp(centred @ across) <= error:
+            return list(range(len(seen)))
+        width, distance = _across_line(seen[others], seen[odd])
+        true_width, true_distance = _across_line(true[others], true[odd])
+        is_nearly = width <= NEARLY_THIN * distance and true_width <= NEARLY_THIN * true_distance
+        if width <= CLICK_ERROR or true_width <= THIN * true_distance or is_nearly:
             return others.tolist()
     return []
+
+
+def _across_line(points: np.ndarray, odd: np.ndarray) -> tuple[float, float]:
+    """The points' width across the line that fits them best, and the odd point's distance from it."""
+    centre = points.mean(0)
+    across = np.linalg.svd(points - centre, full_matrices=False).Vh[1]
+    return float(np.ptp((points - centre) @ across)), float(abs((odd - centre) @ across))
 
 
 def _view(seen: np.ndarray, true: np.ndarray) -> np.ndarray | None:
@@ -83,7 +92,10 @@ def _culprit(seen: np.ndarray, true: np.ndarray, tolerance: float) -> str:
         exchanges[pair] = _worst_miss(seen, true[order])
     if mending := [pair for pair, miss in exchanges.items() if miss <= tolerance]:
         pairs = ", or those of ".join(map(_listed, mending))
-        return f"Their true places are not in the order of the points: exchange those of {pairs}."
+        return (
+            "Unless one is mistyped, their true places are not in the order of the points: "
+            f"exchange those of {pairs}."
+        )
     if len(seen) > MIN_GROUND_POINTS + 1:  # any four fit, so five cannot outvote one
         without = [_worst_miss(seen[indices != index], true[indices != index]) for index in indices]
         if min(without) <= tolerance:

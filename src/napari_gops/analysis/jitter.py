@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import dst
-from scipy.ndimage import convolve1d, median_filter
+from scipy.ndimage import convolve1d, median_filter, morphological_gradient
 from scipy.special import softmax
 
 MAD_TO_SIGMA = 1.4826
@@ -127,18 +127,17 @@ def _has_rests(steps: np.ndarray, sigma: float, rules: JitterRules) -> bool:
 def find_darts(steps: np.ndarray, area: np.ndarray, sigma: float, rules: JitterRules) -> np.ndarray:
     """Which of one object's steps are sudden real moves, which smoothing would spread over their neighbours.
 
-    They depart from the usual step by more than jitter and the outline's change explain, and are not undone.
+    They depart from the usual step by more than its length, the jitter and the outline's change explain, and
+    are not undone.
     """
-    departure = steps - median_filter(steps, (rules.brisk | 1, 1), mode="mirror")
-    size = np.linalg.norm(departure, axis=1)
-    lasting = np.linalg.norm(convolve1d(departure, np.ones(rules.pause), axis=0, mode="constant"), axis=1)
+    usual = median_filter(steps, (rules.brisk | 1, 1), mode="mirror")
+    size = np.linalg.norm(steps - usual, axis=1)
+    lasting = np.linalg.norm(convolve1d(steps - usual, np.ones(rules.pause), axis=0, mode="constant"), axis=1)
     # A piece that is gained or lost, as far as a diameter away, moves the centre by its share of that.
-    by_outline = np.nan_to_num(2 * np.abs(np.diff(area, append=area[-1])) / np.sqrt(np.pi * area))
-    return (
-        (size > np.maximum(rules.sigmas * sigma, rules.pixels) + by_outline)
-        & (lasting > size / 2)
-        & (sigma > 0)
-    )
+    change = morphological_gradient(area, rules.pause)
+    by_outline = np.nan_to_num(2 * change / np.sqrt(np.pi * area))
+    by_chance = np.maximum(np.linalg.norm(usual, axis=1), max(rules.sigmas * sigma, rules.pixels))
+    return (size > np.maximum(by_chance, by_outline)) & (lasting > size / 2) & (sigma > 0)
 
 
 def outline_jitter(area: np.ndarray, rules: JitterRules) -> tuple[float, np.ndarray]:

@@ -119,7 +119,9 @@ def trace_paths(
         stops = np.arange(rows.stop - rows.start)
         if width:
             stops = waypoints(path[rows], jitter_left(width) * jitter[rows.start], usual_wobble, rules)
-        length[rows], rest_speed[rows] = leg_lengths(shift[rows], elapsed[rows], stops, settings.rest_speed)
+        length[rows], rest_speed[rows] = leg_lengths(
+            shift[rows], elapsed[rows], stops, settings.rest_speed, rules
+        )
         if settings.smoothing is None and len(stops):
             sigma = expected[rows.start]
             leg = max(rules.sigmas * jitter_left(width) * sigma, usual_wobble)

@@ -16,7 +16,7 @@ from napari_gops.motion.still.segmentation import Found, segment_still
 from napari_gops.motion.tracking.tracker import Tracked, track
 from napari_gops.motion.trajectories import Trajectories
 from napari_gops.progress import Progress
-from napari_gops.runs.bad_frames import blank_opening, without_frames
+from napari_gops.runs.bad_frames import without_frames
 from napari_gops.runs.outlining import Footage, learned
 from napari_gops.runs.result import MotionResult
 from napari_gops.runs.set_up import check_set_up
@@ -122,8 +122,7 @@ def segment_clip(
 
     def from_tracks(found: Tracked, progress: Progress) -> MotionResult:
         result = by_tracks(found.tracks, settings, progress, sampled=True)
-        span = settings.tracker.frames_of(len(frames))
-        return attached(result, found.last_frame, blank_opening(frames, span, found.tracks))
+        return attached(result, found.last_frame, np.array(found.blank_frames, int))
 
     found = None
     if settings.scene in ("auto", "still") and settings.method == "default":

@@ -95,12 +95,17 @@ def first_outline(
 
 
 def followed(
-    footage: Footage, frame: int, first: np.ndarray, unused: int, progress: Progress
+    footage: Footage, frame: int, first: np.ndarray, within: range, unused: int, progress: Progress
 ) -> tuple[dict[str, Any], int]:
-    """The fields that change when the object with the outline `first` is followed, and its label."""
+    """The fields that change when the object with the outline `first` is followed, and its label.
+
+    It is followed no farther than the frames `within`.
+    """
     if not first.any():
         raise ValueError("The mask is empty, so there is nothing to follow.")
-    (outliner, notes), run, ways = footage.outliner(progress), footage.run, footage.ways_from(frame)
+    outliner, notes = footage.outliner(progress)
+    run = footage.run
+    ways = [way[: sum(index in within for index in way)] for way in footage.ways_from(frame)]
     rows, total = [Detection.from_mask(frame, unused, first)], sum(map(len, ways)) - 1
     for way in (way for way in ways if len(way) > 1):
         rough = following.follow(footage.frames, footage.masks, way, first, outliner)

@@ -174,6 +174,8 @@ class MotionResult(Run):
     ) -> tuple[Self, int]:
         """Follow one object forwards and back from a frame, whether or not it was found.
 
+        A cell is followed from its birth to its division, where those are known.
+
         Parameters
         ----------
         frame : int
@@ -197,7 +199,8 @@ class MotionResult(Run):
             first = outlining.checked_mask(mask, footage.frames)
         else:
             raise ValueError("Give either a mask, or a box or a point.")
-        changes, motion = outlining.followed(footage, frame, first, self._unused_label(), progress)
+        life = self._between_divisions(frame, first)
+        changes, motion = outlining.followed(footage, frame, first, life, self._unused_label(), progress)
         return self._edited(**changes), motion
 
     def with_mask(
@@ -430,6 +433,16 @@ class MotionResult(Run):
             lost = f"{self.video_path} cannot be opened" if self.video_path else "this result has only tracks"
             raise ValueError(f"This needs the video, and {lost}. Attach it with with_video().")
         return self.frames
+
+    def _between_divisions(self, frame: int, mask: np.ndarray) -> range:
+        """The frames from the birth of the cell under the mask to its division, as far as it has either."""
+        start, stop = 0, self.trajectories.n_frames
+        if self.parents and 0 <= frame < stop:
+            cell = int(np.bincount(self.masks[frame][mask], minlength=1).argmax())
+            frames = self.objects.frame[self.objects.rows_of(cell)]
+            start = int(frames[0]) if cell in self.parents else start
+            stop = int(frames[-1]) + 1 if cell in self.parents.values() else stop
+        return range(start, stop)
 
     def _with_labels(self, labels: np.ndarray, **changes: Any) -> Self:
         """The stored outlines follow the tracks."""

@@ -22,6 +22,7 @@ from napari_gops.threads import made_ahead
 N_SAMPLES = 16  # frames on which contrast is measured; enough to follow a fade
 SAMPLE_SIDE = 256  # and about how many pixels a side are looked at in each
 CLIPPED = 0.05  # the percentage of pixels at each end that may saturate, such as hot pixels
+UNLIT = 0.2  # of the usual range; a frame with less holds only noise, as in a black opening
 DIM = 128  # 8-bit frames are left alone unless their brightest pixels fall below this
 
 
@@ -126,7 +127,8 @@ class Clip:
         """
         sampled = np.unique(np.linspace(0, len(self) - 1, N_SAMPLES).round().astype(int))
         limits = np.array([self._limits_in(int(index)) for index in sampled])
-        lit = limits[:, 1] > limits[:, 0]
+        ranges = limits[:, 1] - limits[:, 0]
+        lit = ranges > UNLIT * np.median(ranges)
         if self.array.dtype == np.uint8 and np.all(limits[lit, 1] >= DIM):
             return None
         if lit.any():

@@ -178,6 +178,13 @@ def read_run(path: str | os.PathLike[str]) -> Run:
     raise newer_file(path, saved)
 
 
+def read_fingerprint(path: Path) -> str | None:
+    """That of the run's video, without reading its arrays."""
+    with reading(path, "a saved run"), zipfile.ZipFile(path) as archive:
+        mark = json.loads(archive.read(_HEADER)).get("video_mark")
+        return mark and mark[0]
+
+
 def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
     def array(name: str, dtype: type, *shape: int) -> np.ndarray:
         require(name in arrays and arrays[name].shape == shape, name)

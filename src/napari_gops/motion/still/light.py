@@ -1,15 +1,15 @@
 """How much brighter or dimmer a frame is than the empty scene: flicker, a lamp switched, or bleaching."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from napari_gops.motion.exposure import BLANK
 
 N_PROBES = 1500  # values; a gain and an offset need no more
 DARK = 16  # grey levels; the ratio of two darker values says little about the gain
 N_FITS = 3
 MIN_GAIN = 0.05  # a frame with less of the scene's contrast is blank
-BLANK = 0.1  # the same for whole pictures, whose noise counts too
 
 
 class Light(NamedTuple):
@@ -25,7 +25,8 @@ def fit_light(picture: np.ndarray, scene: np.ndarray) -> Light:
         for image in (picture, scene)
     )
     # On a plain floor, the fit would take a black or a white frame for the scene with an offset.
-    if seen.max() < MIN_GAIN * usual.max() or np.ptp(seen) < MIN_GAIN * np.ptp(usual):
+    is_black = _middle(seen) < BLANK * (_middle(usual) - DARK) or seen.max() < MIN_GAIN * usual.max()
+    if is_black or np.ptp(seen) < MIN_GAIN * np.ptp(usual):
         return Light(MIN_GAIN, float(seen.mean() - MIN_GAIN * usual.mean()))
     gain = first_gain = _middle((seen + DARK) / (usual + DARK))
     offset = _middle(seen - gain * usual)
@@ -40,15 +41,6 @@ def fit_light(picture: np.ndarray, scene: np.ndarray) -> Light:
         )
         offset = float(weights @ seen - gain * mean)
     return Light(max(gain, MIN_GAIN), offset)
-
-
-def blank_pictures(pictures: Sequence[np.ndarray]) -> np.ndarray:
-    """Which show neither objects nor the ground that the others have, such as those of a black opening."""
-    levels = np.array([np.percentile(picture[::4, ::4], [25, 50, 75]) for picture in pictures])
-    ground = np.c_[levels[:, 2] - levels[:, 0], levels[:, 1]]  # its texture and its brightness
-    ranges = np.array([np.ptp(picture) for picture in pictures])
-    lacks_ground = (ground < BLANK * np.quantile(ground, 0.75, axis=0)).any(1)
-    return lacks_ground & (ranges < BLANK * np.quantile(ranges, 0.75))
 
 
 def _middle(values: np.ndarray) -> float:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from napari_gops.motion.exposure import Exposure, are_blank
 from napari_gops.motion.frames import Frames, fit_within
 from napari_gops.motion.region import allowed_at
 from napari_gops.motion.still.blobs import Blobs, measure_blobs
 from napari_gops.motion.still.drift import AT_REST, DriftParameters, Landmarks, largest_shift
 from napari_gops.motion.still.empty_scene import TEXTURE, EmptyScene, EmptySceneParameters, fit_empty_scene
 from napari_gops.motion.still.foreground import BlobParameters, find_foreground
-from napari_gops.motion.still.light import blank_pictures, fit_light
+from napari_gops.motion.still.light import DARK, fit_light
 from napari_gops.motion.still.run_lengths import Foreground
 from napari_gops.motion.still.sizes import Sizes
 from napari_gops.motion.still.spots import FAINT_SPOT, falls_apart, for_spots
@@ -40,6 +41,7 @@ WELL_LIT = 0.9  # of the brightness of the brighter frames
 SETTLED = 0.1  # the change in the logarithm of the usual area at which the rounds end
 N_ROUNDS = 5  # at most; the sizes shape the blobs, which give better sizes
 FEATURELESS = 0.03  # of the objects' contrast, the most texture that a plain field has
+FADED = 0.3  # the share of its brightness by which a view seldom changes as the camera moves
 EARLY = 3, 11  # the samples after which a camera that plainly moves ends the survey
 
 
@@ -109,7 +111,7 @@ def survey(
     def look(view: View) -> Survey:
         progress.check()
         pictures = on_all_cores(view.of, samples)
-        shown = np.flatnonzero(~blank_pictures(pictures)).tolist()
+        shown = np.flatnonzero(~are_blank(pictures)).tolist()
         allowed = None if region is None else [allowed_at(region, indices[row], view.size) for row in shown]
         return _look([pictures[row] for row in shown], span, view, allowed, parameters)
 
@@ -139,6 +141,9 @@ def survey(
 
 def _plainly_moves(before: np.ndarray, after: np.ndarray, view: View, parameters: SurveyParameters) -> bool:
     before, after = view.of(before), view.of(after)
+    first, last = Exposure.of(before), Exposure.of(after)
+    if first.range < DARK or not first.is_lit_like(last, FADED):  # a black opening, a title or a fade
+        return False
     residual = subtract(after, before, AT_REST).residual
     if _unexplained(residual[::4, ::4], before, float(residual.max()) / 2) < parameters.most_unexplained[1]:
         return False

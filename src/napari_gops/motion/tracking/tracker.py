@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from napari_gops.motion.exposure import bridged
 from napari_gops.motion.frames import Frames, fit_within
 from napari_gops.motion.journal import NO_JOURNAL, WINDOW, Journal
 from napari_gops.motion.points import pixels_of
@@ -26,7 +27,9 @@ EDGE_MARGIN = 2  # working pixels
 class Tracked(NamedTuple):
     tracks: Trajectories
     last_frame: int
-    """That was read."""
+    """Index of the last frame that was read."""
+    blank_frames: tuple[int, ...] = ()
+    """Those across which the features were held still."""
 
 
 class _Features(NamedTuple):
@@ -65,17 +68,23 @@ def track(
     grid, log = FeatureGrid(size, settings.n_features), TrackLog(start)
     alive = _Features.new(log.begin(0), np.empty((0, 2), np.float32))
     cuts: list[int] = []
+    blanks: set[int] = set()
     for window in journal.kept("tracks"):
         log.add_window(window)
         alive, cuts[:] = _Features(*(window[name] for name in _Features._fields)), window["cuts"].tolist()
+        blanks.update(window["blanks"].tolist())
 
     def so_far() -> Tracked:
-        return _tracked(log.copy(), start, len(frames), cuts, tuned)
+        return _tracked(log.copy(), start, len(frames), cuts, blanks, tuned)
 
     # A picture depends on the few before it, so a run that carries on reads those again.
     resumed, previous = start + len(log), None
     first = max(resumed - MOST_REPEATS - 2, start)
-    with closing(made_ahead(prepare(frames.stream(first, stop, size), settings.window))) as pictures:
+    while first > start and first in blanks:
+        first -= 1
+    opening = range(start, start + WINDOW) if first == start else range(0)
+    stream = bridged(frames.stream(first, stop, size), first, blanks, opening)
+    with closing(made_ahead(prepare(stream, settings.window))) as pictures:
         for index, picture in enumerate(pictures, first):
             progress.report("Tracking features", index - start, stop - start)
             if index < resumed:
@@ -99,15 +108,18 @@ def track(
             )
             previous = picture
             if len(log) % WINDOW == 0:
-                journal.keep("tracks", log.last_window() | alive._asdict() | {"cuts": np.array(cuts, int)})
+                events = {"cuts": np.array(cuts, int), "blanks": np.array(sorted(blanks), int)}
+                journal.keep("tracks", log.last_window() | alive._asdict() | events)
             if len(log) > tuned.min_steps:
                 if progress.is_finishing:
                     break
                 progress.offer(so_far)
-    return _tracked(log, start, len(frames), cuts, tuned)
+    return _tracked(log, start, len(frames), cuts, blanks, tuned)
 
 
-def _tracked(log: TrackLog, start: int, n_frames: int, cuts: list[int], tuned: TrackingParameters) -> Tracked:
+def _tracked(
+    log: TrackLog, start: int, n_frames: int, cuts: list[int], blanks: set[int], tuned: TrackingParameters
+) -> Tracked:
     last_frame = start + len(log) - 1
     tracks = log.finish(tuned.min_steps, n_frames, tuple(cuts))
     if not len(tracks):
@@ -115,7 +127,7 @@ def _tracked(log: TrackLog, start: int, n_frames: int, cuts: list[int], tuned: T
             "No feature could be followed. The clip is blank or has too little texture in the chosen "
             "frames and region."
         )
-    return Tracked(tracks, last_frame)
+    return Tracked(tracks, last_frame, tuple(sorted(blanks)))
 
 
 def _advance(

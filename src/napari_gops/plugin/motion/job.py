@@ -70,4 +70,9 @@ def _reusable_tracks(earlier: "MotionResult | None", settings: MotionSettings) -
     """Those that come with an empty scene lie only on what it found, so they serve no other run."""
     if earlier is None or not went_by_tracks(earlier) or earlier.settings.tracker != settings.tracker:
         return None
-    return earlier.trajectories if earlier.settings.region == settings.region else None
+    # Bad frames are found as the clip is tracked.
+    return (
+        earlier.trajectories
+        if earlier.settings.region == settings.region and not earlier.bad_frames
+        else None
+    )

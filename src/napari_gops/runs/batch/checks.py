@@ -7,6 +7,7 @@ from napari_gops.io.clips.frames import as_frames
 from napari_gops.io.clips.video import open_video
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.runs.batch.ledger import place_of
+from napari_gops.runs.batch.merging import for_saved_run
 from napari_gops.runs.batch.plan import Plan, Task
 from napari_gops.runs.exports import EXPORTS
 from napari_gops.runs.result import load
@@ -33,7 +34,7 @@ def check_task(task: Task, plan: Plan) -> None:
 
 def _check_saved_run(task: Task, plan: Plan) -> None:
     run = load(task.source)
-    analysis = run.settings.analysis.overlaid(task.settings.analysis)
+    analysis = for_saved_run(run.settings.analysis, run.command_set_up, task.settings.analysis)
     if run.frames is not None:
         check_places(analysis, run.frames.size)
     lack = "holds only tracks" if run.video_path is None else f"cannot use its video, {run.video_path}"

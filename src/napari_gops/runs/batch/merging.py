@@ -43,6 +43,29 @@ def merged(own: AnalysisSettings, given: AnalysisSettings, asked: AnalysisSettin
     return asked.changed(**changes)
 
 
+def for_saved_run(
+    own: AnalysisSettings, given: AnalysisSettings, asked: AnalysisSettings
+) -> AnalysisSettings:
+    """Of a run that is named as an input: what is asked holds, unless it only repeats what the run was given.
+
+    That is the set-up which the person has since mended.
+    """
+    repeated = [
+        name for names in _GROUPS.values() if _fields(asked, names) == _fields(given, names) for name in names
+    ]
+    changes = _fields(own, tuple(repeated))
+    for kind in PLACES:
+        if places := getattr(asked, kind):
+            mended = set(_touched(getattr(own, kind), getattr(given, kind))) - set(
+                _touched(places, getattr(given, kind))
+            )
+            joined = places | {
+                name: getattr(own, kind).get(name) for name in sorted(mended) if name in places
+            }
+            changes[kind] = {name: points for name, points in joined.items() if points is not None}
+    return own.overlaid(asked).changed(**changes)
+
+
 def own_parts(own: AnalysisSettings, given: AnalysisSettings) -> list[str]:
     """What the person changed, in words."""
     parts = [

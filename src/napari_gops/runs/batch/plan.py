@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from napari_gops.io.clips.fingerprints import fingerprint
 from napari_gops.io.clips.hyperstack import PlaneChoice
 from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
 from napari_gops.io.inputs import files_at
-from napari_gops.io.saved.run_file import read_run
+from napari_gops.io.saved.run_file import read_fingerprint, read_run
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.runs.batch.edits import Mended, is_run_of, read_mended
 from napari_gops.runs.batch.inputs import possible_names
@@ -131,7 +132,29 @@ def find_mended(task: Task) -> Mended | None:
         mended = read_mended(path)
         if mended is not None and is_run_of(mended.run, path, task.source, task.choice):
             return mended
+    return None if task.run_path.exists() else _mended_under_earlier_name(task, task.run_path.parent)
+
+
+def _mended_under_earlier_name(task: Task, folder: Path) -> Mended | None:
+    """That of a recording which has been renamed, and so is no longer where its run says."""
+    runs = sorted(folder.glob(f"*{RUN_EXTENSION}"))
+    own = fingerprint(task.source) if runs and task.source.exists() else None
+    for path in runs:
+        with suppress(ValueError, OSError):  # another batch is replacing it, or it is no run
+            if own is None or _fingerprint_in(path, path.stat().st_mtime_ns) != own or ".kept" in path.stem:
+                continue
+            mended = read_mended(path)
+            if mended is None or mended.run.video_path is None or mended.run.video_path.exists():
+                continue
+            if is_run_of(mended.run, path, task.source, task.choice):
+                return mended
     return None
+
+
+@cache
+def _fingerprint_in(path: Path, modified: int) -> str | None:
+    """Kept for each time that it was `modified`, since every new clip of a batch asks of every run."""
+    return read_fingerprint(path)
 
 
 def earlier_run(task: Task, plan: Plan) -> Path | None:

@@ -18,7 +18,7 @@ from napari_gops.progress import Cancelled, Progress
 from napari_gops.runs.batch.checks import check_task
 from napari_gops.runs.batch.keeping import discard_result, is_replaceable, write_result
 from napari_gops.runs.batch.ledger import Record, Summary, is_as_recorded, record_of
-from napari_gops.runs.batch.merging import shaping
+from napari_gops.runs.batch.merging import for_saved_run, shaping
 from napari_gops.runs.batch.plan import SPARE_ENDING, Plan, Task, earlier_run, plan_of
 from napari_gops.runs.exports import EXPORTS, export
 from napari_gops.runs.motion import segment_clip
@@ -121,7 +121,9 @@ def _segmented(task: Task, plan: Plan, progress: Progress, journal: Journal) -> 
 def _reopened(task: Task, plan: Plan, path: Path) -> MotionResult:
     result = load(path)
     if task.is_saved_run:
-        return result.with_analysis(**dict(result.settings.analysis.overlaid(task.settings.analysis)))
+        return result.with_analysis(
+            **dict(for_saved_run(result.settings.analysis, result.command_set_up, task.settings.analysis))
+        )
     result = result.with_analysis(**dict(plan.settings.analysis))
     if task.is_track_file or (path == plan.mended and result.frames is not None):
         return result
