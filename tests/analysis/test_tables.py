@@ -296,3 +296,8 @@ def test_an_outline_that_flickers_gives_a_steady_body_no_spurts(step):
     result = gops.segment_video((floor * (1 - cover) + coats * cover).clip(0, 255).astype(np.uint8))
     assert result.measure().of(2)["speed"] == pytest.approx(step, rel=0.1)
     assert result.summary()["max_speed"].tolist() == pytest.approx([step], rel=0.1)
+
+
+def test_jitter_round_one_place_travels_nothing():
+    paths = jittered(np.full((200, 1, 60, 2), 100.0), 1)
+    assert not any(known_result(path).summary()["distance"][0] for path in paths)

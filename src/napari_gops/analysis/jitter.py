@@ -19,6 +19,8 @@ _MIXTURES = np.tile(_SHARES, (len(FORGETTING), 1))
 """The variances that jitter, a random walk and a persistent walk give the bends, in proportion."""
 _PERSISTENT = [_GAIN / (_GAIN + rate) for rate in FORGETTING]
 _SPECTRA = np.concatenate([_SHARES @ [_GAIN**2 / 6, _GAIN / 2, walk / walk.mean()] for walk in _PERSISTENT])
+_INVERSE_SPECTRA = 1 / _SPECTRA
+_LOG_SPECTRA = np.log(_SPECTRA)
 
 
 @dataclass(frozen=True)
@@ -101,10 +103,8 @@ def _whittle_fits(bends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count, n_axes = bends.shape
     band = np.arange(1, count + 1) * N_BANDS // (count + 1)
     power = np.bincount(band, np.square(dst(bends, 1, axis=0, norm="ortho")).mean(1), N_BANDS)
-    scales = (power / _SPECTRA).sum(1) / count
-    return scales, -n_axes / 2 * (
-        count * np.log(scales) + np.log(_SPECTRA) @ np.bincount(band, None, N_BANDS)
-    )
+    scales = _INVERSE_SPECTRA @ power / count
+    return scales, -n_axes / 2 * (count * np.log(scales) + _LOG_SPECTRA @ np.bincount(band, None, N_BANDS))
 
 
 def _stays_put(path: np.ndarray, steps: np.ndarray, rules: JitterRules) -> bool:

@@ -112,7 +112,8 @@ def _speeds(objects: Objects, tables: Tables, background: _Background, sizes: np
     scenery = objects.select(objects.rows_of(BACKGROUND))
     camera = trace(scenery, settings=AnalysisSettings(smoothing=0)).speed
     relative = tables.paths
-    if tables.drift is None:
+    is_fixed = np.all(background.step == np.eye(len(to_pixels)))
+    if tables.drift is None and not is_fixed:
         background_steps = to_pixels @ background.step @ np.linalg.inv(to_pixels)
         relative = trace(tables.objects, settings=tables.settings, background_steps=background_steps)
     return np.c_[np.r_[camera, tables.paths.speed], np.r_[0 * camera, relative.speed]]

@@ -118,7 +118,7 @@ def trace_paths(
         usual_wobble = float(np.median(wobble[rows]))
         stops = np.arange(rows.stop - rows.start)
         if width:
-            stops = waypoints(path[rows], jitter_left(width) * jitter[rows.start], usual_wobble, rules)
+            stops = waypoints(path[rows], jitter[rows.start], width, usual_wobble, rules)
         length[rows], rest_speed[rows] = leg_lengths(
             shift[rows], elapsed[rows], stops, settings.rest_speed, rules
         )

@@ -53,11 +53,16 @@ def jitter_left(width: float) -> float:
     return float(np.sqrt(np.square(_response(width)).mean()))
 
 
-def waypoints(path: np.ndarray, jitter: float, wobble: float, rules: JitterRules) -> np.ndarray:
+def waypoints(path: np.ndarray, sigma: float, width: int, wobble: float, rules: JitterRules) -> np.ndarray:
     """The rows between which an object is taken to go straight. None if it never leaves its place.
 
-    A move must be well beyond the `jitter`, a σ, and its outline's `wobble`, unless the object is under way.
+    A move must be well beyond its outline's `wobble`, and beyond the jitter that smoothing by `width` leaves
+    of `sigma`, unless the object is under way.
     """
+    # The ends of a smoothed path keep more jitter than its middle.
+    if np.linalg.norm(path - path.mean(0), axis=1).max() <= rules.outlier * sigma:
+        return np.empty(0, int)
+    jitter = jitter_left(width) * sigma
     stops = _spaced_by(path, max(rules.sigmas * jitter, wobble))
     if not len(stops):
         return stops

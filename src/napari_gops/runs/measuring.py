@@ -59,7 +59,9 @@ def named_places(kind: str, places: Places) -> dict[str, Any]:
 
 def measurements_of(result: Exportable, progress: Progress) -> Measurements:
     """The objects' speeds are those of their tables."""
-    tables = tables_of(result, result.settings.analysis, progress)
+    tables = tables_of(
+        result, result.settings.analysis.changed(intensity="off", zones={}, lines={}), progress
+    )
     spacing = tables.calibration.spacing
     measured = measure(
         result.trajectories,
