@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from arenas import known_result, render, walk
@@ -296,6 +297,20 @@ def test_an_outline_that_flickers_gives_a_steady_body_no_spurts(step):
     result = gops.segment_video((floor * (1 - cover) + coats * cover).clip(0, 255).astype(np.uint8))
     assert result.measure().of(2)["speed"] == pytest.approx(step, rel=0.1)
     assert result.summary()["max_speed"].tolist() == pytest.approx([step], rel=0.1)
+
+
+def test_a_worm_that_curls_as_it_swims_travels_as_far_as_its_centroid():
+    rng, along = np.random.default_rng(0), np.linspace(-0.5, 0.5, 60)
+    bodies = np.zeros((100, 120, 370), np.uint8)
+    for frame, body in enumerate(bodies):
+        heading = 3.5 * np.sin(0.35 * frame) * along
+        spine = np.cumsum(1.5 * np.c_[np.cos(heading), np.sin(heading)], axis=0)
+        spine += (75 + 2 * frame, 60) - spine.mean(0)
+        cv2.polylines(body, [np.int32(16 * spine)], False, 130, 7, cv2.LINE_AA, 4)
+    video = (rng.normal(190, 2, bodies.shape) - bodies).astype(np.uint8)
+    (worm,) = gops.segment_video(video).summary().itertuples()
+    assert worm.distance == pytest.approx(2 * 99, rel=0.03)
+    assert worm.max_speed == pytest.approx(2, rel=0.25)
 
 
 def test_jitter_round_one_place_travels_nothing():

@@ -87,9 +87,7 @@ def assert_consistent(result, folder):
     for row in seen.dropna(subset="area").itertuples():
         pixels = np.argwhere(masks[row.frame] == row.motion)[:, ::-1]
         assert row.area == pytest.approx(len(pixels))
-        off_centre = np.linalg.norm(pixels.mean(0) - (row.x, row.y))
-        # The centre of a bent outline is the pixel nearest to its centroid.
-        assert off_centre <= np.linalg.norm(pixels - pixels.mean(0), axis=1).min() + 1
+        assert (row.x, row.y) == pytest.approx(pixels.mean(0), abs=0.1)
 
     bins = result.summary(5, intensity="off").groupby("motion").agg(IN_BINS)
     pd.testing.assert_frame_equal(bins, summary[list(IN_BINS)], check_dtype=False, check_index_type=False)

@@ -34,7 +34,7 @@ class Detection(NamedTuple):
         x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
         bitmap = mask[y : y + height, x : x + width].astype(bool)
         x, y = x + origin[0], y + origin[1]
-        position = np.add(centre_on(bitmap), (x, y)) if bitmap.size else np.zeros(2)
+        position = np.add(_centroid_of(bitmap), (x, y)) if bitmap.size else np.zeros(2)
         return cls(frame, motion, position.tolist(), (x, y, x + width, y + height), bitmap)
 
 
@@ -50,7 +50,7 @@ class Detections:
     motion: np.ndarray
     """(R,) int32. A correction changes only this. Rows of the background or of no motion are not shown."""
     position: np.ndarray
-    """(R, 2) float32: x and y, on the object."""
+    """(R, 2) float32: x and y of the centre, which lies off an object that is bent enough."""
     box: np.ndarray
     """(R, 4) int32: the left, top, right and bottom edges. The pixels are `[top:bottom, left:right]`."""
     area: np.ndarray
@@ -150,11 +150,8 @@ class Detections:
 
     def centroid(self, row: int) -> np.ndarray:
         """The mean x and y of the row's pixels."""
-        import cv2
-
         bitmap = self.bitmap(row)
-        moments = cv2.moments(bitmap, binaryImage=True)
-        within = (np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5) / bitmap.shape[::-1]
+        within = (_centroid_of(bitmap) + 0.5) / bitmap.shape[::-1]
         return self.box[row, :2] + within * (self.box[row, 2:] - self.box[row, :2]) - 0.5
 
     def part(self, row: int, mask: np.ndarray) -> Detection:
@@ -185,14 +182,8 @@ def keys_of(motion: np.ndarray, frame: np.ndarray) -> np.ndarray:
     return motion.astype(np.int64) << 32 | frame
 
 
-def centre_on(bitmap: np.ndarray) -> tuple[float, float]:
-    """The x and y of the centroid or, where that is off a bent object, of the pixel nearest to it."""
+def _centroid_of(bitmap: np.ndarray) -> np.ndarray:
     import cv2
 
     moments = cv2.moments(bitmap.view(np.uint8), binaryImage=True)
-    x, y = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
-    if bitmap[round(y), round(x)]:
-        return x, y
-    rows, columns = np.nonzero(bitmap)
-    nearest = np.argmin((columns - x) ** 2 + (rows - y) ** 2)
-    return float(columns[nearest]), float(rows[nearest])
+    return np.array([moments["m10"], moments["m01"]]) / moments["m00"]

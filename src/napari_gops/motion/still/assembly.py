@@ -31,20 +31,6 @@ def at_full_size(detections: Detections, enlargement: np.ndarray) -> Detections:
     )
 
 
-def placed_on_objects(detections: Detections) -> Detections:
-    """The centroid of a bent or partly hidden object can lie off it. It moves to its nearest pixel."""
-    width = detections.bitmap_shape[:, 1]
-    x, y = (np.rint(detections.position).astype(np.int64) - detections.box[:, :2]).T
-    within = (x >= 0) & (y >= 0) & (x < width) & (y < detections.bitmap_shape[:, 0])
-    bit = np.where(within, y * width + x, 0)
-    on = within & (detections.bits[detections.bitmap_start + bit // 8] >> (7 - bit % 8) & 1 > 0)
-    position = detections.position.copy()
-    for row in np.flatnonzero(~on & ~detections.inferred).tolist():
-        pixels = np.argwhere(detections.bitmap(row))[:, ::-1] + detections.box[row, :2]
-        position[row] = pixels[np.square(pixels - position[row]).sum(1).argmin()]
-    return replace(detections, position=position)
-
-
 def with_gaps_filled(detections: Detections, hidden: np.ndarray) -> Detections:
     """Inferred rows, on a straight line from each row to the next of its object, where `hidden` says so."""
     order = np.argsort(detections.keys())

@@ -159,7 +159,7 @@ def identify(
     stepping = (feature_labels > BACKGROUND) & np.isfinite(scanned.features.step[:, 0])
     keys = keys_of(feature_labels[stepping], blobs.frame[scanned.features.blob[stepping]])
     steps, mismatches = scanned.features.step[stepping], scanned.features.mismatch[stepping]
-    detections = assembly.placed_on_objects(steadied(detections.select(kept), keys, steps, mismatches))
+    detections = steadied(detections.select(kept), keys, steps, mismatches)
     return Identities(
         assembly.with_gaps_filled(detections, paths.was_hidden()[kept]).compacted(),
         feature_labels,
