@@ -12,6 +12,7 @@ SETTLING = 4  # frames, as a Gaussian's σ; over longer times the outline has th
 SPOILT = 3  # times the best mismatch on its object; such a feature has been caught by the outline's flicker
 STRAY = 2  # times the median miss, at which a feature's step counts half
 N_FITS = 3
+MOST_SHORTFALL = 2  # features that lag more do not follow the object, and scaling would only add noise
 
 
 def steadied(
@@ -33,8 +34,9 @@ def steadied(
         rows = order[start:stop]
         if len(rows) > SETTLING:
             course = np.cumsum(np.r_[np.zeros((1, 2)), step[start + 1 : stop]], axis=0)
+            course *= _shortfall(course, position[rows])
             if _roughness(course) < _roughness(position[rows]):
-                position[rows] = course + gaussian_filter1d(position[rows] - course, SETTLING, axis=0)
+                position[rows] = course + _slow_part(position[rows] - course)
     return replace(detections, position=position.astype(np.float32))
 
 
@@ -65,6 +67,25 @@ def _medians(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     ordered = np.sort(rows * stride + values)
     medians[some] = (ordered[(middles - 1) // 2] + ordered[middles // 2]) / 2 - some * stride
     return np.maximum(medians, values.min(initial=0))  # the subtraction may round below the least
+
+
+def _shortfall(course: np.ndarray, centroids: np.ndarray) -> float:
+    """The factor by which features lag, as they do when their patches hold a neighbour or a fixed edge.
+
+    It is fitted over times in which the centroid's flicker counts for little.
+    """
+    lag = min(2 * SETTLING, len(course) // 2)
+    by_features = course[lag:] - course[:-lag]
+    by_outline = centroids[lag:] - centroids[:-lag]
+    factor = np.vdot(by_features, by_outline) / max(np.vdot(by_features, by_features), 1e-9)
+    return float(factor) if 1 < factor < MOST_SHORTFALL else 1.0
+
+
+def _slow_part(offsets: np.ndarray) -> np.ndarray:
+    """Their trend is kept apart, since the filter would flatten it at both ends."""
+    time = np.arange(len(offsets)) - (len(offsets) - 1) / 2
+    trend = np.outer(time, time @ offsets / (time @ time))
+    return trend + gaussian_filter1d(offsets - trend, SETTLING, axis=0)
 
 
 def _roughness(path: np.ndarray) -> float:
