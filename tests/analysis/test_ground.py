@@ -68,3 +68,8 @@ def test_a_run_that_was_saved_with_such_points_opens_and_can_be_mended(tmp_path)
     with pytest.raises(ValueError, match="one line"):
         reopened.summary()
     assert reopened.calibrated(0.5, "m").summary()["distance"][0] == pytest.approx(45)
+
+
+def test_a_far_point_does_not_make_a_line_of_a_small_square():
+    picture = np.array([(100, 500), (220, 500), (220, 620), (100, 620), (1800, 560)], float)
+    assert RESULT.calibrated(ground=(picture, picture / 100)).summary()["distance"][0] == pytest.approx(0.9)

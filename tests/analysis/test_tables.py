@@ -316,3 +316,10 @@ def test_a_worm_that_curls_as_it_swims_travels_as_far_as_its_centroid():
 def test_jitter_round_one_place_travels_nothing():
     paths = jittered(np.full((200, 1, 60, 2), 100.0), 1)
     assert not any(known_result(path).summary()["distance"][0] for path in paths)
+
+
+def test_a_spurt_of_less_than_twice_the_speed_is_the_top_speed():
+    steps = np.r_[np.full(20, 3), 5, np.full(25, 3)]
+    path = np.c_[20 + np.r_[0, steps.cumsum()], np.full(47, 80)]
+    tops = [known_result(jittered([path], 0.1, seed)).summary()["max_speed"][0] for seed in range(6)]
+    assert tops == pytest.approx([5] * 6, rel=0.1)

@@ -167,3 +167,21 @@ def test_a_mended_run_is_found_after_a_namesake_changes_its_clips_name(command):
     shutil.copy("c.mp4", "videos/b.mov")
     command(BATCH)
     assert by_file("time_in_start") == {"a.mp4": 5, "b.mov": 10, "b.mp4": 12}
+
+
+def test_a_mended_run_goes_with_its_clip_when_another_takes_that_name(command):
+    write_set_up(zones={"start": strip(5)})
+    command(BATCH)
+    mend(zones={"start": strip(12)})
+    Path("videos/b.mp4").rename("videos/d.mp4")
+    Path("videos/a.mp4").rename("videos/b.mp4")
+    command("segment videos --settings s.json -e summary -o out")
+    assert by_file("time_in_start") == {"b.mp4": 5, "d.mp4": 12}
+
+
+def test_an_added_zone_holds_when_the_run_is_named_with_the_settings_that_it_came_from(command):
+    write_set_up(zones={"start": strip(5)})
+    command(BATCH)
+    mend(zones={"start": strip(5), "own": strip(12)})
+    command("segment out/b.gops --settings s.json -e summary -o out")
+    assert by_file("time_in_own") == {"a.mp4": None, "b.mp4": 12}

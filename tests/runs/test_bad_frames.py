@@ -1,9 +1,12 @@
 """Frames that show nothing of the scene add nothing to a summary."""
 
+import cv2
 import numpy as np
 import pytest
 from arenas import SIZE, render, walk
+from clips import write_video
 from scenes import QUICK, Thing, film, steady
+from scipy.ndimage import gaussian_filter
 
 import napari_gops as gops
 from napari_gops.io.clips.frames import Clip
@@ -83,3 +86,31 @@ def test_bins_count_from_the_end_of_a_black_opening_under_a_moving_camera():
     frames[:5] = 0
     bins = gops.segment_video(frames, settings=QUICK).summary(10)
     assert bins[["bin_start", "duration"]].to_numpy().tolist() == [[5, 10], [15, 10], [25, 5]]
+
+
+def test_lights_that_are_off_for_most_of_a_video_add_no_objects(tmp_path):
+    dark = np.random.default_rng(2).normal(4, 1, (320, *SIZE[::-1])).clip(0).astype(np.uint8)
+    write_video(tmp_path / "a.mp4", np.r_[recording(), dark][..., None].repeat(3, -1))
+    result = gops.segment_video(tmp_path / "a.mp4")
+    assert result.motions == [1, 2] and result.bad_frames == tuple(range(80, 400))
+    assert summary_of(result).distance == pytest.approx(158, rel=0.05)
+
+
+def test_a_dim_scene_is_not_blank(tmp_path):
+    frames = recording().astype(float)
+    frames[:, :30] /= 2  # a wall
+    frames[55:] *= 0.08
+    write_video(tmp_path / "a.mp4", frames.round().astype(np.uint8)[..., None].repeat(3, -1))
+    result = gops.segment_video(tmp_path / "a.mp4")
+    assert not result.bad_frames and summary_of(result).distance == pytest.approx(158, rel=0.05)
+
+
+def test_a_title_does_not_hide_that_the_camera_moves():
+    rng = np.random.default_rng(0)
+    ground, coat = (gaussian_filter(rng.normal(size=shape), 3) for shape in ((120, 380), (36, 36)))
+    frames = np.array([160 + 25 / ground.std() * ground[:, 2 * t : 2 * t + 260] for t in range(60)])
+    for t, frame in enumerate(frames):
+        frame[40:76, 10 + 3 * t : 46 + 3 * t] = 70 + 25 / coat.std() * coat
+    frames[:8] = cv2.putText(np.zeros((120, 260), np.uint8), "Trial 7", (50, 70), 0, 1.2, 255, 2)
+    summary = gops.segment_video(frames.clip(0, 255).astype(np.uint8)).summary()
+    assert summary["distance"].tolist() == pytest.approx([153], rel=0.05)

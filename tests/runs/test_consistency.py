@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from arenas import SIZE, known_result, render, walk
 from scenes import QUICK, Thing, film, steady
+from scipy.ndimage import distance_transform_edt
 
 import napari_gops as gops
 
@@ -148,9 +149,11 @@ def test_painting_beside_a_division_keeps_it(cells):
     assert cells.with_mask(11, MOTHER, np.zeros(SIZE[::-1]), nearby=False).parents == cells.parents
 
 
+@pytest.mark.parametrize("margin", [0, 4])
 @pytest.mark.parametrize(("cell", "frame"), [(MOTHER, 8), (DAUGHTER, 20)])
-def test_following_a_cell_stops_at_its_division(cells, cell, frame):
-    result, followed = cells.follow(frame, mask=cells.masks[frame] == cell)
+def test_following_a_cell_stops_at_its_division(cells, cell, frame, margin):
+    mask = distance_transform_edt(cells.masks[frame] != cell) <= margin
+    result, followed = cells.follow(frame, mask=mask)
     assert (followed, result.parents) == (cell, cells.parents)
     ends = ["first_frame", "last_frame"]
     assert result.summary()[ends].equals(cells.summary()[ends])

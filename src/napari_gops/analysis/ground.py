@@ -49,7 +49,9 @@ def _all_but_one_in_line(seen: np.ndarray, true: np.ndarray) -> list[int]:
         width, distance = _across_line(seen[others], seen[odd])
         true_width, true_distance = _across_line(true[others], true[odd])
         is_nearly = width <= NEARLY_THIN * distance and true_width <= NEARLY_THIN * true_distance
-        if width <= CLICK_ERROR or true_width <= THIN * true_distance or is_nearly:
+        is_thin = width <= CLICK_ERROR or true_width <= THIN * true_distance or is_nearly
+        # Points that fix a plane by themselves are only thin beside a far one.
+        if is_thin and _all_but_one_in_line(seen[others], true[others]):
             return others.tolist()
     return []
 

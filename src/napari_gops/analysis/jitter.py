@@ -127,8 +127,8 @@ def _has_rests(steps: np.ndarray, sigma: float, rules: JitterRules) -> bool:
 def find_darts(steps: np.ndarray, area: np.ndarray, sigma: float, rules: JitterRules) -> np.ndarray:
     """Which of one object's steps are sudden real moves, which smoothing would spread over their neighbours.
 
-    They depart from the usual step by more than its length, the jitter and the outline's change explain, and
-    are not undone.
+    They depart from the usual step by more than half its length, by more than the jitter and the outline's
+    change explain, and are not undone.
     """
     usual = median_filter(steps, (rules.brisk | 1, 1), mode="mirror")
     size = np.linalg.norm(steps - usual, axis=1)
@@ -136,7 +136,7 @@ def find_darts(steps: np.ndarray, area: np.ndarray, sigma: float, rules: JitterR
     # A piece that is gained or lost, as far as a diameter away, moves the centre by its share of that.
     change = morphological_gradient(area, rules.pause)
     by_outline = np.nan_to_num(2 * change / np.sqrt(np.pi * area))
-    by_chance = np.maximum(np.linalg.norm(usual, axis=1), max(rules.sigmas * sigma, rules.pixels))
+    by_chance = np.maximum(np.linalg.norm(usual, axis=1) / 2, max(rules.sigmas * sigma, rules.pixels))
     return (size > np.maximum(by_chance, by_outline)) & (lasting > size / 2) & (sigma > 0)
 
 

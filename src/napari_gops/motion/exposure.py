@@ -10,6 +10,7 @@ import numpy as np
 BLANK = 0.1  # of the scene's range of grey levels
 OTHER_LIGHT = 0.1  # the share by which a blank frame's grey level must differ from the ground's,
 ROUNDING = 2  # and the grey levels
+NOISE_RANGE = 12  # standard deviations, which noise alone does not span
 BLOCK = 4  # pixels a side that are averaged, which calms the noise and keeps a small object
 
 
@@ -33,10 +34,19 @@ class Exposure(NamedTuple):
 
 
 def are_blank(pictures: Sequence[np.ndarray]) -> np.ndarray:
-    """Each beside the one whose range is the upper quartile, so that most of them may be blank."""
+    """Each beside the one whose range is the upper quartile, among those that hold more than noise."""
     exposures = list(map(Exposure.of, pictures))
-    scene = sorted(exposures, key=lambda exposure: exposure.range)[3 * len(exposures) // 4]
+    by_noise = map(_noise_range, pictures)
+    shown = [exposure for exposure, noise in zip(exposures, by_noise, strict=True) if exposure.range > noise]
+    ranked = sorted(shown or exposures, key=lambda exposure: exposure.range)
+    scene = ranked[3 * len(ranked) // 4]
     return np.array([exposure.is_blank_beside(scene) for exposure in exposures])
+
+
+def _noise_range(picture: np.ndarray) -> float:
+    """The median difference between neighbouring pixels is about the standard deviation of their noise."""
+    sigma = np.median(np.abs(np.diff(picture[::BLOCK].astype(np.int16), axis=1, prepend=0)))
+    return NOISE_RANGE * float(sigma) / BLOCK + 2 * ROUNDING
 
 
 def bridged(

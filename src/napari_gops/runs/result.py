@@ -438,7 +438,10 @@ class MotionResult(Run):
         """The frames from the birth of the cell under the mask to its division, as far as it has either."""
         start, stop = 0, self.trajectories.n_frames
         if self.parents and 0 <= frame < stop:
-            cell = int(np.bincount(self.masks[frame][mask], minlength=1).argmax())
+            labels = self.masks[frame]
+            cell = int(np.bincount(labels[mask & (labels > 0)], minlength=1).argmax())
+            if 2 * np.sum(labels[mask] == cell) <= min(mask.sum(), np.sum(labels == cell)):
+                return range(start, stop)  # it only grazes that one
             frames = self.objects.frame[self.objects.rows_of(cell)]
             start = int(frames[0]) if cell in self.parents else start
             stop = int(frames[-1]) + 1 if cell in self.parents.values() else stop

@@ -7,6 +7,7 @@ import pytest
 from arenas import SIZE, render, walk
 
 from napari_gops.lazy import LazyStack
+from napari_gops.motion.still.scan import BATCH
 from napari_gops.plugin.motion.draft import is_draft
 
 N_FRAMES, GATE = 240, 100
@@ -93,7 +94,8 @@ def test_cancel_can_keep_what_is_done(viewer, widget, clip, under_way, finish, s
     clip.through.set()
     finish(widget.run)
     last = widget.session.result.objects.frame.max()
-    assert 50 < last <= GATE and f"frames 0 to {last} only" in widget.notes.value
+    # The batch that waits at the gate is finished, if the run had got that far.
+    assert 50 < last < GATE + BATCH and f"frames 0 to {last} only" in widget.notes.value
     assert shows_both_discs(viewer.layers["discs masks"], viewer.dims.current_step[0])
     assert segment().result.objects.frame.max() == N_FRAMES - 1
 

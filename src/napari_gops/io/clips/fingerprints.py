@@ -4,6 +4,7 @@ Saved runs hold them, so neither the constants nor the order of the bytes may ch
 """
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 from napari_gops.io.extensions import frames_in
@@ -46,3 +47,10 @@ def digest_of_blocks(file: Path, size: int, n_blocks: int) -> bytes:
                     stream.seek(size * (2 * part + 1) // (2 * n_blocks) - BLOCK_BYTES // 2)
                     digest.update(stream.read(BLOCK_BYTES))
     return digest.digest()
+
+
+def holds(path: Path, wanted: str | None) -> bool:
+    """Whether the recording with that fingerprint is at `path`."""
+    with suppress(ValueError, OSError):
+        return fingerprint(path) == wanted
+    return False

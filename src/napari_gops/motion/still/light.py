@@ -9,6 +9,7 @@ from napari_gops.motion.exposure import BLANK
 N_PROBES = 1500  # values; a gain and an offset need no more
 DARK = 16  # grey levels; the ratio of two darker values says little about the gain
 N_FITS = 3
+RECOGNISED = 0.5  # the correlation with the scene, which noise or a title does not reach
 MIN_GAIN = 0.05  # a frame with less of the scene's contrast is blank
 
 
@@ -25,8 +26,8 @@ def fit_light(picture: np.ndarray, scene: np.ndarray) -> Light:
         for image in (picture, scene)
     )
     # On a plain floor, the fit would take a black or a white frame for the scene with an offset.
-    is_black = _middle(seen) < BLANK * (_middle(usual) - DARK) or seen.max() < MIN_GAIN * usual.max()
-    if is_black or np.ptp(seen) < MIN_GAIN * np.ptp(usual):
+    is_black = _middle(seen) < BLANK * (_middle(usual) - DARK) and not _shows(seen, usual)
+    if is_black or seen.max() < MIN_GAIN * usual.max() or np.ptp(seen) < MIN_GAIN * np.ptp(usual):
         return Light(MIN_GAIN, float(seen.mean() - MIN_GAIN * usual.mean()))
     gain = first_gain = _middle((seen + DARK) / (usual + DARK))
     offset = _middle(seen - gain * usual)
@@ -41,6 +42,11 @@ def fit_light(picture: np.ndarray, scene: np.ndarray) -> Light:
         )
         offset = float(weights @ seen - gain * mean)
     return Light(max(gain, MIN_GAIN), offset)
+
+
+def _shows(seen: np.ndarray, usual: np.ndarray) -> bool:
+    """Whether the scene can be made out in a dim frame."""
+    return bool((seen - seen.mean()) @ usual > RECOGNISED * seen.std() * usual.std() * len(seen))
 
 
 def _middle(values: np.ndarray) -> float:

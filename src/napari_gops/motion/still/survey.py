@@ -15,7 +15,7 @@ from napari_gops.motion.still.blobs import Blobs, measure_blobs
 from napari_gops.motion.still.drift import AT_REST, DriftParameters, Landmarks, largest_shift
 from napari_gops.motion.still.empty_scene import TEXTURE, EmptyScene, EmptySceneParameters, fit_empty_scene
 from napari_gops.motion.still.foreground import BlobParameters, find_foreground
-from napari_gops.motion.still.light import DARK, fit_light
+from napari_gops.motion.still.light import DARK, MIN_GAIN, fit_light
 from napari_gops.motion.still.run_lengths import Foreground
 from napari_gops.motion.still.sizes import Sizes
 from napari_gops.motion.still.spots import FAINT_SPOT, falls_apart, for_spots
@@ -111,7 +111,7 @@ def survey(
     def look(view: View) -> Survey:
         progress.check()
         pictures = on_all_cores(view.of, samples)
-        shown = np.flatnonzero(~are_blank(pictures)).tolist()
+        shown = _not_blank(pictures)
         allowed = None if region is None else [allowed_at(region, indices[row], view.size) for row in shown]
         return _look([pictures[row] for row in shown], span, view, allowed, parameters)
 
@@ -174,6 +174,20 @@ def _suited_view(
     return View(size, first.view.in_colour, blur if blur > WORTH_A_LOOK * FINEST_BLUR else FINEST_BLUR)
 
 
+def _not_blank(pictures: list[np.ndarray]) -> list[int]:
+    """Nor those that the scan will find blank, such as a title."""
+    shown = np.flatnonzero(~are_blank(pictures)).tolist()
+    reference = pictures[shown[_well_lit([pictures[row] for row in shown])]]
+    return [row for row in shown if fit_light(pictures[row], reference).gain > MIN_GAIN]
+
+
+def _well_lit(pictures: list[np.ndarray]) -> int:
+    """One of the usual light, near the middle, and not one that happens to be dark."""
+    brightness = np.array([picture[::8, ::8].mean() for picture in pictures])
+    lit = np.flatnonzero(brightness >= WELL_LIT * np.quantile(brightness, 2 / 3))
+    return int(lit[len(lit) // 2])
+
+
 def _look(
     pictures: list[np.ndarray],
     span: range,
@@ -181,10 +195,7 @@ def _look(
     allowed: list[np.ndarray] | None,
     rules: SurveyParameters,
 ) -> Survey:
-    # A frame of the usual light is the reference, and not one that happens to be dark.
-    brightness = np.array([picture[::8, ::8].mean() for picture in pictures])
-    lit = np.flatnonzero(brightness >= WELL_LIT * np.quantile(brightness, 2 / 3))
-    middle = int(lit[len(lit) // 2])
+    middle = _well_lit(pictures)
     reference = pictures[middle]
     cameras, registered = Landmarks(grey_of(reference), rules.drift).cameras(
         [*map(grey_of, pictures)], middle

@@ -59,9 +59,9 @@ def for_saved_run(
             mended = set(_touched(getattr(own, kind), getattr(given, kind))) - set(
                 _touched(places, getattr(given, kind))
             )
-            joined = places | {
-                name: getattr(own, kind).get(name) for name in sorted(mended) if name in places
-            }
+            if not getattr(given, kind):  # those asked for replace a set that no command had a part in
+                mended &= set(places)
+            joined = places | {name: getattr(own, kind).get(name) for name in sorted(mended)}
             changes[kind] = {name: points for name, points in joined.items() if points is not None}
     return own.overlaid(asked).changed(**changes)
 

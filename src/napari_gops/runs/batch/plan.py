@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from napari_gops.io.clips.fingerprints import fingerprint
+from napari_gops.io.clips.fingerprints import fingerprint, holds
 from napari_gops.io.clips.hyperstack import PlaneChoice
 from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
 from napari_gops.io.inputs import files_at
@@ -132,27 +132,31 @@ def find_mended(task: Task) -> Mended | None:
         mended = read_mended(path)
         if mended is not None and is_run_of(mended.run, path, task.source, task.choice):
             return mended
-    return None if task.run_path.exists() else _mended_under_earlier_name(task, task.run_path.parent)
+    return _mended_under_earlier_name(task, task.run_path)
 
 
-def _mended_under_earlier_name(task: Task, folder: Path) -> Mended | None:
+def _mended_under_earlier_name(task: Task, run_path: Path) -> Mended | None:
     """That of a recording which has been renamed, and so is no longer where its run says."""
-    runs = sorted(folder.glob(f"*{RUN_EXTENSION}"))
-    own = fingerprint(task.source) if runs and task.source.exists() else None
-    for path in runs:
-        with suppress(ValueError, OSError):  # another batch is replacing it, or it is no run
-            if own is None or _fingerprint_in(path, path.stat().st_mtime_ns) != own or ".kept" in path.stem:
-                continue
-            mended = read_mended(path)
-            if mended is None or mended.run.video_path is None or mended.run.video_path.exists():
-                continue
-            if is_run_of(mended.run, path, task.source, task.choice):
-                return mended
+    own = fingerprint(task.source) if task.source.exists() else None
+    if own is None or _fingerprint_in(run_path) == own:
+        return None
+    for path in sorted(run_path.parent.glob(f"*{RUN_EXTENSION}")):
+        mended = read_mended(path) if _fingerprint_in(path) == own and ".kept" not in path.stem else None
+        if mended is None or mended.run.video_path is None or holds(mended.run.video_path, own):
+            continue
+        if is_run_of(mended.run, path, task.source, task.choice):
+            return mended
+    return None
+
+
+def _fingerprint_in(path: Path) -> str | None:
+    with suppress(ValueError, OSError):  # it is missing, or no run, or another batch is replacing it
+        return _fingerprint_as_of(path, path.stat().st_mtime_ns)
     return None
 
 
 @cache
-def _fingerprint_in(path: Path, modified: int) -> str | None:
+def _fingerprint_as_of(path: Path, modified: int) -> str | None:
     """Kept for each time that it was `modified`, since every new clip of a batch asks of every run."""
     return read_fingerprint(path)
 

@@ -5,7 +5,6 @@ The table is made from these, so neither an edit to it nor a namesake's results 
 
 import hashlib
 import json
-import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from napari_gops.io.atomic import atomic_path, make_folder
-from napari_gops.io.clips.fingerprints import fingerprint
+from napari_gops.io.clips.fingerprints import fingerprint, holds
 from napari_gops.io.extensions import RUN_EXTENSION, has_extension
 from napari_gops.io.saved.run_file import read_run
 from napari_gops.io.saved.video_link import path_from
@@ -71,7 +70,11 @@ class Subject(NamedTuple):
             return True
         was_moved = is_alike and (self.name == new.name or self.modified == new.modified)
         places = Path(self.path), folder / (self.path_from_here or self.path)
-        return was_moved and not any(map(os.path.exists, places))
+        return was_moved and not any(map(self._is_at, places))
+
+    def _is_at(self, place: Path) -> bool:
+        """Another recording may have taken its name."""
+        return place.exists() if self.is_saved_run else holds(place, self.fingerprint)
 
     @property
     def _position(self) -> str:
