@@ -44,6 +44,17 @@ def test_a_hand_in_view_for_a_while_hides_no_animal_and_is_noted():
     assert any("such as a hand" in note for note in result.notes)
 
 
+def test_an_arm_that_touches_an_animal_adds_nothing_to_its_path():
+    frames = three_animals()
+    for frame in range(26, 34):
+        x = int(LANES[frame, 0, 0])
+        cv2.rectangle(frames[frame], (x - 5, 0), (x + 55, 43), 60, -1)
+    result = gops.segment_video(frames)
+    (touched,) = names_on_lanes(result)[0]
+    row = result.summary().set_index("motion").loc[touched]
+    assert row[["distance", "max_speed", "inferred_frames"]].tolist() == pytest.approx([118, 2, 8], rel=0.1)
+
+
 def test_an_animal_that_crosses_a_dark_line_keeps_its_name_and_does_not_divide():
     frames = three_animals()
     frames[:, :, 97:103] = 60

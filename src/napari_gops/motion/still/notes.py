@@ -5,6 +5,7 @@ import numpy as np
 from napari_gops.motion.still.blobs import Blobs
 from napari_gops.motion.still.counting import PLAIN_TRAVEL, Clip, Flow, plainly_travel
 from napari_gops.motion.still.evidence import Scan
+from napari_gops.motion.still.giants import giant_blobs
 from napari_gops.motion.still.reidentification import Paths
 from napari_gops.motion.still.scan import flooded_frames
 from napari_gops.motion.still.spots import is_ragged
@@ -15,7 +16,6 @@ LIGHT_STEP = 1.5  # the factor, from one frame to the next, that is more than fl
 PLAIN_CONTRAST = 0.3  # of the usual; what is fainter and moves is mostly a shadow or a reflection
 CROWDED = 0.5  # the share of the time in contact from which identities are mostly guesses
 N_NAMED = 5
-GIANT = 10  # times the usual area
 BRIEF = 4  # paces; if the usual object is followed for no longer, little was followed
 
 NOTHING_MOVES = (
@@ -67,8 +67,7 @@ def of_flow(blobs: Blobs, tracklets: Tracklets, flow: Flow, clip: Clip) -> list[
         notes.append(
             f"Objects overlap {share:.0%} of the time, so identities may be swapped. Check the doubts."
         )
-    held = flow.counts[tracklets.of_blob]
-    giant = (held > 0) & (blobs.area > GIANT * held * clip.sizes.area_at(blobs.centre[:, 1]))
+    giant = giant_blobs(blobs, flow.counts[tracklets.of_blob], clip.sizes)
     if giant.any():
         notes.append(
             f"Something far larger than the objects, such as a hand, is in view "

@@ -16,6 +16,7 @@ from napari_gops.motion.still.blobs import Blobs
 from napari_gops.motion.still.counting import Clip, CountingParameters, Flow, count_objects, pace_of
 from napari_gops.motion.still.evidence import Scan
 from napari_gops.motion.still.following import Followed, Follower
+from napari_gops.motion.still.giants import giant_blobs, swallowed
 from napari_gops.motion.still.lineage import find_divisions
 from napari_gops.motion.still.looks import Looks, describe
 from napari_gops.motion.still.parameters import StillParameters
@@ -154,6 +155,9 @@ def identify(
     label_of = _numbered(paths, n_objects)
     said += notes.of_count(len(paths.rows), n_objects) + notes.of_paths(paths, label_of)
     detections = replace(followed.detections, motion=label_of[paths.identity], confidence=paths.confidence)
+    is_giant = giant_blobs(blobs, flow.counts[tracklets.of_blob], clip.sizes)[followed.blob]
+    is_covered = swallowed(detections, is_giant & (followed.blob >= 0))
+    detections = detections.with_motions(np.where(is_covered, UNASSIGNED, detections.motion))
     feature_labels = _feature_labels(scanned, followed, detections.motion)
     kept = detections.motion > BACKGROUND
     stepping = (feature_labels > BACKGROUND) & np.isfinite(scanned.features.step[:, 0])

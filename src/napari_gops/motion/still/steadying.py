@@ -12,7 +12,6 @@ SETTLING = 4  # frames, as a Gaussian's σ; over longer times the outline has th
 SPOILT = 3  # times the best mismatch on its object; such a feature has been caught by the outline's flicker
 STRAY = 2  # times the median miss, at which a feature's step counts half
 N_FITS = 3
-MOST_SHORTFALL = 2  # features that lag more do not follow the object, and scaling would only add noise
 
 
 def steadied(
@@ -29,12 +28,15 @@ def steadied(
     own_keys, position = detections.keys()[order], detections.position.astype(float)
     step = _common_steps(own_keys.searchsorted(keys), steps, mismatches, len(order))
     followed = np.r_[False, np.diff(own_keys) == 1] & np.isfinite(step[:, 0])
+    # A slip by more than the object's size, as when a hand lets go of it, is no flicker to be spread out.
+    slips = np.linalg.norm(np.diff(position[order], axis=0) - step[1:], axis=1)
+    area = detections.area[order]
+    followed[1:] &= slips**2 < np.minimum(area[1:], area[:-1])
     starts = np.flatnonzero(~followed)
     for start, stop in zip(starts, np.r_[starts[1:], len(order)], strict=True):
         rows = order[start:stop]
         if len(rows) > SETTLING:
             course = np.cumsum(np.r_[np.zeros((1, 2)), step[start + 1 : stop]], axis=0)
-            course *= _shortfall(course, position[rows])
             if _roughness(course) < _roughness(position[rows]):
                 position[rows] = course + _slow_part(position[rows] - course)
     return replace(detections, position=position.astype(np.float32))
@@ -67,18 +69,6 @@ def _medians(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     ordered = np.sort(rows * stride + values)
     medians[some] = (ordered[(middles - 1) // 2] + ordered[middles // 2]) / 2 - some * stride
     return np.maximum(medians, values.min(initial=0))  # the subtraction may round below the least
-
-
-def _shortfall(course: np.ndarray, centroids: np.ndarray) -> float:
-    """The factor by which features lag, as they do when their patches hold a neighbour or a fixed edge.
-
-    It is fitted over times in which the centroid's flicker counts for little.
-    """
-    lag = min(2 * SETTLING, len(course) // 2)
-    by_features = course[lag:] - course[:-lag]
-    by_outline = centroids[lag:] - centroids[:-lag]
-    factor = np.vdot(by_features, by_outline) / max(np.vdot(by_features, by_features), 1e-9)
-    return float(factor) if 1 < factor < MOST_SHORTFALL else 1.0
 
 
 def _slow_part(offsets: np.ndarray) -> np.ndarray:
