@@ -9,6 +9,7 @@ from napari_gops.arrays import offsets_of
 from napari_gops.motion.detections import Detections
 
 SETTLING = 4  # frames, as a Gaussian's σ; over longer times the outline has the last word
+FEWEST_FOR_TREND = 4 * SETTLING  # frames, the filter's width; within that, a trend may be mere flicker
 SPOILT = 3  # times the best mismatch on its object; such a feature has been caught by the outline's flicker
 STRAY = 2  # times the median miss, at which a feature's step counts half
 N_FITS = 3
@@ -73,6 +74,8 @@ def _medians(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
 
 def _slow_part(offsets: np.ndarray) -> np.ndarray:
     """Their trend is kept apart, since the filter would flatten it at both ends."""
+    if len(offsets) < FEWEST_FOR_TREND:
+        return gaussian_filter1d(offsets, SETTLING, axis=0)
     time = np.arange(len(offsets)) - (len(offsets) - 1) / 2
     trend = np.outer(time, time @ offsets / (time @ time))
     return trend + gaussian_filter1d(offsets - trend, SETTLING, axis=0)

@@ -117,7 +117,7 @@ def plan_of(task: Task) -> Plan:
 def segmentation_recipe(task: Task) -> str:
     """A digest of all that decides which objects are found."""
     # Recordings of one rig can agree in name, size and date.
-    contents = fingerprint(task.source) if task.source.is_file() or task.source.is_dir() else None
+    contents = _fingerprint_of(task)
     settings = task.settings.model_dump(exclude={"analysis"})
     return _digest([__version__, _states(task.files_read()), contents, settings, task.choice])
 
@@ -137,7 +137,7 @@ def find_mended(task: Task) -> Mended | None:
 
 def _mended_under_earlier_name(task: Task, run_path: Path) -> Mended | None:
     """That of a recording which has been renamed, and so is no longer where its run says."""
-    own = fingerprint(task.source) if task.source.exists() else None
+    own = _fingerprint_of(task)
     if own is None or _fingerprint_in(run_path) == own:
         return None
     for path in sorted(run_path.parent.glob(f"*{RUN_EXTENSION}")):
@@ -147,6 +147,11 @@ def _mended_under_earlier_name(task: Task, run_path: Path) -> Mended | None:
         if is_run_of(mended.run, path, task.source, task.choice):
             return mended
     return None
+
+
+def _fingerprint_of(task: Task) -> str | None:
+    """None for a source that is missing, or that opening would wait on, such as a pipe."""
+    return fingerprint(task.source) if task.source.is_file() or task.source.is_dir() else None
 
 
 def _fingerprint_in(path: Path) -> str | None:
