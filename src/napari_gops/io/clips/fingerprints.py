@@ -49,8 +49,12 @@ def digest_of_blocks(file: Path, size: int, n_blocks: int) -> bytes:
     return digest.digest()
 
 
+def fingerprint_or_none(path: Path) -> str | None:
+    with suppress(ValueError, OSError):
+        return fingerprint(path)
+    return None
+
+
 def holds(path: Path, wanted: str | None) -> bool:
     """Whether the recording with that fingerprint is at `path`."""
-    with suppress(ValueError, OSError):
-        return fingerprint(path) == wanted
-    return False
+    return wanted is not None and fingerprint_or_none(path) == wanted

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from napari_gops.io.clips.fingerprints import fingerprint
+from napari_gops.io.clips.fingerprints import fingerprint_or_none, holds
 from napari_gops.io.clips.hyperstack import PlaneChoice
 
 if TYPE_CHECKING:
@@ -49,12 +48,6 @@ def find_video(was: str, from_here: str | None, folder: Path, mark: VideoMark | 
     """The place that holds the run's own video, or else one that holds a namesake, or else where it was."""
     places = places_of(was, from_here, folder)
     # Version 1 kept no fingerprint. What is still at the old place is then the best witness.
-    wanted = _fingerprint_or_none(Path(was)) if mark is None else mark.fingerprint
-    own = [place for place in places if wanted is not None and _fingerprint_or_none(place) == wanted]
+    wanted = fingerprint_or_none(Path(was)) if mark is None else mark.fingerprint
+    own = [place for place in places if holds(place, wanted)]
     return next(iter(own + places), Path(was))
-
-
-def _fingerprint_or_none(path: Path) -> str | None:
-    with suppress(OSError, ValueError):
-        return fingerprint(path)
-    return None

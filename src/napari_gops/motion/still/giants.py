@@ -22,7 +22,6 @@ def swallowed(detections: Detections, is_giant: np.ndarray) -> np.ndarray:
     found = np.zeros(len(detections), bool)
     for motion in np.unique(detections.motion[is_giant]):
         rows = np.flatnonzero(detections.motion == motion)
-        rows = rows[np.argsort(detections.frame[rows])]
         is_swollen = is_giant[rows] & (detections.area[rows] > GIANT * np.median(detections.area[rows]))
         first, last = np.flatnonzero(~is_swollen)[[0, -1]]
         found[rows[first:last]] = is_swollen[first:last]
