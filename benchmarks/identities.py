@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 import napari_gops as gops
-from napari_gops.motion.detections import Detections
 from napari_gops.motion.synthetic import Recording
+from napari_gops.objects.outlines import Outlines
 
 WATCHED = 15  # frames with a hit, on either side of a doubt, that the proofreader looks at
 NOBODY = -1
@@ -20,8 +20,8 @@ class Places(NamedTuple):
     position: np.ndarray
 
     @classmethod
-    def of(cls, found: gops.MotionResult | Detections) -> Self:
-        if isinstance(found, Detections):
+    def of(cls, found: gops.MotionResult | Outlines) -> Self:
+        if isinstance(found, Outlines):
             return cls(found.frame, found.motion, found.position)
         table = found.measure().columns
         position = np.c_[table["x"], table["y"]]

@@ -13,16 +13,16 @@ from scoring import header, row, time_ratios
 from subtraction import subtract
 
 import napari_gops as gops
+from napari_gops.detection.background.assembly import at_full_size
+from napari_gops.detection.background.evidence import Scan
+from napari_gops.detection.background.parameters import StillParameters
+from napari_gops.detection.background.scan import scan
+from napari_gops.detection.background.segmentation import identify
+from napari_gops.detection.background.survey import Survey, survey
 from napari_gops.io.clips.frames import as_frames
-from napari_gops.motion.detections import Detections
 from napari_gops.motion.journal import NO_JOURNAL
-from napari_gops.motion.still.assembly import at_full_size
-from napari_gops.motion.still.evidence import Scan
-from napari_gops.motion.still.parameters import StillParameters
-from napari_gops.motion.still.scan import scan
-from napari_gops.motion.still.segmentation import identify
-from napari_gops.motion.still.survey import Survey, survey
 from napari_gops.motion.synthetic import Camera, Recording, arena, cells
+from napari_gops.objects.outlines import Outlines
 from napari_gops.progress import Progress
 
 SUITES = "animals", "street", "cells"
@@ -112,12 +112,12 @@ class Scanned(NamedTuple):
         scanned = scan(frames, surveyed, None, parameters, Progress(), NO_JOURNAL)
         return cls(scanned, surveyed, np.divide(frames.size, surveyed.view.size), truth)
 
-    def detections(self, parameters: StillParameters) -> Detections:
+    def detections(self, parameters: StillParameters) -> Outlines:
         found = identify(self.scan, self.survey, None, parameters, Progress())
-        return at_full_size(found.detections, self.enlargement)
+        return at_full_size(found.outlines, self.enlargement)
 
     def scores(self, parameters: StillParameters) -> tuple[float, float]:
-        return self.truth.scores(Places.of(self.detections(parameters)))
+        return self.truth.scores(Places.of(self.outlines(parameters)))
 
 
 def by_suite(suites: list[str], scores: np.ndarray) -> list[np.ndarray]:
@@ -166,12 +166,12 @@ def contacts(_: Path) -> None:
         recordings = [arena(20, 150, crossing=crossing, seed=seed) for seed in range(N_SEEDS)]
         scans = [Scanned.of(np.asarray(recording), Truth.of(recording)) for recording in recordings]
         for name, parameters in list(ABLATIONS.items())[:3]:
-            found = [scanned.detections(parameters) for scanned in scans]
+            found = [scanned.outlines(parameters) for scanned in scans]
             overlap, offset = np.mean(np.vstack(list(map(_in_contact, recordings, found))), 0)
             row(manner, name, f"{overlap:.3f}", offset, f"{_idf1s(scans, parameters):.3f}")
 
 
-def _in_contact(recording: Recording, found: Detections) -> list[tuple[float, float]]:
+def _in_contact(recording: Recording, found: Outlines) -> list[tuple[float, float]]:
     """For each true object that touches another, the overlap with its found one, and their distance."""
     scores = []
     for frame in range(len(recording)):

@@ -25,7 +25,7 @@ from scoring import header, row
 import napari_gops as gops
 from napari_gops.lazy import LazyStack
 from napari_gops.motion import synthetic
-from napari_gops.motion.detections import Detection, Detections
+from napari_gops.objects.outlines import Outline, Outlines
 from napari_gops.plugin.launch import open_dock
 from napari_gops.plugin.motion.draft import is_draft
 from napari_gops.plugin.motion.opening import open_in_background
@@ -74,7 +74,7 @@ def make_still_result(n_frames: int, at_once: int, life: int) -> gops.MotionResu
     homes = np.random.default_rng(0).uniform(30, np.subtract(SIZE, 30), (at_once, 2))
     places = (homes[slots] + 20 * np.c_[np.cos(frames / 20), np.sin(frames / 20)]).astype(np.float32)
     motions, corners = 2 + slots + frames // life * at_once, places.astype(np.int32) - 4
-    square = Detections.of([Detection.from_mask(0, 2, np.ones((9, 9), bool))])
+    square = Outlines.of([Outline.from_mask(0, 2, np.ones((9, 9), bool))])
     outlines = replace(
         square.select(np.zeros(len(frames), int)),
         frame=frames,
@@ -85,7 +85,7 @@ def make_still_result(n_frames: int, at_once: int, life: int) -> gops.MotionResu
     tracks = gops.Trajectories.from_rows(motions, frames, places)
     labels, sure = np.unique(motions), np.ones(len(tracks), np.float32)
     result = gops.MotionResult(
-        tracks, labels, sure, sure == 0, gops.MotionSettings(), scene="still", detections=outlines
+        tracks, labels, sure, sure == 0, gops.MotionSettings(), scene="still", outlines=outlines
     )
     return result.with_analysis(intensity="off").with_video(Noise(n_frames))
 
@@ -181,7 +181,7 @@ def write_minute_and_hour(folder: Path) -> tuple[Path, Path]:
 
 def repeated(result: gops.MotionResult, video: Path) -> gops.MotionResult:
     """The minute's result for each minute of the hour."""
-    tracks, outlines = result.trajectories, result.detections
+    tracks, outlines = result.trajectories, result.outlines
     starts = tracks.n_frames * np.arange(MINUTES, dtype=np.int32)
     tracks = gops.Trajectories(
         np.r_[0, np.tile(tracks.lengths, MINUTES).cumsum()],
@@ -192,7 +192,7 @@ def repeated(result: gops.MotionResult, video: Path) -> gops.MotionResult:
     return replace(
         result,
         trajectories=tracks,
-        detections=Detections.joined([replace(outlines, frame=outlines.frame + start) for start in starts]),
+        outlines=Outlines.joined([replace(outlines, frame=outlines.frame + start) for start in starts]),
         times=None,
         **{name: np.tile(getattr(result, name), MINUTES) for name in ("labels", "confidence", "corrected")},
     ).with_video(video)

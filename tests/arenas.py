@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 import napari_gops as gops
-from napari_gops.motion.detections import Detection, Detections
-from napari_gops.motion.identity.divisions import divisions_of
+from napari_gops.objects.divisions import divisions_of
+from napari_gops.objects.outlines import Outline, Outlines
 
 SIZE = 200, 160
 RADIUS = 7
@@ -31,7 +31,7 @@ def render(paths, size=SIZE, radius=RADIUS):
 def known_result(paths, video=None, *, drift=0.0, radius=RADIUS, changes=None, parents=None, **fields):
     """Object `i` is motion `i + 2`, with an outline and one track. A grid of background tracks drifts.
 
-    `changes` maps a motion and a frame to fields of its `Detection`.
+    `changes` maps a motion and a frame to fields of its `Outline`.
     """
     paths = np.asarray(paths, float)
     disc = cv2.circle(np.zeros((2 * radius + 1,) * 2, np.uint8), (radius, radius), radius, 1, -1) > 0
@@ -39,7 +39,7 @@ def known_result(paths, video=None, *, drift=0.0, radius=RADIUS, changes=None, p
     for index, frame in np.argwhere(np.isfinite(paths[..., 0])).tolist():
         x, y = paths[index, frame].round().astype(int) - radius
         box = x, y, x + len(disc), y + len(disc)
-        outline = Detection(frame, index + 2, paths[index, frame], box, disc)
+        outline = Outline(frame, index + 2, paths[index, frame], box, disc)
         outlines.append(outline._replace(**(changes or {}).get((index + 2, frame), {})))
     grid = np.mgrid[20:190:40, 20:150:40].reshape(2, -1).T[:, None] + np.zeros(paths.shape[1:]) + drift
     labels = np.r_[np.ones(len(grid)), 2 + np.arange(len(paths))].astype(np.int32)
@@ -50,8 +50,9 @@ def known_result(paths, video=None, *, drift=0.0, radius=RADIUS, changes=None, p
         np.zeros(len(labels), bool),
         gops.MotionSettings(),
         scene="still",
-        detections=Detections.of(outlines),
-        divisions=divisions_of(parents or {}, Detections.of(outlines)),
+        found_by="background",
+        outlines=Outlines.of(outlines),
+        divisions=divisions_of(parents or {}, Outlines.of(outlines)),
         **fields,
     )
     return result if video is None else result.with_video(video)

@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parents[1] / "src"
-LAYERS = [["cli"], ["plugin"], ["runs"], ["io"], ["analysis"], ["motion"], ["faces", "shapes"], ["subspace"]]
+LAYERS = [
+    ["cli"], ["plugin"], ["runs"], ["io"], ["analysis"], ["detection"], ["motion"], ["linking"], ["objects"],
+    ["faces", "shapes"], ["subspace"],
+]  # fmt: skip
 DEPTH = {package: depth for depth, packages in enumerate(LAYERS) for package in packages}
 MODULES = {
     ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__"): path

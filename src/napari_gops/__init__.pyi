@@ -3,7 +3,7 @@ from .io.clips.video import open_video
 from .io.tracks.files import read_tracks
 from .motion.analysis_settings import AnalysisSettings
 from .motion.settings import MotionSettings, TrackerSettings
-from .motion.trajectories import Trajectories
+from .objects.trajectories import Trajectories
 from .plugin.show import show
 from .progress import Cancelled, Progress
 from .runs.clusters import ClusterResult, load_clusters

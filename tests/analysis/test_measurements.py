@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import napari_gops as gops
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 
 # Points in the plane are complex numbers here, so that a similarity is a product and a sum.
 FRAMES = np.arange(150)

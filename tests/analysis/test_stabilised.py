@@ -5,7 +5,7 @@ from clips import texture
 
 from napari_gops.analysis.registration import register
 from napari_gops.analysis.stabilised import StabilisedView
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 

@@ -78,7 +78,7 @@ def test_the_first_objects_come_before_a_slow_survey_ends(monkeypatch):
     gops.segment_video(
         recording, progress=gops.Progress(lambda stage, *_: stages.add(stage), on_partial=keep)
     )
-    outlines = early[-1].detections
+    outlines = early[-1].outlines
     found = outlines.position[outlines.frame == 3]
     assert len(found) == 2
     assert np.linalg.norm(found[:, None] - recording.poses.centre[3], axis=2).min(0).max() < 2

@@ -65,7 +65,7 @@ def test_one_animal_in_an_arena_is_followed_and_the_others_stay_as_they_were():
     whole = gops.segment_video(clip)
     upper = int(whole.masks[0][26, 18])
     result, motion = whole.cut(upper, 15)[0].follow(3, point=(30, 26))
-    assert (len(whole.detections), motion) == (48, upper)
+    assert (len(whole.outlines), motion) == (48, upper)
     np.testing.assert_array_equal(result.masks, whole.masks)
 
 
@@ -162,7 +162,7 @@ class TestWithTheModel:
     def test_outlines_are_close_and_reopen_without_the_extra(self, scene, tmp_path, monkeypatch):
         frames, truth = scene[0][:7], scene[1][:7]
         result = gops.segment_video(frames, settings=LEARNED.model_copy(update={"scene": "moving"}))
-        assert (result.notes, result.edited, len(result.detections)) == ((), False, 7)
+        assert (result.notes, result.edited, len(result.outlines)) == ((), False, 7)
         assert worst(result, 2, truth == 2) > 0.9
         result, motion = result.follow(3, point=(255, 130))
         assert worst(result, motion, truth == 3) > 0.85

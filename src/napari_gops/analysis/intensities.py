@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_gops.motion.objects import Objects
+from napari_gops.objects.table import Objects
 from napari_gops.progress import Progress
 
 Channels = Callable[[int], Mapping[str, np.ndarray]]

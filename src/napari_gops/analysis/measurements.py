@@ -9,11 +9,11 @@ import numpy as np
 from napari_gops.analysis.paths import trace_paths
 from napari_gops.analysis.tables import Tables
 from napari_gops.motion.analysis_settings import AnalysisSettings
-from napari_gops.motion.detections import keys_of
-from napari_gops.motion.labelling import BACKGROUND
-from napari_gops.motion.objects import Objects
-from napari_gops.motion.trajectories import Trajectories
-from napari_gops.motion.transforms import Transforms, chained, fit_transforms, moved
+from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.outlines import keys_of
+from napari_gops.objects.table import Objects
+from napari_gops.objects.trajectories import Trajectories
+from napari_gops.objects.transforms import Transforms, chained, fit_transforms, moved
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from napari_gops.analysis.distance import find_rests, leg_lengths, small_turns
 from napari_gops.analysis.jitter import JitterRules, estimate_jitter, find_darts, outline_jitter
 from napari_gops.analysis.smoothing import best_widths, jitter_left, smooth, waypoints, winding
 from napari_gops.motion.analysis_settings import AnalysisSettings
-from napari_gops.motion.objects import Objects
-from napari_gops.motion.transforms import moved
+from napari_gops.objects.table import Objects
+from napari_gops.objects.transforms import moved
 from napari_gops.progress import Progress
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_gops.motion.analysis_settings import Model
-from napari_gops.motion.trajectories import Trajectories
-from napari_gops.motion.transforms import BLOCK
+from napari_gops.objects.trajectories import Trajectories
+from napari_gops.objects.transforms import BLOCK
 from napari_gops.progress import Progress
 
 SAMPLE = 256  # tracks that fit each frame; more change little

@@ -16,7 +16,7 @@ from napari_gops.analysis.places import LineRules, entering, find_crossings, fin
 from napari_gops.analysis.registration import Drift
 from napari_gops.arrays import ranges
 from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS, AnalysisSettings
-from napari_gops.motion.objects import Objects
+from napari_gops.objects.table import Objects
 from napari_gops.progress import Progress
 
 DIRECTIONS = {1: "forward", -1: "backward"}

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_gops.motion.settings import Scene
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.subspace.clustering import evenly
 
 CHANCE = 0.7  # over the root of the count: two standard errors of the regularity of points at random

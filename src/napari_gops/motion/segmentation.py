@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED, Labelling
 from napari_gops.motion.rigid import refine_rigid, segment_rigid
 from napari_gops.motion.rigid.propagation import spread
 from napari_gops.motion.scene import RULES, choose_scene, coverage
 from napari_gops.motion.settings import MotionSettings, Scene
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED, Labelling
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.subspace.clustering import evenly
 from napari_gops.threads import on_one_blas_thread

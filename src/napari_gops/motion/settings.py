@@ -5,11 +5,12 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from napari_gops.motion.analysis_settings import AnalysisSettings
-from napari_gops.motion.labelling import MAX_LABEL
 from napari_gops.motion.region import Region
+from napari_gops.objects.labelling import MAX_LABEL
 from napari_gops.settings import DRAWN, MethodSetting, Settings
 
 Scene = Literal["still", "moving", "rigid"]
+FoundBy = Literal["background", "labels", "feature tracks"]
 
 
 class TrackerSettings(Settings):

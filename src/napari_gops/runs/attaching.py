@@ -13,7 +13,7 @@ from napari_gops.io.clips.video import open_video
 from napari_gops.io.saved.run_file import Run
 from napari_gops.io.saved.video_link import VideoMark, mark_of
 from napari_gops.io.units import PIXEL, length_ratio
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 
 _ATTACH_IT = "If it is the same footage, attach it with Locate video or with_video()."
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from napari_gops.arrays import offsets_of
-from napari_gops.motion.still.notes import when
+from napari_gops.detection.background.notes import when
 from napari_gops.runs.result import MotionResult
 
 
@@ -27,7 +27,7 @@ def without_frames(result: MotionResult, frames: np.ndarray) -> MotionResult:
         result,
         trajectories=tracks,
         labels=result.labels * (lengths > 0),
-        detections=result.detections.select(~np.isin(result.detections.frame, frames)),
+        outlines=result.outlines.select(~np.isin(result.outlines.frame, frames)),
         bad_frames=tuple(frames.tolist()),
         notes=(note, *result.notes),
     )

@@ -10,9 +10,9 @@ from napari_gops.analysis.scenery import SceneryRules, follow_scenery
 from napari_gops.io.clips.frames import Clip
 from napari_gops.io.clips.video import Video
 from napari_gops.motion.analysis_settings import Model
-from napari_gops.motion.labelling import BACKGROUND
-from napari_gops.motion.objects import Objects
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.table import Objects
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.runs.exportable import Exportable
 

@@ -13,9 +13,9 @@ from napari_gops.analysis.stabilised import StabilisedView
 from napari_gops.io.atomic import check_not_input, protecting
 from napari_gops.io.clips.frames import Clip
 from napari_gops.io.inputs import check_same_kind, files_at, files_behind
-from napari_gops.motion.objects import Objects
 from napari_gops.motion.settings import MotionSettings, Scene
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.table import Objects
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 

@@ -10,8 +10,8 @@ from napari_gops.analysis.tables import Tables
 from napari_gops.io.exports.stacks import write_stack
 from napari_gops.io.exports.tables import write_frame
 from napari_gops.io.exports.trackers import write_ctc, write_mot, write_poses
-from napari_gops.motion.labelling import BACKGROUND
-from napari_gops.motion.objects import Objects
+from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.table import Objects
 from napari_gops.progress import Progress
 from napari_gops.runs.drift import drift_of
 from napari_gops.runs.exportable import Exportable

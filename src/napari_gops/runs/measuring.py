@@ -14,7 +14,7 @@ from napari_gops.io.clips.video import Video
 from napari_gops.io.saved.run_file import Run
 from napari_gops.io.units import PIXEL, length_unit
 from napari_gops.motion.analysis_settings import AnalysisSettings
-from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.progress import Progress
 from napari_gops.runs.drift import drift_of
 from napari_gops.runs.exportable import Exportable

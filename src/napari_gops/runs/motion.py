@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from napari_gops.detection.background.assembly import label_by_outlines
+from napari_gops.detection.background.parameters import StillParameters
+from napari_gops.detection.background.segmentation import Found, segment_still
 from napari_gops.io.clips.frames import Clip, as_frames
-from napari_gops.motion.identity.divisions import divisions_of
 from napari_gops.motion.journal import NO_JOURNAL, Journal
 from napari_gops.motion.region import Region, check_region
 from napari_gops.motion.settings import MotionSettings, TrackerSettings
-from napari_gops.motion.still.assembly import label_by_outlines
-from napari_gops.motion.still.parameters import StillParameters
-from napari_gops.motion.still.segmentation import Found, segment_still
 from napari_gops.motion.tracking.tracker import Tracked, track
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.divisions import divisions_of
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.runs.bad_frames import without_frames
 from napari_gops.runs.outlining import Footage, learned
@@ -161,9 +161,9 @@ def _by_empty_scene(
     if tracks is None:
         tracks, (labels, confidence) = found.tracks, found.labelling
     else:
-        labels, confidence = label_by_outlines(tracks, found.detections, frames.size, progress)
+        labels, confidence = label_by_outlines(tracks, found.outlines, frames.size, progress)
     result = MotionResult(
         tracks, labels, confidence, np.zeros(len(tracks), bool), settings,
-        scene="still", detections=found.detections, divisions=divisions_of(found.parents, found.detections),
+        scene="still", found_by="background", cameras=found.cameras, outlines=found.outlines, divisions=divisions_of(found.parents, found.outlines),
     )  # fmt: skip
     return noted(result, found.notes)

@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 
 from napari_gops.io.saved.run_file import Run
 from napari_gops.lazy import LazyStack
-from napari_gops.motion.detections import Detection, Detections
 from napari_gops.motion.frames import Frames
-from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL
 from napari_gops.motion.outlines import following, painting, sam
 from napari_gops.motion.outlines.claims import claim
 from napari_gops.motion.outlines.flow import parts_touching
 from napari_gops.motion.outlines.key_frames import mended_outlines, remembered_outlines
 from napari_gops.motion.outlines.outliners import Box, FastOutliner, Outliner
+from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL
+from napari_gops.objects.outlines import Outline, Outlines
 from napari_gops.progress import Progress
 
 MIN_BOX = 3  # pixels a side
@@ -63,9 +63,7 @@ def learned(footage: Footage, progress: Progress) -> dict[str, Any]:
         return {"notes": run.notes + notes}
     shots = [footage.ways_from(start)[0] for start in (span.start, *run.trajectories.cuts)]
     parts = [mended_outlines(footage.frames, footage.masks, shot, outliner, progress) for shot in shots]
-    return {
-        "detections": run.detections.replacing(_with_confidence(Detections.joined(parts), run.detections))
-    }
+    return {"outlines": run.outlines.replacing(_with_confidence(Outlines.joined(parts), run.outlines))}
 
 
 def first_outline(
@@ -106,19 +104,19 @@ def followed(
     outliner, notes = footage.outliner(progress)
     run = footage.run
     ways = [way[: sum(index in within for index in way)] for way in footage.ways_from(frame)]
-    rows, total = [Detection.from_mask(frame, unused, first)], sum(map(len, ways)) - 1
+    rows, total = [Outline.from_mask(frame, unused, first)], sum(map(len, ways)) - 1
     for way in (way for way in ways if len(way) > 1):
         rough = following.follow(footage.frames, footage.masks, way, first, outliner)
         for index, mask in remembered_outlines(footage.frames, frame, first, rough, outliner, progress):
             progress.report("Following the object", len(rows), total)
-            rows.append(Detection.from_mask(index, unused, mask))
-    outlines = Detections.of(rows)
-    labels, detections, motion = claim(run.trajectories, run.labels, run.detections, outlines, unused)
+            rows.append(Outline.from_mask(index, unused, mask))
+    outlines = Outlines.of(rows)
+    labels, detections, motion = claim(run.trajectories, run.labels, run.outlines, outlines, unused)
     moved = labels != run.labels
     changes = {
         "labels": labels,
         "confidence": np.where(moved, np.float32(1), run.confidence),
-        "detections": detections,
+        "outlines": detections,
         "notes": tuple(dict.fromkeys(run.notes + notes)),
     }
     return changes, motion
@@ -126,28 +124,28 @@ def followed(
 
 def painted(
     footage: Footage, frame: int, motion: int, mask: ArrayLike, nearby: bool, progress: Progress
-) -> Detections:
+) -> Outlines:
     """The outlines once `mask` is the motion's in this frame, and the frames nearby have followed."""
     if not BACKGROUND < operator.index(motion) <= MAX_LABEL:
         raise ValueError(
             f"Paint a motion from 2 to {MAX_LABEL:,}. Motion 1 is the background, which has no mask."
         )
-    ways, before, mask = footage.ways_from(frame), footage.run.detections, checked_mask(mask, footage.frames)
+    ways, before, mask = footage.ways_from(frame), footage.run.outlines, checked_mask(mask, footage.frames)
     kept = set(before.keys()[before.painted].tolist())
 
     def is_free(index: int, label: int = motion) -> bool:
         return label << 32 | index not in kept
 
-    def rows_for(index: int, new: np.ndarray) -> Iterator[Detection]:
+    def rows_for(index: int, new: np.ndarray) -> Iterator[Outline]:
         """The motion's outline, and what is left of any that it now covers."""
         labels = footage.masks[index]
         for other in np.unique(labels[new & (labels != motion) & (labels > BACKGROUND)]).tolist():
             if index == frame or is_free(index, other):
-                rest = Detection.from_mask(index, other, (labels == other) & ~new)
+                rest = Outline.from_mask(index, other, (labels == other) & ~new)
                 yield rest._replace(painted=not is_free(index, other))
             else:
                 new = new & (labels != other)
-        yield Detection.from_mask(index, motion, new)._replace(painted=index == frame)
+        yield Outline.from_mask(index, motion, new)._replace(painted=index == frame)
 
     rows = list(rows_for(frame, mask))
     is_touched_up = bool((footage.masks[frame] == motion).any())
@@ -163,10 +161,10 @@ def painted(
         ):
             progress.report("Carrying the strokes")
             rows += rows_for(index, new)
-    return before.replacing(_with_confidence(Detections.of(rows), before))
+    return before.replacing(_with_confidence(Outlines.of(rows), before))
 
 
-def stored_for_merging(footage: Footage, motions: tuple[int, int], frame: int) -> Detections:
+def stored_for_merging(footage: Footage, motions: tuple[int, int], frame: int) -> Outlines:
     """The outlines, with both motions' stored from `frame` on wherever one's is.
 
     A stored outline stands for the whole motion, and would hide the mask that the other has from its tracks.
@@ -174,14 +172,14 @@ def stored_for_merging(footage: Footage, motions: tuple[int, int], frame: int) -
     run = footage.run
     rows = []
     for motion, other in permutations(motions):
-        frames = np.setdiff1d(*(run.detections.frame[run.detections.motion == m] for m in (other, motion)))
+        frames = np.setdiff1d(*(run.outlines.frame[run.outlines.motion == m] for m in (other, motion)))
         tracked = run.trajectories.select(run.labels == motion).frames
         for index in np.intersect1d(frames[frames >= frame], tracked).tolist():
-            rows.append(Detection.from_mask(index, motion, footage.masks[index] == motion))
-    return run.detections.replacing(Detections.of(rows)) if rows else run.detections
+            rows.append(Outline.from_mask(index, motion, footage.masks[index] == motion))
+    return run.outlines.replacing(Outlines.of(rows)) if rows else run.outlines
 
 
-def _with_confidence(new: Detections, old: Detections) -> Detections:
+def _with_confidence(new: Outlines, old: Outlines) -> Outlines:
     """A better outline says nothing of who is who, so a doubt stays."""
     _, mine, theirs = np.intersect1d(new.keys(), old.keys(), return_indices=True)
     confidence = new.confidence.copy()

@@ -21,8 +21,8 @@ from napari_gops.io.saved.run_file import Run, read_run, write_run
 from napari_gops.lazy import LazyStack
 from napari_gops.motion import segmentation
 from napari_gops.motion.analysis_settings import Model
-from napari_gops.motion.identity.divisions import after_redrawing, parents_in, with_ends_moved
-from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Labelling
+from napari_gops.objects.divisions import after_redrawing, parents_in, with_ends_moved
+from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Labelling
 from napari_gops.progress import Progress
 
 if TYPE_CHECKING:
@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from napari_gops.analysis.stabilised import StabilisedView
     from napari_gops.analysis.tables import Tables
     from napari_gops.io.clips.frames import Clip
-    from napari_gops.motion.identity.doubts import Doubt
-    from napari_gops.motion.objects import Objects
+    from napari_gops.linking.doubts import Doubt
+    from napari_gops.objects.table import Objects
     from napari_gops.runs import outlining
     from napari_gops.runs.measuring import Ground, Places
 
@@ -60,8 +60,9 @@ class MotionResult(Run):
 
     @cached_property
     def _motions(self) -> tuple[int, ...]:
-        outlined = self.detections.motion[self.detections.area > 0]
-        used = np.bincount(np.concatenate([self.labels, outlined[outlined > BACKGROUND]]))
+        outlined = self.outlines.motion[self.outlines.area > 0]
+        used = np.bincount(np.concatenate([self.labels, outlined[outlined > BACKGROUND]]), minlength=2)
+        used[BACKGROUND] += self.found_by != "feature tracks"  # a detector's background needs no tracks
         return tuple(label for label in np.flatnonzero(used).tolist() if label != UNASSIGNED)
 
     @property
@@ -70,8 +71,8 @@ class MotionResult(Run):
 
     @property
     def has_empty_scene(self) -> bool:
-        """Whether its objects were found against the empty scene. A still scene may also go by its tracks."""
-        return self.scene == "still" and len(self.detections) > 0
+        """Whether its objects were found against the empty scene, by background subtraction."""
+        return self.found_by == "background"
 
     @cached_property
     def parents(self) -> dict[int, int]:
@@ -85,24 +86,24 @@ class MotionResult(Run):
     @cached_property
     def objects(self) -> Objects:
         """Each motion's position and extent, in pixels, in each frame in which it is seen."""
-        from napari_gops.motion.objects import find_objects
+        from napari_gops.objects.table import find_objects
 
-        return find_objects(self.trajectories, self.labels, self.detections, self.spacing or 1.0, Progress())
+        return find_objects(self.trajectories, self.labels, self.outlines, self.spacing or 1.0, Progress())
 
     @cached_property
     def masks(self) -> LazyStack:
         """A lazy (F, H, W) array in which the background is 0 and each object has its label."""
         from napari_gops.motion.masks.from_tracks import Masks
-        from napari_gops.motion.object_masks import ObjectMasks
+        from napari_gops.objects.masks import ObjectMasks
 
         from_tracks = Masks(self._clip(), self.trajectories, self.labels, self.region)
-        if not len(self.detections):
+        if not len(self.outlines):
             return from_tracks
-        return ObjectMasks(self.detections, from_tracks, self.trajectories, self.labels)
+        return ObjectMasks(self.outlines, from_tracks, self.trajectories, self.labels)
 
     def doubts(self) -> list[Doubt]:
         """The moments at which an identity may be wrong, worst first: frame, kind, motions and severity."""
-        from napari_gops.motion.identity.doubts import find_doubts
+        from napari_gops.linking.doubts import find_doubts
 
         doubts = find_doubts(self.objects, None if self.frames is None else self.frames.size)
         related = {*self.parents, *self.parents.values()}
@@ -131,10 +132,10 @@ class MotionResult(Run):
         if into not in (UNASSIGNED, BACKGROUND):
             self._check_exists(into)
         result = self
-        if self.frames is not None and len(self.detections) and min(motion, into) > BACKGROUND:
+        if self.frames is not None and len(self.outlines) and min(motion, into) > BACKGROUND:
             from napari_gops.runs.outlining import stored_for_merging
 
-            result = replace(self, detections=stored_for_merging(self._footage(), (motion, into), frame))
+            result = replace(self, outlines=stored_for_merging(self._footage(), (motion, into), frame))
         return result._relabelled({motion: into}, frame)
 
     def swap(self, motion: int, other: int, frame: int = 0) -> Self:
@@ -228,7 +229,7 @@ class MotionResult(Run):
         from napari_gops.runs import outlining
 
         outlines = outlining.painted(self._footage(), frame, motion, mask, nearby, progress or Progress())
-        return self._edited(detections=outlines)
+        return self._edited(outlines=outlines)
 
     def split(self, motion: int, progress: Progress | None = None) -> Self:
         """Cut a motion in two where its tracks differ most. The smaller part becomes a new motion."""
@@ -258,7 +259,7 @@ class MotionResult(Run):
             divisions=with_ends_moved(self.divisions, lambda label, at: (int(exchanged[label]), at)),
             labels=exchanged[self.labels],
             names={int(exchanged[label]): name for label, name in self.names.items()},
-            detections=self.detections.with_motions(exchanged[self.detections.motion]),
+            outlines=self.outlines.with_motions(exchanged[self.outlines.motion]),
         )
 
     def refine(self, progress: Progress | None = None) -> Self:
@@ -449,22 +450,22 @@ class MotionResult(Run):
 
     def _with_labels(self, labels: np.ndarray, **changes: Any) -> Self:
         """The stored outlines follow the tracks."""
-        from napari_gops.motion.identity.edits import outlines_following
+        from napari_gops.objects.edits import outlines_following
 
-        outlines = outlines_following(self.detections, self.trajectories, self.labels, labels)
-        return self._edited(labels=labels.astype(np.int32), detections=outlines, **changes)
+        outlines = outlines_following(self.outlines, self.trajectories, self.labels, labels)
+        return self._edited(labels=labels.astype(np.int32), outlines=outlines, **changes)
 
     def _relabelled(self, changes: dict[int, int], frame: int) -> Self:
-        from napari_gops.motion.identity.edits import relabel_from
+        from napari_gops.objects.edits import relabel_from
 
         if not 0 <= frame < self.trajectories.n_frames:
             raise ValueError(
                 f"There is no frame {frame}. The frames are 0 to {self.trajectories.n_frames - 1}."
             )
         tracks, origin, labels, outlines = relabel_from(
-            self.trajectories, self.labels, self.detections, changes, frame
+            self.trajectories, self.labels, self.outlines, changes, frame
         )
-        moved, redrawn = labels != self.labels[origin], outlines.motion != self.detections.motion
+        moved, redrawn = labels != self.labels[origin], outlines.motion != self.outlines.motion
         if not (moved.any() or redrawn.any() or all(old == new for old, new in changes.items())):
             names = " and ".join(map(self.name, changes))
             raise ValueError(f"Nothing of {names} is seen from frame {frame} on. Go to an earlier frame.")
@@ -478,21 +479,21 @@ class MotionResult(Run):
             labels=labels,
             confidence=np.where(moved, np.float32(1), self.confidence[origin]),
             corrected=self.corrected[origin] | moved,
-            detections=replace(outlines, confidence=np.where(settled, np.float32(1), outlines.confidence)),
+            outlines=replace(outlines, confidence=np.where(settled, np.float32(1), outlines.confidence)),
         )
 
     def _edited(self, **changes: Any) -> Self:
         """An object that is no longer seen goes, with its name. Divisions follow their outlines."""
-        from napari_gops.motion.identity.edits import without_unseen
+        from napari_gops.objects.edits import without_unseen
 
         result = replace(self, edited=True, **changes)
-        labels, outlines = without_unseen(result.trajectories, result.labels, result.detections)
-        result = replace(result, labels=labels, detections=outlines)
+        labels, outlines = without_unseen(result.trajectories, result.labels, result.outlines)
+        result = replace(result, labels=labels, outlines=outlines)
         left = set(result.motions)
         return replace(
             result,
             names={label: name for label, name in result.names.items() if label in left},
-            divisions=after_redrawing(result.divisions, self.detections, outlines),
+            divisions=after_redrawing(result.divisions, self.outlines, outlines),
         )
 
     def _unused_label(self) -> int:

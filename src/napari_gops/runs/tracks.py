@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from napari_gops.motion.segmentation import segment
 from napari_gops.motion.settings import MotionSettings
-from napari_gops.motion.trajectories import Origin, Trajectories
+from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
 from napari_gops.runs.result import MotionResult
 

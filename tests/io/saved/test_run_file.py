@@ -12,11 +12,11 @@ import pytest
 from fuzzing import damaged
 
 from napari_gops.io.saved.run_file import FORMAT_VERSION, Run, read_run, write_run
-from napari_gops.motion.detections import Detection, Detections
-from napari_gops.motion.identity.divisions import Division
 from napari_gops.motion.region import Region
 from napari_gops.motion.settings import MotionSettings
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.divisions import Division
+from napari_gops.objects.outlines import Outline, Outlines
+from napari_gops.objects.trajectories import Trajectories
 
 # Each was written by write_run(path, example()) when its version was current, and is never written again.
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -39,21 +39,19 @@ def example(version=FORMAT_VERSION):
         edited=True,
     )
     outlines = [
-        Detection.from_mask(2, 3, np.eye(5, 7, dtype=bool)),
-        Detection(1, 4, (2.5, 1), (1, 0, 5, 4), np.ones((2, 2), bool), confidence=0.5, inferred=True),
+        Outline.from_mask(2, 3, np.eye(5, 7, dtype=bool)),
+        Outline(1, 4, (2.5, 1), (1, 0, 5, 4), np.ones((2, 2), bool), confidence=0.5, inferred=True),
     ]
-    second = replace(
-        first, scene="still", detections=Detections.of(outlines), divisions=(Division(3, 2, 4, 1),)
-    )
+    second = replace(first, scene="still", outlines=Outlines.of(outlines), divisions=(Division(3, 2, 4, 1),))
     return {1: first, 2: second, 3: second}[version]
 
 
 def assert_same(run, wanted):
     for name in (field.name for field in fields(Trajectories)):
         np.testing.assert_equal(getattr(run.trajectories, name), getattr(wanted.trajectories, name))
-    for name in (field.name for field in fields(Detections)):
+    for name in (field.name for field in fields(Outlines)):
         np.testing.assert_array_equal(
-            getattr(run.detections, name), getattr(wanted.detections, name), strict=True
+            getattr(run.outlines, name), getattr(wanted.outlines, name), strict=True
         )
     for name in {field.name for field in fields(Run)} - {"trajectories", "settings", "detections"}:
         np.testing.assert_array_equal(getattr(run, name), getattr(wanted, name), strict=True)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from napari_gops.motion.masks.snapshots import BLOCK, Snapshots
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 
 
 def test_a_snapshot_is_three_columns_of_the_whole_table():

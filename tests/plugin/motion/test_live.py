@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from arenas import SIZE, render, walk
 
+from napari_gops.detection.background.scan import BATCH
 from napari_gops.lazy import LazyStack
-from napari_gops.motion.still.scan import BATCH
 from napari_gops.plugin.motion.draft import is_draft
 
 N_FRAMES, GATE = 240, 100

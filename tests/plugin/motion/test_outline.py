@@ -51,7 +51,7 @@ def test_strokes_are_kept_carried_and_undone(widget, session, press, qtbot):
     assert (session.result.masks[5][110, 190], session.is_unsaved) == (0, True)
     session.undo()
     session.undo()
-    assert session.result.detections is before.detections
+    assert session.result.outlines is before.outlines
     assert masks.data[6][74, 55] == 0
 
 

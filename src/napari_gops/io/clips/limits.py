@@ -1,6 +1,6 @@
 """Clips that are too large are refused as they are opened."""
 
-from napari_gops.motion.trajectories import MAX_FRAMES
+from napari_gops.objects.trajectories import MAX_FRAMES
 
 MAX_SIDE = 16_384  # pixels; twice 8K video
 

@@ -14,8 +14,8 @@ from napari_gops.io.colours import label_rgb
 from napari_gops.io.exports.signature import SOFTWARE
 from napari_gops.lazy import LazyStack
 from napari_gops.motion.frames import Frames, Size, fit_within
-from napari_gops.motion.labelling import BACKGROUND
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 LONG_SIDE = 1920  # every browser and phone decodes this much

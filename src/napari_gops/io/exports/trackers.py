@@ -14,8 +14,8 @@ from napari_gops.io.exports.signature import SOFTWARE
 from napari_gops.io.extensions import files_in
 from napari_gops.io.tables import cells, write_table
 from napari_gops.lazy import LazyStack
-from napari_gops.motion.labelling import MAX_LABEL
-from napari_gops.motion.objects import Objects
+from napari_gops.objects.labelling import MAX_LABEL
+from napari_gops.objects.table import Objects
 from napari_gops.progress import Progress
 
 LINEAGE = "res_track.txt"

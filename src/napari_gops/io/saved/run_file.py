@@ -19,19 +19,19 @@ from napari_gops.io.errors import reading
 from napari_gops.io.saved.archive import newer_file, read_arrays, require, write_arrays
 from napari_gops.io.saved.video_link import VideoMark, find_video, path_from, places_of
 from napari_gops.motion.analysis_settings import AnalysisSettings
-from napari_gops.motion.detections import Detections
-from napari_gops.motion.identity.divisions import Division, divisions_of
-from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL
 from napari_gops.motion.region import Region
 from napari_gops.motion.scene import choose_scene
-from napari_gops.motion.settings import MotionSettings, Scene
-from napari_gops.motion.trajectories import Origin, Trajectories
+from napari_gops.motion.settings import FoundBy, MotionSettings, Scene
+from napari_gops.objects.divisions import Division, divisions_of
+from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL
+from napari_gops.objects.outlines import Outlines
+from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
 from napari_gops.version import __version__
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _HEADER = "run.json"
-_NO_DETECTIONS = Detections.of()
+_NO_OUTLINES = Outlines.of()
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,11 @@ class Run:
     _: KW_ONLY
     scene: Scene = "moving"
     """How "what moves" was judged."""
-    detections: Detections = _NO_DETECTIONS
+    found_by: FoundBy = "feature tracks"
+    """What found the objects."""
+    cameras: np.ndarray | None = None
+    """(F, 2, 3) from the background model to each frame, in pixels, where the scenery showed them."""
+    outlines: Outlines = _NO_OUTLINES
     """The outlines that are stored."""
     divisions: tuple[Division, ...] = ()
     edited: bool = False
@@ -104,6 +108,7 @@ class _Header(BaseModel):
     spacing: tuple[FiniteFloat, ...] | None
     unit: str
     scene: Scene = "moving"
+    found_by: FoundBy = "feature tracks"
     divisions: tuple[Division, ...] = ()
     edited: bool = False
     command_set_up: AnalysisSettings = AnalysisSettings()
@@ -130,6 +135,7 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
         spacing=run.spacing,
         unit=run.unit,
         scene=run.scene,
+        found_by=run.found_by,
         divisions=run.divisions,
         edited=run.edited,
         command_set_up=run.command_set_up,
@@ -139,7 +145,7 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
         track_file_from_here=None if origin.path is None else path_from(here, origin.path),
         track_unit=origin.unit,
     )
-    detections = run.detections.compacted()
+    outlines = run.outlines.compacted()
     arrays = {
         "offsets": tracks.offsets,
         "frames": tracks.frames,
@@ -153,7 +159,8 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
         "corrected": run.corrected,
         "times": run.times,
         "beats": run.beats,
-        **{f"detections/{column.name}": getattr(detections, column.name) for column in fields(Detections)},
+        "cameras": run.cameras,
+        **{f"detections/{column.name}": getattr(outlines, column.name) for column in fields(Outlines)},
     }
     # Positions hardly compress, and trying would make a long run slow to save.
     with atomic_path(path) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -172,6 +179,8 @@ def read_run(path: str | os.PathLike[str]) -> Run:
             header = _Header.model_validate(saved, extra="ignore")
             arrays = read_arrays(archive)
             run = _run(header, arrays, path)
+            if header.format_version <= 3:
+                run = _from_version_3(run)
             if header.format_version <= 2:
                 run = _from_version_2(run, saved, arrays)
             return _from_version_1(run) if header.format_version == 1 else run
@@ -219,7 +228,9 @@ def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
         header.spacing,
         header.unit,
         scene=header.scene,
-        detections=Detections.of() if header.format_version == 1 else _detections(arrays, tracks.n_frames),
+        found_by=header.found_by,
+        cameras=array("cameras", np.float32, tracks.n_frames, 2, 3) if "cameras" in arrays else None,
+        outlines=Outlines.of() if header.format_version == 1 else _outlines(arrays, tracks.n_frames),
         divisions=header.divisions,
         edited=header.edited,
         command_set_up=header.command_set_up,
@@ -231,11 +242,18 @@ def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
     )
 
 
+def _from_version_3(run: Run) -> Run:
+    """It does not say what found the objects. Background subtraction stored an outline for each."""
+    is_outlined = np.isin(run.labels[run.labels > BACKGROUND], run.outlines.motion).all()
+    is_subtracted = run.scene == "still" and len(run.outlines) > 0 and is_outlined
+    return replace(run, found_by="background" if is_subtracted else "feature tracks")
+
+
 def _from_version_2(run: Run, saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> Run:
     """It has parents in place of divisions, and a region beside the settings, a plane for each frame."""
     parents = {int(child): parent for child, parent in saved.get("parents", {}).items()}
     require(all(0 <= label <= MAX_LABEL for pair in parents.items() for label in pair), "parents")
-    run = replace(run, divisions=divisions_of(parents, run.detections))
+    run = replace(run, divisions=divisions_of(parents, run.outlines))
     if (region_shape := saved["region_shape"]) is None:
         return run
     planes = np.split(arrays["region"], arrays["region_offsets"][1:-1])
@@ -257,14 +275,14 @@ def _from_version_1(run: Run) -> Run:
     return replace(run, scene="moving" if was_footage else choose_scene(tracks), edited=bool(edited))
 
 
-def _detections(arrays: dict[str, np.ndarray], n_frames: int) -> Detections:
-    blank, n_rows = Detections.of(), len(arrays["detections/frame"])
+def _outlines(arrays: dict[str, np.ndarray], n_frames: int) -> Outlines:
+    blank, n_rows = Outlines.of(), len(arrays["detections/frame"])
     columns, arrays = {}, {"detections/painted": np.zeros(n_rows, bool), **arrays}
-    for name in (column.name for column in fields(Detections)):
+    for name in (column.name for column in fields(Outlines)):
         like, saved = getattr(blank, name), arrays[f"detections/{name}"]
         require(saved.shape == (len(saved) if name == "bits" else n_rows, *like.shape[1:]), "outlines")
         columns[name] = saved.astype(like.dtype, casting="same_kind", copy=False)
-    found = Detections(**columns)
+    found = Outlines(**columns)
     in_clip = np.all(np.diff(found.frame, prepend=0, append=n_frames - 1) >= 0) or not n_rows
     labelled = np.all((found.motion >= 0) & (found.motion <= MAX_LABEL))
     sized = np.all(found.box[:, 2:] >= found.box[:, :2]) and np.all(found.bitmap_shape >= 0)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from napari_gops.io.errors import reading
-from napari_gops.motion.trajectories import Origin, Trajectories
+from napari_gops.objects.trajectories import Origin, Trajectories
 
 _NAMES = {
     "positions": (

@@ -12,7 +12,7 @@ import numpy as np
 from napari_gops.io.errors import reading
 from napari_gops.io.tracks.arrays import holds_track_arrays, read_track_arrays
 from napari_gops.io.tracks.tables import holds_track_table, read_track_table
-from napari_gops.motion.trajectories import Origin, Trajectories
+from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
 
 # SciPy's reader crashes outright on some damaged files. In a process of its own, it cannot take napari along.

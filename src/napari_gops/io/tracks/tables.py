@@ -17,7 +17,7 @@ import numpy as np
 
 from napari_gops.io.tables import FORMULA_STARTS, MISSING, NumberParser
 from napari_gops.io.tracks.table_units import bracketed, clock, in_one_unit
-from napari_gops.motion.trajectories import Origin, Trajectories
+from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
 
 # Headings without case, spaces, punctuation or units, best first: TrackMate's ID is a spot's, not a track's.

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 
 SAMPLE = 200_000  # points; enough to find the extent of a long clip
 STRAYS = 0.1  # the percentage of points at each end that may lie outside it

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_gops.motion.camera.extent import Extent
 from napari_gops.motion.camera.inliers import InlierPrior
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.subspace.distance import FIT_WEIGHT
 from napari_gops.subspace.mean_shift import MeanShift

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_gops.motion import appearance
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 
 # The share of what is known that lasts from one frame to the next. A body changes place faster than colour.
 TRACK_MEMORY, PLACE_MEMORY, COLOUR_MEMORY = 0.75, 0.7, 0.97

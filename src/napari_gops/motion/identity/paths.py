@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from napari_gops.motion.trajectories import MAX_FRAMES
+from napari_gops.objects.trajectories import MAX_FRAMES
 
 KEY_STRIDE = 4  # frames between key frames; the tracker's shortest track still meets one
 MIN_RADIUS = 8  # pixels; about the room that one track stands for

@@ -15,7 +15,6 @@ from scipy.spatial import KDTree
 from napari_gops.lazy import LazyStack
 from napari_gops.motion import appearance
 from napari_gops.motion.frames import Frames, Size, fit_within
-from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED
 from napari_gops.motion.masks.photometric import (
     PhotometricParameters,
     homography,
@@ -28,7 +27,8 @@ from napari_gops.motion.masks.refinement import RefinementParameters, blurred, r
 from napari_gops.motion.masks.snapshots import Snapshots
 from napari_gops.motion.points import pixels_of, spacing_of
 from napari_gops.motion.region import allowed_at
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED
+from napari_gops.objects.trajectories import Trajectories
 
 N_CACHED = 8  # pictures; each serves three masks, and several masks are made at once
 FAINT = 1e-4  # the weight of a body's median step at each pixel, against 1 for a track

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 
 BLOCK = 16  # frames; few enough that a jump of the slider hardly waits for the others
 

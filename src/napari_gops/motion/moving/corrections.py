@@ -4,11 +4,11 @@ import numpy as np
 
 from napari_gops.motion import appearance
 from napari_gops.motion.identity.linkage import DOUBT, Contacts, agglomerate, best_partners
-from napari_gops.motion.labelling import UNASSIGNED, Labelling
 from napari_gops.motion.moving.parameters import MOVING
 from napari_gops.motion.moving.residuals import speed_thresholds
 from napari_gops.motion.moving.windows import views, windows
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.labelling import UNASSIGNED, Labelling
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 MIN_AFFINITY = 0.1

@@ -12,7 +12,7 @@ from napari_gops.motion.camera.extent import Extent
 from napari_gops.motion.camera.flow import CameraParameters, by_frame, camera_steps
 from napari_gops.motion.identity.linkage import components
 from napari_gops.motion.identity.paths import KEY_STRIDE
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 N_NEIGHBOURS = 6

@@ -5,12 +5,12 @@ import numpy as np
 from napari_gops.motion.identity.grouping import find_bodies
 from napari_gops.motion.identity.linkage import Contacts
 from napari_gops.motion.identity.paths import Movers, Paths
-from napari_gops.motion.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Labelling
 from napari_gops.motion.moving.foreground import moving_log_odds
 from napari_gops.motion.moving.parameters import MOVING, BodyParameters, MovingParameters
 from napari_gops.motion.moving.residuals import background_residuals
 from napari_gops.motion.moving.windows import views, windows
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Labelling
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 STRICTNESS_RANGE = 3  # thresholds are this many times higher at sensitivity 0, and lower at 1

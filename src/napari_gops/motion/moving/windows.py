@@ -12,7 +12,7 @@ from napari_gops.motion.identity.linkage import Contacts
 from napari_gops.motion.identity.paths import Movers
 from napari_gops.motion.moving.observations import SLIP_SHARE, Observations
 from napari_gops.motion.moving.parameters import MovingParameters
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.threads import made_ahead
 

@@ -3,18 +3,18 @@
 import cv2
 import numpy as np
 
-from napari_gops.motion.detections import Detections
-from napari_gops.motion.labelling import BACKGROUND
 from napari_gops.motion.points import pixels_of
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.outlines import Outlines
+from napari_gops.objects.trajectories import Trajectories
 
 SAME_OBJECT = 0.7  # a motion that loses this share of itself was the object
 FRINGE = 0.1  # of the object's long side; tracks so near an outline were dragged along by it
 
 
 def claim(
-    tracks: Trajectories, labels: np.ndarray, stored: Detections, outlines: Detections, unused: int
-) -> tuple[np.ndarray, Detections, int]:
+    tracks: Trajectories, labels: np.ndarray, stored: Outlines, outlines: Outlines, unused: int
+) -> tuple[np.ndarray, Outlines, int]:
     """The tracks' labels and all stored outlines, once `outlines` are one object's, and that object's label.
 
     It keeps the label of the largest motion that it replaces, and otherwise has the label `unused`.
@@ -60,11 +60,11 @@ def claim(
     old = stored.with_motions(np.where(own, motion, stored.motion)).select(kept)
     new = outlines.with_motions(np.full(len(outlines), motion))
     new = _behind_painted(new.select((new.area > 0) & ~np.isin(new.keys(), old.keys())), old)
-    left = Detections.of(rest for row, rest in rests.items() if others[row] and covered[row] < SAME_OBJECT)
-    return labels.astype(np.int32), Detections.joined([left, new, old]), motion
+    left = Outlines.of(rest for row, rest in rests.items() if others[row] and covered[row] < SAME_OBJECT)
+    return labels.astype(np.int32), Outlines.joined([left, new, old]), motion
 
 
-def _behind_painted(outlines: Detections, stored: Detections) -> Detections:
+def _behind_painted(outlines: Outlines, stored: Outlines) -> Outlines:
     """Without the pixels that a person gave to another object. One that is wholly covered is inferred."""
     painted = stored.select(stored.painted)
     parts = []
@@ -77,10 +77,10 @@ def _behind_painted(outlines: Detections, stored: Detections) -> Detections:
         parts.append(
             outlines.part(row, rest) if rest.any() else outlines.part(row, mask)._replace(inferred=True)
         )
-    return outlines.replacing(Detections.of(parts))
+    return outlines.replacing(Outlines.of(parts))
 
 
-def _rows_meeting(stored: Detections, frame: int, box: np.ndarray) -> list[int]:
+def _rows_meeting(stored: Outlines, frame: int, box: np.ndarray) -> list[int]:
     rows = np.array(stored.rows_at(frame), int)
     meet = (stored.box[rows, :2] < box[2:]).all(1) & (stored.box[rows, 2:] > box[:2]).all(1)
     return rows[meet & (stored.area[rows] > 0) & (stored.motion[rows] > BACKGROUND)].tolist()

@@ -7,11 +7,11 @@ from itertools import islice, pairwise
 import numpy as np
 
 from napari_gops.lazy import LazyStack
-from napari_gops.motion.detections import Detection, Detections
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.masks.refinement import RefinementParameters
 from napari_gops.motion.outlines.flow import Flow, overlap
 from napari_gops.motion.outlines.outliners import Mender, Outliner
+from napari_gops.objects.outlines import Outline, Outlines
 from napari_gops.progress import Progress
 
 
@@ -42,12 +42,12 @@ def mended_outlines(
     outliner: Outliner,
     progress: Progress,
     tuned: KeyFrameParameters = KEY_FRAMES,
-) -> Detections:
+) -> Outlines:
     """An outline in place of each object's mask, in each frame of `span`."""
     keys = (
         np.linspace(span[0], span[-1], 1 + -(-(len(span) - 1) // tuned.stride)).round().astype(int).tolist()
     )
-    parts, at_start = [Detections.of()], dict[int, Detection]()
+    parts, at_start = [Outlines.of()], dict[int, Outline]()
     for start, stop in pairwise(keys):
         pictures, labels = zip(
             *((frames.colour(index, frames.size), masks[index]) for index in range(start, stop + 1)),
@@ -64,12 +64,12 @@ def mended_outlines(
             )
             last = _mended(pictures, rough, -1, outliner.mended)
             outlines = [first, *_between(pictures, rough, first, last, outliner.mended, tuned), last]
-            at_stop[motion] = Detection.from_mask(stop, motion, last)
+            at_stop[motion] = Outline.from_mask(stop, motion, last)
             kept = range(start > span[0], len(rough))
-            rows += [Detection.from_mask(start + i, motion, outlines[i]) for i in kept if rough[i].any()]
-        parts.append(Detections.of(rows))
+            rows += [Outline.from_mask(start + i, motion, outlines[i]) for i in kept if rough[i].any()]
+        parts.append(Outlines.of(rows))
         at_start = at_stop
-    return Detections.joined(parts)
+    return Outlines.joined(parts)
 
 
 def remembered_outlines(
@@ -106,7 +106,7 @@ def _mended(
     return mend(pictures[index], rough[index]) if rough[index].any() else rough[index]
 
 
-def _pasted(row: Detection, like: np.ndarray) -> np.ndarray:
+def _pasted(row: Outline, like: np.ndarray) -> np.ndarray:
     mask = np.zeros_like(like)
     mask[row.box[1] : row.box[3], row.box[0] : row.box[2]] = row.bitmap
     return mask

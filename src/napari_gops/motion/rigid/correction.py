@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from napari_gops.motion.labelling import UNASSIGNED, Labelling
 from napari_gops.motion.rigid.assignment import to_bodies
 from napari_gops.motion.rigid.bodies import Bodies
 from napari_gops.motion.rigid.geometry import TINY
@@ -11,6 +10,7 @@ from napari_gops.motion.rigid.merging import odds_of_differing
 from napari_gops.motion.rigid.parameters import RIGID, RigidParameters
 from napari_gops.motion.rigid.pieces import Cuts
 from napari_gops.motion.rigid.window import MAX_LINKED, Window
+from napari_gops.objects.labelling import UNASSIGNED, Labelling
 from napari_gops.progress import Progress
 
 CORRECTED_VOTES = 8.0  # a corrected track outvotes this many others

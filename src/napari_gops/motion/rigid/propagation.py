@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_gops.motion.labelling import UNASSIGNED, Labelling
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.labelling import UNASSIGNED, Labelling
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 BASELINES = 16, 2, 1  # frames; long ones tell motions apart best, and short ones reach every track

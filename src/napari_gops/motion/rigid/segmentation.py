@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED, Labelling
 from napari_gops.motion.rigid.assignment import Assignment, to_bodies, to_groups
 from napari_gops.motion.rigid.bodies import Bodies
 from napari_gops.motion.rigid.comparison import cluster_trajectories, without_gaps
@@ -12,6 +11,7 @@ from napari_gops.motion.rigid.parameters import RIGID, MergeParameters, RigidPar
 from napari_gops.motion.rigid.pieces import Cuts
 from napari_gops.motion.rigid.separation import Proposal, key_views, separate
 from napari_gops.motion.rigid.window import MAX_LINKED, Window
+from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED, Labelling
 from napari_gops.progress import Progress
 from napari_gops.settings import Method
 

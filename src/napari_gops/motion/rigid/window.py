@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_gops.motion.labelling import UNASSIGNED, Labelling
+from napari_gops.objects.labelling import UNASSIGNED, Labelling
 
 MAX_LINKED = 1200  # tracks beyond this many do not shape the bodies, but join the one that suits them
 

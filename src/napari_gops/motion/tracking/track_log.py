@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_gops.motion.journal import WINDOW, Arrays
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 
 _COLUMNS = "seen_ids", "seen_ages", "seen_points", "seen_colours"
 

@@ -16,7 +16,7 @@ from napari_gops.motion.tracking.matching import follow
 from napari_gops.motion.tracking.parameters import TRACKING, TrackingParameters
 from napari_gops.motion.tracking.pictures import MOST_REPEATS, Picture, prepare
 from napari_gops.motion.tracking.track_log import TrackLog
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.threads import made_ahead
 

@@ -9,7 +9,7 @@ from napari import layers
 from napari.utils.colormaps import Colormap
 
 from napari_gops.io.colours import label_rgba
-from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.plugin.layers import placement
 from napari_gops.plugin.motion.placing import layer_arguments
 from napari_gops.plugin.motion.plane import Plane

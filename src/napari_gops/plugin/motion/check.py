@@ -9,7 +9,7 @@ from magicgui.widgets import Widget
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QMenu
 
-from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.plugin.layers import to_world
 from napari_gops.plugin.layout import button, folded, holding, menu_button, row
 from napari_gops.plugin.motion.doubt_list import DoubtList
@@ -19,7 +19,7 @@ from napari_gops.plugin.motion.session import Session
 from napari_gops.plugin.run_controls import RunControls
 
 if TYPE_CHECKING:
-    from napari_gops.motion.identity.doubts import Doubt
+    from napari_gops.linking.doubts import Doubt
 
 NEXT_KEY = "N"
 LEGIBLE = 30  # screen pixels; the view zooms in until an object in doubt is so long

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QMenu
 
-from napari_gops.motion.labelling import BACKGROUND, UNASSIGNED
+from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED
 from napari_gops.plugin.layout import button, counted, menu_button, row
 from napari_gops.plugin.motion.menus import LISTED, add_motions
 from napari_gops.plugin.motion.panel import Panel

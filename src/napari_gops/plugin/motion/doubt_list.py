@@ -7,7 +7,7 @@ from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QListView
 
 if TYPE_CHECKING:
-    from napari_gops.motion.identity.doubts import Doubt
+    from napari_gops.linking.doubts import Doubt
     from napari_gops.plugin.motion.session import Session
 
 HEIGHT = 104  # pixels; six rows

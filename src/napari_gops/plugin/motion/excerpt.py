@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 
 # napari takes about a millisecond for each thousand points or vertices that a layer is given.
 WHOLE_CLIP = 130_000  # a clip with no more observations than this is drawn whole, once

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from napari_gops.motion.labelling import BACKGROUND
 from napari_gops.motion.settings import MotionSettings
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.plugin.layout import counted
 from napari_gops.plugin.motion.source import Source
 from napari_gops.progress import Progress
@@ -61,14 +61,13 @@ def findings(result: "MotionResult") -> str:
     return f"{objects} in a {result.scene} scene"
 
 
-def went_by_tracks(result: "MotionResult") -> bool:
-    """Whether its tracks surely cover the picture, which an empty still scene leaves in doubt."""
-    return result.scene != "still" or (result.n_motions > 1 and not result.has_empty_scene)
-
-
 def _reusable_tracks(earlier: "MotionResult | None", settings: MotionSettings) -> Trajectories | None:
-    """Those that come with an empty scene lie only on what it found, so they serve no other run."""
-    if earlier is None or not went_by_tracks(earlier) or earlier.settings.tracker != settings.tracker:
+    """Those that come with a detector lie only on what it found, so they serve no other run."""
+    if (
+        earlier is None
+        or earlier.found_by != "feature tracks"
+        or earlier.settings.tracker != settings.tracker
+    ):
         return None
     # Bad frames are found as the clip is tracked.
     return (

@@ -9,8 +9,8 @@ from napari.layers import Image, Labels, Layer, Points, Tracks
 from napari.utils.colormaps import CyclicLabelColormap
 
 from napari_gops.io.colours import N_COLOURS, label_rgba
-from napari_gops.motion.labelling import BACKGROUND
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.plugin.motion.canvas import Canvas, own_placement, redraw_points, redraw_tracks, track_rgba
 from napari_gops.plugin.motion.excerpt import Excerpts, Observations
 from napari_gops.plugin.motion.object_layers import ObjectLayers
@@ -125,7 +125,7 @@ class ResultLayers:
         elif result.labels is not before.labels or chosen != was_chosen:
             self._colour_points()
             self._draw_tails()
-        is_redrawn = result.labels is not before.labels or result.detections is not before.detections
+        is_redrawn = result.labels is not before.labels or result.outlines is not before.outlines
         if self.masks is not None and is_redrawn:
             self.draw_masks()
 

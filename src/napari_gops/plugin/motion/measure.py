@@ -17,7 +17,7 @@ from psygnal import Signal
 from qtpy.QtWidgets import QMenu
 
 from napari_gops.io.clips.hyperstack import PlaneStack
-from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.plugin.dialogs import ask_to_save
 from napari_gops.plugin.latest import Latest
 from napari_gops.plugin.layout import button, column, footer, menu_button, menu_text, paragraph, row, wrapped

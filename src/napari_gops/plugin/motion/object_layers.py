@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from napari.layers import Layer, Points, Tracks
 
-from napari_gops.motion.labelling import UNASSIGNED
+from napari_gops.objects.labelling import UNASSIGNED
 from napari_gops.plugin.motion.canvas import Canvas, redraw_points, redraw_tracks
 from napari_gops.plugin.motion.overview import Overview
 

@@ -10,7 +10,7 @@ from napari_gops.io.clips.stacks import FileStack
 from napari_gops.io.clips.tiff import TiffStack
 from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
 from napari_gops.io.units import PIXEL
-from napari_gops.motion.trajectories import Origin, Trajectories
+from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.plugin.layers import add_layers
 from napari_gops.plugin.motion.layers import tracks_layer, video_layer, video_layer_of
 from napari_gops.plugin.motion.session import Session

@@ -11,7 +11,7 @@ from napari.layers import Layer, Points, Shapes
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QMenu
 
-from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.plugin.dialogs import ask_to_save
 from napari_gops.plugin.layout import button, menu_button, row
 from napari_gops.plugin.motion.model_consent import settled_model
@@ -129,7 +129,7 @@ class OutlinePanel(Panel):
                 raise ValueError("The result changed in the meantime. Try again.")
             result, motion = outcome
             session.correct(result, choose=motion)
-            seen = result.detections.frame[result.detections.motion == motion]
+            seen = result.outlines.frame[result.outlines.motion == motion]
             self._run.say(f"Followed {result.name(motion)} from frame {seen.min()} to {seen.max()}.")
 
         self._run.start(outline, go_on, needs)

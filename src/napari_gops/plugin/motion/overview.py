@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.objects.labelling import BACKGROUND
 
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
@@ -67,4 +67,4 @@ class Overview:
 
 
 def _makings(result: "MotionResult") -> tuple[object, ...]:
-    return result.trajectories, result.labels, result.detections, result.divisions
+    return result.trajectories, result.labels, result.outlines, result.divisions

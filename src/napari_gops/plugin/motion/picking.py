@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from napari.components import ViewerModel
 
-from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.plugin.layers import to_data, to_world
 from napari_gops.plugin.motion.session import Session, sessions_in
 

@@ -240,12 +240,12 @@ class Session(Work):
 
 def _is_quick(result: "MotionResult") -> bool:
     """Without a window there is nothing to hold up."""
-    is_small = len(result.trajectories.frames) + len(result.detections) <= AT_ONCE
+    is_small = len(result.trajectories.frames) + len(result.outlines) <= AT_ONCE
     return is_small or QCoreApplication.instance() is None
 
 
 def _corrections(result: "MotionResult") -> tuple[object, ...]:
-    return result.labels, result.detections, result.names
+    return result.labels, result.outlines, result.names
 
 
 def _set_up(analysis: AnalysisSettings) -> tuple[object, ...]:

@@ -12,7 +12,7 @@ from napari_gops.io.clips.hyperstack import CHOICES, UNNAMED, Hyperstack, PlaneS
 from napari_gops.io.clips.stacks import FilePlane
 from napari_gops.io.saved.video_link import VideoMark, mark_of
 from napari_gops.io.units import PIXEL
-from napari_gops.motion.trajectories import Trajectories
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.plugin.layers import to_data, to_world
 from napari_gops.plugin.motion.layer_file import LayerFile, file_of, watched
 from napari_gops.plugin.motion.plane import Plane

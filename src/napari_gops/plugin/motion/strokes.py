@@ -10,7 +10,7 @@ from napari.layers import Labels
 from napari.utils.notifications import show_warning
 from qtpy.QtCore import QTimer
 
-from napari_gops.motion.labelling import BACKGROUND
+from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.plugin.latest import Latest
 from napari_gops.progress import Progress
 
@@ -53,7 +53,7 @@ class Strokes:
             for motion in _changed(result.masks[frame], draft)
         ]
         drafts.clear()
-        if result.detections is not self._kept.detections:
+        if result.outlines is not self._kept.outlines:
             self._pending = []
         if not self._pending:
             self._before = result
@@ -75,8 +75,8 @@ class Strokes:
         if self._layer.data.drafts:
             return
         shown, self._pending = self._shown(), []
-        if shown.detections is self._kept.detections:
-            self._amend(replace(shown, detections=outcome.result().detections))
+        if shown.outlines is self._kept.outlines:
+            self._amend(replace(shown, outlines=outcome.result().outlines))
 
 
 def _changed(before: np.ndarray, after: np.ndarray) -> list[int]:

@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QAbstractItemView, QTableView
 from napari_gops.io.colours import label_hex
 from napari_gops.io.exports.tables import rows_of
 from napari_gops.io.tables import as_text
-from napari_gops.motion.labelling import UNASSIGNED
+from napari_gops.objects.labelling import UNASSIGNED
 from napari_gops.plugin.motion.measured import Measured
 from napari_gops.progress import Progress
 

@@ -25,7 +25,7 @@ from napari_gops.plugin.motion.correct import CorrectPanel
 from napari_gops.plugin.motion.drops import Drops
 from napari_gops.plugin.motion.idle import idle_settings
 from napari_gops.plugin.motion.inputs import Inputs
-from napari_gops.plugin.motion.job import findings, segment_again, segment_source, went_by_tracks
+from napari_gops.plugin.motion.job import findings, segment_again, segment_source
 from napari_gops.plugin.motion.measure import MeasurePanel
 from napari_gops.plugin.motion.model_consent import settled_model
 from napari_gops.plugin.motion.opening import open_layers
@@ -254,7 +254,7 @@ class MotionWidget(Dock):
         )
         found = result.scene if result is not None and was_auto else None
         self.form.controls["scene"].native.setItemText(0, f"Auto: {found}" if found else "Auto")
-        needs_tracks = result is not None and result.scene == "still" and went_by_tracks(result)
+        needs_tracks = result is not None and result.found_by == "feature tracks"
         has_own_clip = result is not None and session_of(layer) is not None and result.frames is not None
         has_pictures = layer is None or self.inputs.is_video or has_own_clip
         with suppress(ValueError):  # settings that contradict each other are reported by Segment

@@ -124,7 +124,7 @@ def _is_same_work(one: Run, other: Run) -> bool:
     """Whether both have the same objects under the same names."""
 
     def arrays(run: Run) -> list[np.ndarray]:
-        outlines = run.detections.compacted()
+        outlines = run.outlines.compacted()
         tracks = run.trajectories
         columns = [getattr(outlines, column.name) for column in fields(outlines)]
         return [run.labels, run.corrected, tracks.offsets, tracks.frames, tracks.points, *columns]

@@ -1,0 +1,1 @@
+"""The detector for a still camera: background subtraction."""

@@ -1,0 +1,172 @@
+"""The one pass over the frames: blobs, the features on them, and which blob leads to which.
+
+It knows nothing of identities, which are settled afterwards with the whole clip in view. Decoding, steadying,
+subtracting and tracking each have a thread.
+"""
+
+from collections.abc import Generator
+from contextlib import closing
+from itertools import islice, repeat
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from napari_gops.detection.background.blobs import measure_blobs
+from napari_gops.detection.background.coats import for_spots
+from napari_gops.detection.background.drift import AT_REST, Landmarks
+from napari_gops.detection.background.evidence import Checkpoint, Scan
+from napari_gops.detection.background.features import ForegroundTracker, TrackerState
+from napari_gops.detection.background.foreground import find_foreground
+from napari_gops.detection.background.light import MIN_GAIN
+from napari_gops.detection.background.links import link_blobs
+from napari_gops.detection.background.parameters import StillParameters
+from napari_gops.detection.background.run_lengths import Foreground
+from napari_gops.detection.background.sizes import Sizes
+from napari_gops.detection.background.subtraction import (
+    Subtracted,
+    eight_bit,
+    grey_of,
+    level_in,
+    subtract,
+    warped,
+)
+from napari_gops.detection.background.survey import Survey
+from napari_gops.motion.frames import Frames
+from napari_gops.motion.journal import WINDOW, Journal
+from napari_gops.motion.region import allowed_at
+from napari_gops.progress import Progress
+from napari_gops.threads import made_ahead
+
+BATCH = 8  # frames that are worked on at once, which spares numpy most of its calls
+LEARNING_RATE = 0.1  # for each batch, so the empty scene follows a slow change within a hundred frames or so
+FLOODED = 0.5  # the share of the picture; objects seldom cover more
+CLEARANCE = np.ones((7, 7), np.uint8)  # round a blob, where the empty scene does not learn
+
+
+class _Steadied(NamedTuple):
+    first: int
+    pictures: list[np.ndarray]
+    cameras: list[np.ndarray]
+
+
+class _Batch(NamedTuple):
+    first: int
+    seen: list[Subtracted]
+    foreground: Foreground
+    cameras: list[np.ndarray]
+    scene: np.ndarray | None
+    """As learnt so far, at the end of a window."""
+
+
+def scan(
+    frames: Frames,
+    survey: Survey,
+    region: np.ndarray | None,
+    parameters: StillParameters,
+    progress: Progress,
+    journal: Journal,
+) -> Scan:
+    sizes = survey.sizes or Sizes.guessed(float(np.median(survey.empty_scene.level)))
+    survey, span = survey._replace(sizes=sizes), survey.span
+    windows: list[Scan] = []
+    parts: list[Scan] = []
+    scene, state = survey.empty_scene.picture, TrackerState.fresh()
+    for arrays in journal.kept("blobs"):
+        window, scene, state = Checkpoint.from_arrays(arrays)
+        windows.append(window)
+    camera = windows[-1].cameras[-1] if windows else AT_REST
+    n_blobs = sum(len(window.blobs.area) for window in windows)
+    tracker = ForegroundTracker(survey.view.size, sizes, parameters.patch, state)
+
+    def so_far() -> Scan:
+        return Scan.joined(windows + parts)
+
+    steadied = _steadied(frames, span[len(windows) * WINDOW :], survey, camera, parameters)
+    with closing(made_ahead(_batches(steadied, scene.copy(), survey, region, parameters), 2)) as batches:
+        for batch in batches:
+            progress.report("Finding objects", batch.first - span.start, len(span))
+            parts.append(_measured(batch, tracker, n_blobs))
+            n_blobs += batch.foreground.n_blobs
+            if batch.scene is not None:
+                windows.append(Scan.joined(parts))
+                parts.clear()
+                journal.keep("blobs", Checkpoint(windows[-1], batch.scene, tracker.state).arrays())
+            if progress.is_finishing:
+                break
+            progress.offer(so_far)
+    return so_far()
+
+
+def flooded_frames(scanned: Scan, survey: Survey) -> np.ndarray:
+    """Those in which most of the picture differs from the empty scene."""
+    covered = np.bincount(scanned.blobs.frame, scanned.blobs.area) / np.prod(survey.view.size)
+    return np.flatnonzero(covered > FLOODED)
+
+
+def bad_frames(scanned: Scan, survey: Survey) -> np.ndarray:
+    """Those that are blank, and those that are flooded unless that is how the clip mostly looks."""
+    blank = survey.span.start + np.flatnonzero(scanned.gains <= MIN_GAIN)
+    flooded = np.setdiff1d(flooded_frames(scanned, survey), blank)
+    return np.union1d(blank, flooded) if 2 * len(flooded) < len(survey.span) - len(blank) else blank
+
+
+def _steadied(
+    frames: Frames, span: range, survey: Survey, camera: np.ndarray, parameters: StillParameters
+) -> Generator[_Steadied, None, None]:
+    view, read = survey.view, frames.stream if survey.view.in_colour else frames.stream_grey
+    landmarks = Landmarks(grey_of(eight_bit(survey.empty_scene.picture)), parameters.survey.drift)
+    camera = AT_REST if np.array_equal(camera, AT_REST) else camera
+    with closing(read(span.start, span.stop, view.size)) as stream:
+        for first in span[::BATCH]:
+            pictures, cameras = [view.of(frame) for frame in islice(stream, BATCH)], list[np.ndarray]()
+            for picture in pictures:
+                # A camera that the survey saw at rest is only watched, in case it is knocked.
+                if survey.has_landmarks and (survey.drifts or camera is not AT_REST or not cameras):
+                    moved = landmarks.camera(grey_of(picture), camera)
+                    camera = camera if moved is None else moved
+                cameras.append(camera)
+            yield _Steadied(first, pictures, cameras)
+
+
+def _batches(
+    steadied: Generator[_Steadied, None, None],
+    scene: np.ndarray,
+    survey: Survey,
+    region: np.ndarray | None,
+    parameters: StillParameters,
+) -> Generator[_Batch, None, None]:
+    rules = for_spots(parameters.survey.blobs) if survey.is_spotted else parameters.survey.blobs
+    with closing(made_ahead(steadied, 2)) as stream:
+        for first, pictures, cameras in stream:
+            expected = eight_bit(scene)
+            seen = list(map(subtract, pictures, repeat(expected), cameras))
+            residuals = [
+                one.residual if region is None else one.residual * allowed_at(region, index, survey.view.size)
+                for index, one in enumerate(seen, first)
+            ]
+            levels = [
+                level_in(survey.empty_scene.level, one.light, camera)
+                for one, camera in zip(seen, cameras, strict=True)
+            ]
+            found = find_foreground(residuals, levels, survey.sizes, rules)
+            covered = found.select(found.frame == len(seen) - 1).mask(scene.shape[:2])
+            empty = cv2.erode((~covered).view(np.uint8), CLEARANCE)
+            empty = warped(empty, cameras[-1], np.zeros_like(empty), inverse=True)
+            if seen[-1].light.gain > MIN_GAIN:
+                latest = warped(seen[-1].picture, cameras[-1], expected, inverse=True)
+                cv2.accumulateWeighted(latest, scene, LEARNING_RATE, empty)
+            ends_window = (first + len(seen) - survey.span.start) % WINDOW == 0
+            yield _Batch(first, seen, found, cameras, scene.copy() if ends_window else None)
+
+
+def _measured(batch: _Batch, tracker: ForegroundTracker, first_blob: int) -> Scan:
+    pictures, residuals, lights = zip(*batch.seen, strict=True)
+    found, before = batch.foreground, tracker.state.before.runs
+    colour = found.values_in(pictures)
+    blobs = measure_blobs(batch.first, found, found.values_in(residuals), colour)
+    found = found._replace(blob=found.blob + first_blob)
+    grey = grey_of(colour[None])[0] if len(colour) else colour[:, 0]
+    features, origins = tracker.advance(found, grey, len(pictures))
+    links = link_blobs(before, found, origins, features.blob)
+    return Scan(blobs, links, features, np.array(batch.cameras), np.array([light.gain for light in lights]))

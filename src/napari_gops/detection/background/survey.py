@@ -1,0 +1,286 @@
+"""A first look at some frames: whether the camera is still, the empty scene, and the size of things."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import chain, repeat
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from napari_gops.detection.background.blobs import Blobs, measure_blobs
+from napari_gops.detection.background.coats import FAINT_SPOT, falls_apart, for_spots
+from napari_gops.detection.background.drift import AT_REST, DriftParameters, Landmarks, largest_shift
+from napari_gops.detection.background.foreground import BlobParameters, find_foreground
+from napari_gops.detection.background.light import DARK, MIN_GAIN, fit_light
+from napari_gops.detection.background.model import TEXTURE, EmptyScene, EmptySceneParameters, fit_empty_scene
+from napari_gops.detection.background.run_lengths import Foreground
+from napari_gops.detection.background.sizes import Sizes
+from napari_gops.detection.background.subtraction import (
+    FINEST_BLUR,
+    View,
+    eight_bit,
+    grey_of,
+    level_in,
+    relit,
+    subtract,
+    warped,
+)
+from napari_gops.motion.exposure import Exposure, are_blank
+from napari_gops.motion.frames import Frames, fit_within
+from napari_gops.motion.region import allowed_at
+from napari_gops.progress import Progress
+from napari_gops.threads import on_all_cores
+
+MOSTLY = 0.6  # of the frames, in which the scenery must be found again for drift to be taken out
+GRAIN = 2.5  # the upper quartile of the residual that noise gives, over the median of a frame's finest detail
+HUE_CHANGE = 24  # grey levels; compression moves the hue by less
+BATCH = 4  # frames whose blobs are found at once
+WORTH_A_LOOK = 1.22  # the least change of size or blur for which the frames are surveyed again
+WELL_LIT = 0.9  # of the brightness of the brighter frames
+SETTLED = 0.1  # the change in the logarithm of the usual area at which the rounds end
+N_ROUNDS = 5  # at most; the sizes shape the blobs, which give better sizes
+FEATURELESS = 0.03  # of the objects' contrast, the most texture that a plain field has
+FADED = 0.3  # the share of its brightness by which a view seldom changes as the camera moves
+EARLY = 3, 11  # the samples after which a camera that plainly moves ends the survey
+
+
+@dataclass(frozen=True)
+class SurveyParameters:
+    n_frames: int = 32
+    """Spread over the clip. An object is found if it leaves its place in one of them."""
+    object_area: float = 600
+    """Working pixels. Frames are scaled until the usual object has about this many,"""
+    sides: tuple[int, int] = (320, 1280)
+    """within these limits on their long side."""
+    clear: float = 25
+    """Frames are smoothed until the usual object's contrast is this many standard deviations of noise,"""
+    most_blur: float = 0.1
+    """but by no more than this share of its width."""
+    most_drift: float = 0.05
+    """Of the picture's long side. A camera that goes farther is a moving one."""
+    most_unexplained: tuple[float, float] = (0.05, 0.15)
+    """Of the objects' contrast, what the empty scene may leave over: if the scenery is lost, and if not."""
+    most_unseen: tuple[float, float] = (0.1, 0.5)
+    """Of the objects' area, the ground that may never show: where features thrive, and among people or on
+    smooth ground."""
+    most_texture: tuple[float, float] = (0.35, 0.55)
+    """Of the objects' contrast, past which they are camouflaged. The second is for people."""
+    drift: DriftParameters = field(default_factory=DriftParameters)
+    empty_scene: EmptySceneParameters = field(default_factory=EmptySceneParameters)
+    blobs: BlobParameters = field(default_factory=BlobParameters)
+
+
+class Survey(NamedTuple):
+    span: range
+    """The frames to segment."""
+    view: View
+    empty_scene: EmptyScene
+    sizes: Sizes | None
+    """None if nothing was seen to move."""
+    has_landmarks: bool
+    drifts: bool
+    is_still: bool
+    """Whether one empty scene explains the frames."""
+    needs_tracks: bool
+    """Whether the objects blend into textured ground, or never leave it, so that only tracks show them."""
+    is_spotted: bool = False
+    """Whether their coats are partly of the ground's shade."""
+
+
+def survey(
+    frames: Frames,
+    span: range,
+    working_size: int,
+    region: np.ndarray | None,
+    parameters: SurveyParameters,
+    progress: Progress,
+    *,
+    insist: bool = False,
+) -> Survey | None:
+    """None if the camera moves, unless told to `insist`.
+
+    Frames are first seen at `working_size`, and then at the size that suits the objects.
+    """
+    finest, size = (
+        fit_within(frames.size, side) for side in (max(working_size, parameters.sides[1]), working_size)
+    )
+    indices: list[int] = []
+    samples: list[np.ndarray] = []
+
+    def look(view: View) -> Survey:
+        progress.check()
+        pictures = on_all_cores(view.of, samples)
+        shown = _not_blank(pictures)
+        allowed = None if region is None else [allowed_at(region, indices[row], view.size) for row in shown]
+        return _look([pictures[row] for row in shown], span, view, allowed, parameters)
+
+    def so_far() -> Survey | None:
+        first = look(View(size, _has_colour(samples)))
+        if not (first.is_still or insist):
+            return None
+        view = _suited_view(first, finest, min(working_size, parameters.sides[0]), parameters)
+        return first if view == first.view else look(view)._replace(is_still=first.is_still)
+
+    with closing(frames.samples(span, parameters.n_frames, finest)) as coming:
+        for done, (index, sample) in enumerate(coming):
+            progress.report("Looking at the scene", done, parameters.n_frames)
+            indices.append(index)
+            samples.append(sample)
+            if (
+                done in EARLY
+                and not insist
+                and _plainly_moves(samples[0], sample, View(size, False), parameters)
+            ):
+                return None
+            # With few key frames, the samples take as long as the whole clip does to decode.
+            if done < parameters.n_frames / 2:
+                progress.offer(so_far)
+    return so_far()
+
+
+def _plainly_moves(before: np.ndarray, after: np.ndarray, view: View, parameters: SurveyParameters) -> bool:
+    before, after = view.of(before), view.of(after)
+    first, last = Exposure.of(before), Exposure.of(after)
+    if first.range < DARK or not first.is_lit_like(last, FADED):  # a black opening, a title or a fade
+        return False
+    residual = subtract(after, before, AT_REST).residual
+    if _unexplained(residual[::4, ::4], before, float(residual.max()) / 2) < parameters.most_unexplained[1]:
+        return False
+    camera = Landmarks(grey_of(before), parameters.drift).camera(grey_of(after))
+    return camera is None or largest_shift([AT_REST, camera], view.size) > parameters.most_drift
+
+
+def _has_colour(samples: list[np.ndarray]) -> bool:
+    """Whether anything changes in hue. A tinted grey picture is as good in grey, and three times as quick."""
+    probes = np.array([sample[::4, ::4] for sample in samples[:: max(len(samples) // 8, 1)]], np.int16)
+    return bool(np.count_nonzero(np.ptp(probes[..., ::2] - probes[..., 1:2], axis=0) > HUE_CHANGE) > 4)
+
+
+def _suited_view(
+    first: Survey, finest: tuple[int, int], least_side: int, parameters: SurveyParameters
+) -> View:
+    if first.sizes is None:
+        return first.view._replace(size=finest)
+    side = max(first.view.size) * np.sqrt(parameters.object_area / first.sizes.area)
+    size = fit_within(finest, round(max(side, least_side)))
+    if size != finest:  # a video gives colour at an odd size ten times more slowly
+        size = size[0] + size[0] % 2, size[1] + size[1] % 2
+    scale = size[0] / first.view.size[0]
+    if abs(np.log(scale)) < np.log(WORTH_A_LOOK):
+        size, scale = first.view.size, 1
+    wanted = FINEST_BLUR * parameters.clear * first.empty_scene.noise * max(scale, 0.5) / first.sizes.contrast
+    blur = min(wanted, parameters.most_blur * scale * first.sizes.width)
+    return View(size, first.view.in_colour, blur if blur > WORTH_A_LOOK * FINEST_BLUR else FINEST_BLUR)
+
+
+def _not_blank(pictures: list[np.ndarray]) -> list[int]:
+    """Nor those that the scan will find blank, such as a title."""
+    shown = np.flatnonzero(~are_blank(pictures)).tolist()
+    reference = pictures[shown[_well_lit([pictures[row] for row in shown])]]
+    return [row for row in shown if fit_light(pictures[row], reference).gain > MIN_GAIN]
+
+
+def _well_lit(pictures: list[np.ndarray]) -> int:
+    """One of the usual light, near the middle, and not one that happens to be dark."""
+    brightness = np.array([picture[::8, ::8].mean() for picture in pictures])
+    lit = np.flatnonzero(brightness >= WELL_LIT * np.quantile(brightness, 2 / 3))
+    return int(lit[len(lit) // 2])
+
+
+def _look(
+    pictures: list[np.ndarray],
+    span: range,
+    view: View,
+    allowed: list[np.ndarray] | None,
+    rules: SurveyParameters,
+) -> Survey:
+    middle = _well_lit(pictures)
+    reference = pictures[middle]
+    cameras, registered = Landmarks(grey_of(reference), rules.drift).cameras(
+        [*map(grey_of, pictures)], middle
+    )
+    if largest_shift(cameras, view.size) > rules.most_drift:
+        registered = 0  # a pan, unless the ground is so plain that it does not matter
+    if registered < MOSTLY:
+        cameras = [AT_REST] * len(pictures)
+    steady = on_all_cores(lambda picture: relit(picture, fit_light(picture, reference)), pictures)
+    scene = fit_empty_scene(
+        [
+            warped(picture, camera, reference, inverse=True)
+            for picture, camera in zip(steady, cameras, strict=True)
+        ],
+        rules.empty_scene,
+    )
+    seen = on_all_cores(subtract, pictures, repeat(eight_bit(scene.picture)), cameras)
+    residuals = [one.residual if allowed is None else one.residual * allowed[i] for i, one in enumerate(seen)]
+    levels = [level_in(scene.level, one.light, camera) for one, camera in zip(seen, cameras, strict=True)]
+    strongest = float(np.median([residual.max() for residual in residuals]))
+    sizes, foregrounds = _sizes(residuals, levels, strongest, rules.blobs)
+    is_spotted = sizes is not None and falls_apart(seen, foregrounds, cameras, scene, sizes)
+    if is_spotted:
+        sizes, foregrounds = _sizes(residuals, levels, strongest * FAINT_SPOT, for_spots(rules.blobs))
+    leftovers = [
+        residual[::4, ::4][~found.mask(residual.shape)[::4, ::4]]
+        for residual, found in zip(residuals, foregrounds, strict=True)
+    ]
+    covered = 1 - np.mean([len(leftover) for leftover in leftovers]) / residuals[0][::4, ::4].size
+    contrast = sizes.contrast if sizes else strongest
+    # Cells may crowd a plain field. Elsewhere, blobs over much of the picture are scenery that has moved.
+    if scene.texture > FEATURELESS * contrast or covered > 2 / 3:
+        leftovers = [residual[::4, ::4].ravel() for residual in residuals]
+    unexplained = _unexplained(np.concatenate(leftovers), reference, contrast)
+    if sizes is None:  # on textured ground that ripples, such as water, nothing can stand out
+        needs_tracks = min(rules.empty_scene.significance * scene.noise, scene.texture) > TEXTURE
+    else:
+        is_camouflaged = 2 * TEXTURE < sizes.contrast < scene.texture / rules.most_texture[sizes.upright]
+        most_unseen = rules.most_unseen[sizes.upright or scene.texture < TEXTURE]
+        needs_tracks = is_camouflaged or bool(scene.unseen > most_unseen * covered)
+    return Survey(
+        span,
+        view,
+        scene,
+        sizes,
+        has_landmarks=bool(registered >= MOSTLY),
+        drifts=any(camera is not AT_REST for camera in cameras),
+        is_still=unexplained < rules.most_unexplained[int(registered >= MOSTLY)],
+        needs_tracks=needs_tracks,
+        is_spotted=is_spotted,
+    )
+
+
+def _sizes(
+    residuals: list[np.ndarray], levels: list[np.ndarray], strongest: float, parameters: BlobParameters
+) -> tuple[Sizes | None, list[Foreground]]:
+    """With each frame's blobs."""
+    sizes = None
+
+    def blobs_in(first: int) -> tuple[Blobs, list[Foreground]]:
+        these, floors = residuals[first : first + BATCH], levels[first : first + BATCH]
+        if sizes is None:  # until the objects' contrast is known, the strongest departures stand for it
+            floors = [cv2.max(level, strongest / 4) for level in floors]
+        found = find_foreground(these, floors, sizes, parameters)
+        departure = found.values_in(these)
+        return measure_blobs(first, found, departure, departure[:, None]), found.by_frame(len(these))
+
+    for _ in range(N_ROUNDS):
+        parts, foregrounds = zip(*on_all_cores(blobs_in, range(0, len(residuals), BATCH)), strict=True)
+        blobs = Blobs.joined(parts)
+        if not len(blobs.area):
+            break
+        # The contrast sets the outlines, so taking it from those again would feed back.
+        before, sizes = (
+            sizes,
+            blobs.sizes() if sizes is None else blobs.sizes(sizes.upright)._replace(contrast=sizes.contrast),
+        )
+        if before is not None and abs(np.log(sizes.area / before.area)) < SETTLED:
+            break
+    return sizes, list(chain(*foregrounds))
+
+
+def _unexplained(residual: np.ndarray, picture: np.ndarray, contrast: float) -> float:
+    """The residual of most of the picture, less what its grain accounts for, over the contrast."""
+    grey = grey_of(picture).astype(np.float32)
+    grain = np.median(np.abs(cv2.GaussianBlur(grey, (0, 0), 2) - grey)[::2, ::2])
+    excess = np.quantile(np.r_[residual.ravel(), 0], 0.75) - GRAIN * grain - 1
+    return float(excess / max(contrast, 1))

@@ -1,0 +1,1 @@
+"""From detections to tracks and divisions. It knows nothing of how they were found."""

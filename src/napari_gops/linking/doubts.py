@@ -1,0 +1,85 @@
+"""The moments at which an identity may have gone wrong, for a person to check."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.table import Objects
+
+SURE = 0.95  # a row with more confidence than this raises no doubt
+JUMP = 1.0  # body sizes; a step that differs from the one before by more is a jump
+
+
+class Doubt(NamedTuple):
+    frame: int
+    kind: Literal["contact", "gap", "jump", "appears", "vanishes"]
+    motions: tuple[int, ...]
+    severity: float
+    """From 0 to 1."""
+
+
+def find_doubts(objects: Objects, size: tuple[int, int] | None) -> list[Doubt]:
+    """Worst first. `size` is the picture's, at whose edge objects come and go without raising a doubt."""
+    frames = int(objects.frame.min(initial=0)), int(objects.frame.max(initial=0))
+    seen = objects.select((objects.motion > BACKGROUND) & ~objects.inferred)
+    if not len(seen):
+        return []
+    body = np.sqrt((seen.box[:, 2:] - seen.box[:, :2]).prod(1)).clip(min=1)
+    found = [*_contacts(seen, body), *_breaks(seen, body), *_ends(seen, body, frames, size)]
+    worst: dict[tuple[int, frozenset[int]], Doubt] = {}
+    for doubt in sorted(found, key=lambda doubt: (-doubt.severity, doubt.frame)):
+        worst.setdefault((doubt.frame, frozenset(doubt.motions)), doubt)
+    return list(worst.values())
+
+
+def _contacts(seen: Objects, body: np.ndarray) -> Iterator[Doubt]:
+    """The least sure frame of each unsure stretch, with the object that is nearest then."""
+    unsure = np.flatnonzero(seen.confidence < SURE)
+    if not len(unsure):
+        return
+    stretches = np.split(unsure, np.flatnonzero(np.diff(seen.keys()[unsure]) != 1) + 1)
+    rows = np.array([stretch[seen.confidence[stretch].argmin()] for stretch in stretches])
+    # Frames lie so far apart along a third axis that only objects of the same frame are neighbours.
+    reach = 2 * body.max()
+    places = np.c_[seen.position[:, :2], seen.frame * 2.0 * reach]
+    distances, nearest = KDTree(places).query(places[rows], [2], distance_upper_bound=reach)
+    for row, distance, other in zip(rows, distances[:, 0], nearest[:, 0], strict=True):
+        touching = distance < 2 * body[row]
+        motions = seen.motion[[row, other] if touching else [row]]
+        follows_gap = row > 0 and seen.frame[row] - seen.frame[row - 1] > 1
+        kind: Literal["contact", "gap", "jump"] = "gap" if follows_gap else "contact" if touching else "jump"
+        yield Doubt(int(seen.frame[row]), kind, tuple(motions.tolist()), float(1 - seen.confidence[row]))
+
+
+def _breaks(seen: Objects, body: np.ndarray) -> Iterator[Doubt]:
+    """Gaps and jumps, the worse the farther the object is found from where it was heading."""
+    elapsed = np.diff(seen.frame)
+    heading = np.nan_to_num(np.r_[np.zeros_like(seen.step[:1]), seen.step[:-2]])[: len(elapsed)]
+    missed = np.linalg.norm(np.diff(seen.position, axis=0) - heading * elapsed[:, None], axis=1) / body[:-1]
+    for row in np.flatnonzero((np.diff(seen.motion) == 0) & (missed > JUMP)):
+        severity = 0.5 * float(1 - JUMP / missed[row])
+        yield Doubt(
+            int(seen.frame[row + 1]),
+            "gap" if elapsed[row] > 1 else "jump",
+            (int(seen.motion[row]),),
+            severity,
+        )
+
+
+def _ends(
+    seen: Objects, body: np.ndarray, frames: tuple[int, int], size: tuple[int, int] | None
+) -> Iterator[Doubt]:
+    """An object that begins or ends in the open is often another one under a new name."""
+    motions, firsts, lives = np.unique(seen.motion, return_index=True, return_counts=True)
+    far_corner = seen.box[:, 2:].max(0) if size is None else np.array(size)
+    inside = np.minimum(seen.box[:, :2], far_corner - seen.box[:, 2:]).min(1) > body / 2
+    for motion, first, life in zip(motions.tolist(), firsts, lives, strict=True):
+        # A mistake costs as many frames as the object lives.
+        severity = 0.5 + 0.5 * float(min(life / np.median(lives), 1))
+        if inside[first] and seen.frame[first] > frames[0]:
+            yield Doubt(int(seen.frame[first]), "appears", (motion,), severity)
+        if inside[last := first + life - 1] and seen.frame[last] < frames[1]:
+            yield Doubt(int(seen.frame[last]), "vanishes", (motion,), severity / 2)

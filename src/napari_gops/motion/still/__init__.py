@@ -1,1 +1,0 @@
-"""A fixed camera or a microscope: what moves is what departs from the empty scene."""

@@ -1,0 +1,1 @@
+"""The tables that detection, linking and motion share."""

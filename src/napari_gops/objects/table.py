@@ -1,0 +1,147 @@
+"""What a user thinks in: where each object is in each frame, however it was found."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter1d
+
+from napari_gops.arrays import freeze_arrays
+from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.outlines import Outlines, keys_of
+from napari_gops.objects.trajectories import Trajectories
+from napari_gops.objects.transforms import Transforms, fit_transforms, moved
+from napari_gops.progress import Progress
+
+SETTLING = 15  # frames, as a Gaussian's σ, over which a centroid follows a change in a motion's tracks
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Objects:
+    """A row for each motion and frame in which it is seen, sorted by motion and then by frame.
+
+    All is in pixels. The background has rows too, from its tracks.
+    """
+
+    motion: np.ndarray
+    frame: np.ndarray
+    position: np.ndarray
+    """(R, 2 or 3) x, y and perhaps z of its centre."""
+    step: np.ndarray
+    """(R, 2 or 3) how far it moves by the next frame. NaN if it is not followed there."""
+    box: np.ndarray
+    """(R, 4) the left, top, right and bottom edges of its outline, or else of its tracks."""
+    area: np.ndarray
+    """(R,) NaN where no outline is stored."""
+    confidence: np.ndarray
+    """(R,) from 0 to 1: that this is the same object as in its row before."""
+    inferred: np.ndarray
+    """(R,) whether it was hidden, so that its place is a guess."""
+
+    def __post_init__(self) -> None:
+        freeze_arrays(self)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __repr__(self) -> str:
+        return f"<Objects: {len(self)} rows>"
+
+    def rows_of(self, motion: int) -> slice:
+        return slice(*np.searchsorted(self.motion, [motion, motion + 1]))
+
+    def select(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def keys(self) -> np.ndarray:
+        return keys_of(self.motion, self.frame)
+
+
+def find_objects(
+    tracks: Trajectories, labels: np.ndarray, outlines: Outlines, spacing: ArrayLike, progress: Progress
+) -> Objects:
+    """From the stored outlines where there are any, and elsewhere from the tracks.
+
+    `spacing` is a pixel's size along each axis: a body turns as a rigid one only in true proportions.
+    """
+    spacing = np.abs(np.broadcast_to(spacing, tracks.points.shape[1:]))
+    if not len(outlines):
+        return _from_tracks(tracks, labels, spacing, progress)
+    stored = outlines.keys()[outlines.motion > BACKGROUND]
+    owner = tracks.track_of_rows()
+    uncovered = owner[~np.isin(keys_of(labels[owner], tracks.frames), stored)]
+    needed = np.isin(labels, labels[uncovered])
+    tracked = _from_tracks(tracks.select(needed), labels[needed], spacing, progress)
+    outlined = _from_outlines(outlines)
+    # From an outline to a row that has none, only the tracks tell the step: the two have different centres.
+    _, last, same = np.intersect1d(outlined.keys(), tracked.keys(), assume_unique=True, return_indices=True)
+    leads_to_tracks = ~np.isin(outlined.keys()[last] + 1, stored)
+    step = outlined.step.copy()
+    step[last[leads_to_tracks]] = tracked.step[same[leads_to_tracks]]
+    parts = replace(outlined, step=step), tracked.select(~np.isin(tracked.keys(), stored))
+    whole = Objects(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Objects)))
+    return whole.select(np.argsort(whole.keys(), kind="stable"))
+
+
+def _from_outlines(outlines: Outlines) -> Objects:
+    """Several outlines in one frame, as after a merge, count as one. A guess gives way to a sighting."""
+    shown = outlines.select((outlines.motion > BACKGROUND) & (outlines.area > 0))
+    shown = shown.select(np.lexsort((-shown.area, shown.inferred, shown.keys())))
+    begins = np.diff(shown.keys(), prepend=-1) != 0
+    shown = shown.select(begins | ~shown.inferred)
+    keys, firsts = np.unique(shown.keys(), return_index=True)
+    # A piece's own position was fitted or steadied as if it were the whole, so its pixels decide.
+    centres = shown.position.astype(float)
+    n_pieces = np.diff(firsts, append=len(shown))
+    for row in np.flatnonzero(np.repeat(n_pieces > 1, n_pieces)).tolist():
+        centres[row] = shown.centroid(row)
+    weights = shown.area.astype(float)[:, None]
+    position = np.add.reduceat(centres * weights, firsts) / np.add.reduceat(weights, firsts)
+    step = np.full(position.shape, np.nan)
+    followed = np.flatnonzero(np.diff(keys) == 1)
+    step[followed] = np.diff(position, axis=0)[followed]
+    box = np.c_[np.minimum.reduceat(shown.box[:, :2], firsts), np.maximum.reduceat(shown.box[:, 2:], firsts)]
+    return Objects(
+        shown.motion[firsts],
+        shown.frame[firsts],
+        position,
+        step,
+        box.astype(np.float32),
+        np.add.reduceat(shown.area, firsts),
+        shown.confidence[firsts],
+        shown.inferred[firsts],
+    )
+
+
+def _from_tracks(
+    tracks: Trajectories, labels: np.ndarray, spacing: np.ndarray, progress: Progress
+) -> Objects:
+    fitted = fit_transforms(tracks, labels, spacing, progress)
+    position = np.empty_like(fitted.mean)
+    for motion in np.unique(fitted.motion):
+        progress.check()
+        rows = fitted.rows_of(motion)
+        position[rows] = _steady_centroid(Transforms(*(column[rows] for column in fitted)))
+    # Smoothing may lag behind a body whose tracks change fast, and must not leave it.
+    position = position.clip(fitted.low, fitted.high)
+    step = np.where(fitted.linked[:, None], moved(fitted.transform, position) - position, np.nan)
+    position, step, low, high = (values / spacing for values in (position, step, fitted.low, fitted.high))
+    box = np.c_[low[:, :2], high[:, :2] + 1].astype(np.float32)
+    area, sure = np.full(len(box), np.nan, np.float32), np.ones(len(box), np.float32)
+    return Objects(fitted.motion, fitted.frame, position, step, box, area, sure, np.zeros(len(box), bool))
+
+
+def _steady_centroid(fitted: Transforms) -> np.ndarray:
+    """The mean of the tracks, with the jumps that it makes as tracks start and end spread over time."""
+    jumps = fitted.mean[1:] - moved(fitted.transform, fitted.mean)[:-1]
+    offset = np.cumsum(np.r_[np.zeros_like(fitted.mean[:1]), jumps], axis=0)
+    unbroken = np.split(offset, np.flatnonzero(~fitted.linked[:-1]) + 1)
+    return fitted.mean - offset + np.concatenate([_smoothed(run) for run in unbroken])
+
+
+def _smoothed(values: np.ndarray) -> np.ndarray:
+    """An odd reflection keeps a trend, such as a pan's, right up to the ends."""
+    margin = 4 * SETTLING
+    padded = np.pad(values, ((margin, margin), (0, 0)), mode="reflect", reflect_type="odd")
+    return gaussian_filter1d(padded, SETTLING, axis=0)[margin:-margin]
