@@ -8,6 +8,7 @@ from .plugin.show import show
 from .progress import Cancelled, Progress
 from .runs.clusters import ClusterResult, load_clusters
 from .runs.images import cluster_faces, cluster_features, cluster_shapes
+from .runs.labels import track_labels
 from .runs.motion import segment_video, track_features
 from .runs.result import MotionResult, load
 from .runs.tracks import segment_trajectories
@@ -41,4 +42,5 @@ __all__ = [
     "segment_video",
     "show",
     "track_features",
+    "track_labels",
 ]

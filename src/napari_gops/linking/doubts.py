@@ -1,56 +1,105 @@
 """The moments at which an identity may have gone wrong, for a person to check."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.outlines import Outlines, Repair
 from napari_gops.objects.table import Objects
 
 SURE = 0.95  # a row with more confidence than this raises no doubt
 JUMP = 1.0  # body sizes; a step that differs from the one before by more is a jump
 
 
+Kind = Literal["contact", "gap", "jump", "appears", "vanishes", "division", "missed", "fused", "split"]
+REPAIRS: dict[int, Kind] = {Repair.MISSED: "missed", Repair.FUSED: "fused", Repair.SPLIT: "split"}
+
+
 class Doubt(NamedTuple):
     frame: int
-    kind: Literal["contact", "gap", "jump", "appears", "vanishes"]
+    kind: Kind
     motions: tuple[int, ...]
     severity: float
     """From 0 to 1."""
 
 
-def find_doubts(objects: Objects, size: tuple[int, int] | None) -> list[Doubt]:
+def find_doubts(
+    objects: Objects, outlines: Outlines, parents: Mapping[int, int], size: tuple[int, ...] | None
+) -> list[Doubt]:
     """Worst first. `size` is the picture's, at whose edge objects come and go without raising a doubt."""
     frames = int(objects.frame.min(initial=0)), int(objects.frame.max(initial=0))
     seen = objects.select((objects.motion > BACKGROUND) & ~objects.inferred)
     if not len(seen):
         return []
     body = np.sqrt((seen.box[:, 2:] - seen.box[:, :2]).prod(1)).clip(min=1)
-    found = [*_contacts(seen, body), *_breaks(seen, body), *_ends(seen, body, frames, size)]
+    mothers = set(parents.values())
+    found = [*_repairs(outlines), *_divisions(seen, parents)]
+    # What is listed as a repair or a division is not listed again as a contact.
+    is_listed = np.isin(seen.keys(), outlines.keys()[outlines.repair != Repair.NONE])
+    is_listed |= (np.diff(seen.motion, prepend=0) != 0) & np.isin(seen.motion, list(parents))
+    found += [*_contacts(seen, body, (seen.confidence < SURE) & ~is_listed), *_breaks(seen, body)]
+    found += [
+        doubt
+        for doubt in _ends(seen, body, frames, size)
+        if doubt.motions[0] not in (parents if doubt.kind == "appears" else mothers)
+    ]
     worst: dict[tuple[int, frozenset[int]], Doubt] = {}
     for doubt in sorted(found, key=lambda doubt: (-doubt.severity, doubt.frame)):
         worst.setdefault((doubt.frame, frozenset(doubt.motions)), doubt)
     return list(worst.values())
 
 
-def _contacts(seen: Objects, body: np.ndarray) -> Iterator[Doubt]:
+def _repairs(outlines: Outlines) -> Iterator[Doubt]:
+    """The first frame of each stretch in which a fault of the labels was bridged."""
+    is_open = (outlines.repair != Repair.NONE) & (outlines.confidence < SURE) & (outlines.motion > BACKGROUND)
+    for repair, kind in REPAIRS.items():
+        bridged = outlines.select(outlines.repair == repair)
+        keys = bridged.keys()
+        firsts = bridged.select(is_open[outlines.repair == repair] & ~np.isin(keys - 1, keys))
+        # The objects that one label fuses all have that label's box.
+        groups: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
+        for row, place in enumerate(np.c_[firsts.frame, firsts.box].tolist()):
+            groups[tuple(place)].append(row)
+        for (frame, *_), rows in groups.items():
+            yield Doubt(
+                frame, kind, tuple(firsts.motion[rows].tolist()), 1 - float(firsts.confidence[rows].min())
+            )
+
+
+def _divisions(seen: Objects, parents: Mapping[int, int]) -> Iterator[Doubt]:
+    """A mother and her daughters, at the first frame of the daughter that is least sure."""
+    daughters = defaultdict(list)
+    for child, parent in sorted(parents.items()):
+        daughters[parent].append(child)
+    for mother, children in daughters.items():
+        firsts = np.searchsorted(seen.motion, children).clip(max=len(seen) - 1)
+        row = firsts[seen.confidence[firsts].argmin()]
+        if seen.confidence[row] < SURE:
+            yield Doubt(
+                int(seen.frame[row]), "division", (mother, *children), float(1 - seen.confidence[row])
+            )
+
+
+def _contacts(seen: Objects, body: np.ndarray, is_unsure: np.ndarray) -> Iterator[Doubt]:
     """The least sure frame of each unsure stretch, with the object that is nearest then."""
-    unsure = np.flatnonzero(seen.confidence < SURE)
+    unsure = np.flatnonzero(is_unsure)
     if not len(unsure):
         return
     stretches = np.split(unsure, np.flatnonzero(np.diff(seen.keys()[unsure]) != 1) + 1)
     rows = np.array([stretch[seen.confidence[stretch].argmin()] for stretch in stretches])
     # Frames lie so far apart along a third axis that only objects of the same frame are neighbours.
     reach = 2 * body.max()
-    places = np.c_[seen.position[:, :2], seen.frame * 2.0 * reach]
+    places = np.c_[seen.position, seen.frame * 2.0 * reach]
     distances, nearest = KDTree(places).query(places[rows], [2], distance_upper_bound=reach)
     for row, distance, other in zip(rows, distances[:, 0], nearest[:, 0], strict=True):
         touching = distance < 2 * body[row]
         motions = seen.motion[[row, other] if touching else [row]]
         follows_gap = row > 0 and seen.frame[row] - seen.frame[row - 1] > 1
-        kind: Literal["contact", "gap", "jump"] = "gap" if follows_gap else "contact" if touching else "jump"
+        kind: Kind = "gap" if follows_gap else "contact" if touching else "jump"
         yield Doubt(int(seen.frame[row]), kind, tuple(motions.tolist()), float(1 - seen.confidence[row]))
 
 
@@ -70,11 +119,11 @@ def _breaks(seen: Objects, body: np.ndarray) -> Iterator[Doubt]:
 
 
 def _ends(
-    seen: Objects, body: np.ndarray, frames: tuple[int, int], size: tuple[int, int] | None
+    seen: Objects, body: np.ndarray, frames: tuple[int, int], size: tuple[int, ...] | None
 ) -> Iterator[Doubt]:
     """An object that begins or ends in the open is often another one under a new name."""
     motions, firsts, lives = np.unique(seen.motion, return_index=True, return_counts=True)
-    far_corner = seen.box[:, 2:].max(0) if size is None else np.array(size)
+    far_corner = seen.box[:, 2:].max(0) if size is None else np.array(size[:2])
     inside = np.minimum(seen.box[:, :2], far_corner - seen.box[:, 2:]).min(1) > body / 2
     for motion, first, life in zip(motions.tolist(), firsts, lives, strict=True):
         # A mistake costs as many frames as the object lives.

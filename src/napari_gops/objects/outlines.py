@@ -5,12 +5,26 @@ OpenCV is imported where it is used: every result has `Outlines`, but one from t
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from napari_gops.arrays import freeze_arrays, offsets_of, ranges
+from napari_gops.arrays import offsets_of
 from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.regions import Regions
+
+
+class Repair(IntEnum):
+    """A fault of the user's labels that the linker bridged."""
+
+    NONE = 0
+    MISSED = 1
+    """The object has no label in this frame."""
+    FUSED = 2
+    """One label covers this object and another."""
+    SPLIT = 3
+    """The object has several labels."""
 
 
 class Outline(NamedTuple):
@@ -28,98 +42,66 @@ class Outline(NamedTuple):
 
     @classmethod
     def from_mask(cls, frame: int, motion: int, mask: np.ndarray, origin: Sequence[int] = (0, 0)) -> Self:
-        """Keep a full-size mask, or a crop at `origin`, exactly. An empty one says that nothing is there."""
+        """Keep a 2D mask, or a crop at `origin`, exactly. An empty one says that nothing is there."""
         import cv2
 
         x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
         bitmap = mask[y : y + height, x : x + width].astype(bool)
-        x, y = x + origin[0], y + origin[1]
+        x += origin[0]
+        y += origin[1]
         position = np.add(_centroid_of(bitmap), (x, y)) if bitmap.size else np.zeros(2)
         return cls(frame, motion, position.tolist(), (x, y, x + width, y + height), bitmap)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Outlines:
-    """A row for each outline, in the order of the frames.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Outlines(Regions):
+    """A row for each outline, with the object that it belongs to.
 
     Where a motion has rows in a frame, they are its mask there. Elsewhere its mask comes from its tracks.
     """
 
-    frame: np.ndarray
-    """(R,) int32."""
     motion: np.ndarray
     """(R,) int32. A correction changes only this. Rows of the background or of no motion are not shown."""
-    position: np.ndarray
-    """(R, 2) float32: x and y of the centre, which lies off an object that is bent enough."""
-    box: np.ndarray
-    """(R, 4) int32: the left, top, right and bottom edges. The pixels are `[top:bottom, left:right]`."""
-    area: np.ndarray
-    """(R,) float32, in pixels."""
     confidence: np.ndarray
-    """(R,) float32 from 0 to 1: that this is the same object as in its row before."""
+    """(R,) float32 from 0 to 1: that this is the same object as in its row before, or its mother's child."""
     inferred: np.ndarray
     """(R,) whether the object was hidden, so that its place is a guess."""
     painted: np.ndarray
     """(R,) whether a person drew it, so that nothing else may change it."""
-    bitmap_shape: np.ndarray
-    """(R, 2) int32."""
-    bitmap_start: np.ndarray
-    """(R,) int64: where each row's bitmap begins in `bits`."""
-    bits: np.ndarray
-    """uint8: the bitmaps, each packed on its own."""
-
-    def __post_init__(self) -> None:
-        freeze_arrays(self)
+    repair: np.ndarray
+    """(R,) uint8: a `Repair`."""
 
     @classmethod
-    def of(cls, rows: Iterable[Outline] = ()) -> Self:
+    def of(cls, rows: Iterable[Outline] = (), n_axes: int = 2) -> Self:
         rows = sorted(rows, key=lambda row: row.frame)
         packed = [np.packbits(row.bitmap) for row in rows]
-        box = np.array([row.box for row in rows], np.int32).reshape(-1, 4)
+        box = np.array([row.box for row in rows], np.int32).reshape(-1, 2 * n_axes)
         filled = np.array([np.count_nonzero(row.bitmap) / max(row.bitmap.size, 1) for row in rows])
         return cls(
-            np.array([row.frame for row in rows], np.int32),
-            np.array([row.motion for row in rows], np.int32),
-            np.array([row.position for row in rows], np.float32).reshape(-1, 2),
-            box,
-            (filled * (box[:, 2:] - box[:, :2]).prod(1)).astype(np.float32),
-            np.array([row.confidence for row in rows], np.float32),
-            np.array([row.inferred for row in rows], bool),
-            np.array([row.painted for row in rows], bool),
-            np.array([row.bitmap.shape for row in rows], np.int32).reshape(-1, 2),
-            offsets_of(np.array([len(bits) for bits in packed], int))[:-1],
-            np.concatenate([np.empty(0, np.uint8), *packed]),
+            frame=np.array([row.frame for row in rows], np.int32),
+            position=np.array([row.position for row in rows], np.float32).reshape(-1, n_axes),
+            box=box,
+            area=(filled * (box[:, n_axes:] - box[:, :n_axes]).prod(1)).astype(np.float32),
+            bitmap_shape=np.array([row.bitmap.shape for row in rows], np.int32).reshape(-1, n_axes),
+            bitmap_start=offsets_of(np.array([len(bits) for bits in packed], int))[:-1],
+            bits=np.concatenate([np.empty(0, np.uint8), *packed]),
+            motion=np.array([row.motion for row in rows], np.int32),
+            confidence=np.array([row.confidence for row in rows], np.float32),
+            inferred=np.array([row.inferred for row in rows], bool),
+            painted=np.array([row.painted for row in rows], bool),
+            repair=np.zeros(len(rows), np.uint8),
         )
 
     @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_ROW}
-        firsts = offsets_of(np.array([len(part.bits) for part in parts]))[:-1]
-        columns["bitmap_start"] += np.repeat(firsts, [len(part) for part in parts])
-        whole = cls(**columns, bits=np.concatenate([part.bits for part in parts]))
-        return whole.select(np.argsort(whole.frame, kind="stable"))
-
-    def __len__(self) -> int:
-        return len(self.frame)
-
-    def __repr__(self) -> str:
-        return f"<Outlines: {len(self)} outlines>"
-
-    def select(self, rows: np.ndarray | slice) -> Self:
-        """Only these rows. They share `bits` with the rest until they are `compacted`."""
-        return replace(self, **{name: getattr(self, name)[rows] for name in _PER_ROW})
-
-    def compacted(self) -> Self:
-        lengths = self.packed_lengths()
-        if lengths.sum() == len(self.bits):
-            return self
-        # A block at a time, since the indices take many times the room of the bytes.
-        blocks = (slice(first, first + _BLOCK) for first in range(0, len(self) + 1, _BLOCK))
-        bits = np.concatenate([self.bits[ranges(self.bitmap_start[rows], lengths[rows])] for rows in blocks])
-        return replace(self, bitmap_start=offsets_of(lengths)[:-1], bits=bits)
-
-    def packed_lengths(self) -> np.ndarray:
-        return (self.bitmap_shape.prod(1, dtype=np.int64) + 7) // 8
+    def of_regions(cls, regions: Regions, motion: np.ndarray) -> Self:
+        return cls(
+            **regions.geometry(),
+            motion=motion.astype(np.int32),
+            confidence=np.ones(len(regions), np.float32),
+            inferred=np.zeros(len(regions), bool),
+            painted=np.zeros(len(regions), bool),
+            repair=np.zeros(len(regions), np.uint8),
+        )
 
     def with_motions(self, motion: np.ndarray) -> Self:
         return replace(self, motion=motion.astype(np.int32, copy=False))
@@ -131,28 +113,21 @@ class Outlines:
     def keys(self) -> np.ndarray:
         return keys_of(self.motion, self.frame)
 
-    def rows_at(self, frame: int) -> range:
-        return range(*np.searchsorted(self.frame, np.array([frame, frame + 1], np.int32)))
-
-    def bitmap(self, row: int) -> np.ndarray:
-        (height, width), start = self.bitmap_shape[row].tolist(), int(self.bitmap_start[row])
-        packed = self.bits[start : start + (height * width + 7) // 8]
-        return np.unpackbits(packed, count=height * width).reshape(height, width)
-
     def mask(self, row: int) -> np.ndarray:
         """The booleans of the row's box, at full size."""
+        bitmap = self.bitmap(row)
+        sides = tuple((self.box[row, self.n_axes :] - self.box[row, : self.n_axes]).tolist())
+        if bitmap.shape == sides[::-1]:
+            return bitmap.view(bool)
         import cv2
 
-        bitmap, (left, top, right, bottom) = self.bitmap(row), self.box[row].tolist()
-        if bitmap.shape == (bottom - top, right - left):
-            return bitmap.view(bool)
-        return cv2.resize(bitmap * np.uint8(255), (right - left, bottom - top)) > 127
+        return cv2.resize(bitmap * np.uint8(255), sides) > 127
 
     def centroid(self, row: int) -> np.ndarray:
-        """The mean x and y of the row's pixels."""
+        """The mean place of the row's pixels."""
         bitmap = self.bitmap(row)
-        within = (_centroid_of(bitmap) + 0.5) / bitmap.shape[::-1]
-        return self.box[row, :2] + within * (self.box[row, 2:] - self.box[row, :2]) - 0.5
+        low, high = self.box[row].reshape(2, -1)
+        return low + (_centroid_of(bitmap) + 0.5) / bitmap.shape[::-1] * (high - low) - 0.5
 
     def part(self, row: int, mask: np.ndarray) -> Outline:
         """The row with only these pixels of its box. It is as sure as it was, and as much a person's work."""
@@ -164,17 +139,13 @@ class Outlines:
         )
 
     def paint(self, frame: int, picture: np.ndarray) -> np.ndarray:
-        """Write the label of each object that is seen in this frame onto a full-size picture."""
+        """Write the label of each object that is seen in this frame onto a full-size picture or volume."""
         for row in self.rows_at(frame):
             if self.motion[row] > BACKGROUND and not self.inferred[row]:
-                left, top, right, bottom = self.box[row]
-                crop = picture[top:bottom, left:right]
-                crop[self.mask(row)[: crop.shape[0], : crop.shape[1]]] = self.motion[row]
+                low, high = self.box[row].reshape(2, -1)[:, ::-1].tolist()
+                crop = picture[tuple(map(slice, low, high))]
+                crop[self.mask(row)[tuple(map(slice, crop.shape))]] = self.motion[row]
         return picture
-
-
-_BLOCK = 4096  # rows
-_PER_ROW = tuple(name for name in Outlines.__dataclass_fields__ if name != "bits")
 
 
 def keys_of(motion: np.ndarray, frame: np.ndarray) -> np.ndarray:
@@ -183,7 +154,7 @@ def keys_of(motion: np.ndarray, frame: np.ndarray) -> np.ndarray:
 
 
 def _centroid_of(bitmap: np.ndarray) -> np.ndarray:
-    import cv2
-
-    moments = cv2.moments(bitmap.view(np.uint8), binaryImage=True)
-    return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    """With x first."""
+    axes = range(bitmap.ndim)
+    profiles = [bitmap.sum(tuple(other for other in axes if other != axis)) for axis in reversed(axes)]
+    return np.array([profile @ np.arange(len(profile)) / profile.sum() for profile in profiles])

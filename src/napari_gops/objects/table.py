@@ -73,7 +73,7 @@ def find_objects(
     uncovered = owner[~np.isin(keys_of(labels[owner], tracks.frames), stored)]
     needed = np.isin(labels, labels[uncovered])
     tracked = _from_tracks(tracks.select(needed), labels[needed], spacing, progress)
-    outlined = _from_outlines(outlines)
+    outlined = from_outlines(outlines)
     # From an outline to a row that has none, only the tracks tell the step: the two have different centres.
     _, last, same = np.intersect1d(outlined.keys(), tracked.keys(), assume_unique=True, return_indices=True)
     leads_to_tracks = ~np.isin(outlined.keys()[last] + 1, stored)
@@ -84,7 +84,7 @@ def find_objects(
     return whole.select(np.argsort(whole.keys(), kind="stable"))
 
 
-def _from_outlines(outlines: Outlines) -> Objects:
+def from_outlines(outlines: Outlines) -> Objects:
     """Several outlines in one frame, as after a merge, count as one. A guess gives way to a sighting."""
     shown = outlines.select((outlines.motion > BACKGROUND) & (outlines.area > 0))
     shown = shown.select(np.lexsort((-shown.area, shown.inferred, shown.keys())))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from napari_gops.arrays import offsets_of
-from napari_gops.detection.background.notes import when
+from napari_gops.linking.notes import when
 from napari_gops.runs.result import MotionResult
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_gops.faces import FaceSettings
-from napari_gops.faces.detection import Outline, successions
+from napari_gops.faces.detection import Detection, successions
 from napari_gops.faces.lighting import basis_images
 from napari_gops.io.exports.clusters import check_destination, check_table_name, copy_files, folder_names
 from napari_gops.io.names import composed
@@ -318,7 +318,7 @@ class ClusterResult(Clustering):
     def _successive_clusters(self) -> list[tuple[int, int]]:
         if (boxes := self.stills.boxes) is None or self.settings.n_clusters is not None:
             return []
-        faces = successions(boxes.pictures, boxes.corners, boxes.tracks, Outline())
+        faces = successions(boxes.pictures, boxes.corners, boxes.tracks, Detection())
         pairs = (np.sort(self.labels[list(pair)]).tolist() for pair in faces)
         return sorted({(low, high) for low, high in pairs if 0 < low < high})
 

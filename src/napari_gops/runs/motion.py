@@ -164,6 +164,7 @@ def _by_empty_scene(
         labels, confidence = label_by_outlines(tracks, found.outlines, frames.size, progress)
     result = MotionResult(
         tracks, labels, confidence, np.zeros(len(tracks), bool), settings,
-        scene="still", found_by="background", cameras=found.cameras, outlines=found.outlines, divisions=divisions_of(found.parents, found.outlines),
+        scene="still", found_by="background", cameras=found.cameras,
+        outlines=found.outlines, divisions=divisions_of(found.parents, found.outlines),
     )  # fmt: skip
     return noted(result, found.notes)

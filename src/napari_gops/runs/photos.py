@@ -32,7 +32,7 @@ def face_crops(
         sizes[index] = picture.shape
         return picture
 
-    search = read, len(pictures), settings.smallest_face, detection.Outline(), progress
+    search = read, len(pictures), settings.smallest_face, detection.Detection(), progress
     if settings.find_faces == "no":
         return pictures, ()
     if settings.find_faces == "auto" and not detection.are_photos(*search):

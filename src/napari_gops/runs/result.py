@@ -105,9 +105,8 @@ class MotionResult(Run):
         """The moments at which an identity may be wrong, worst first: frame, kind, motions and severity."""
         from napari_gops.linking.doubts import find_doubts
 
-        doubts = find_doubts(self.objects, None if self.frames is None else self.frames.size)
-        related = {*self.parents, *self.parents.values()}
-        return [d for d in doubts if d.kind not in ("appears", "vanishes") or d.motions[0] not in related]
+        size = None if self.frames is None else self.frames.size
+        return find_doubts(self.objects, self.outlines, self.parents, size)
 
     def assign(self, tracks: ArrayLike, motion: int | None = None) -> Self:
         """Give tracks, by index or by a boolean for each, to a motion: a new one if None, none if 0."""

@@ -1,13 +1,17 @@
-"""From paths in working pixels to what a result holds: outlines, tracks and labels at full size."""
+"""From linked outlines in working pixels to what a result holds: outlines, tracks and labels at full size."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from napari_gops.arrays import offsets_of, ranges
-from napari_gops.detection.background.blobs import N_BANDS
+from napari_gops.detection.background.drift import Landmarks
 from napari_gops.detection.background.evidence import Scan
+from napari_gops.detection.background.features import Features
+from napari_gops.detection.background.scan import BackgroundDetector
+from napari_gops.detection.background.subtraction import as_rgb, eight_bit, grey_of
 from napari_gops.detection.background.survey import Survey
+from napari_gops.linking.assembly import Linked
 from napari_gops.motion.frames import Frames, Size
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED, Labelling
@@ -15,19 +19,17 @@ from napari_gops.objects.outlines import Outlines, keys_of
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 
-N_MARKERS = 80  # points of the empty scene; enough to show it, and to carry its drift into the tracks
-
 
 def enlarged(points: np.ndarray, enlargement: np.ndarray) -> np.ndarray:
     return ((points + 0.5) * enlargement - 0.5).astype(np.float32)
 
 
-def at_full_size(detections: Outlines, enlargement: np.ndarray) -> Outlines:
+def at_full_size(outlines: Outlines, enlargement: np.ndarray) -> Outlines:
     return replace(
-        detections,
-        position=enlarged(detections.position, enlargement),
-        box=np.rint(detections.box * np.tile(enlargement, 2)).astype(np.int32),
-        area=(detections.area * enlargement.prod()).astype(np.float32),
+        outlines,
+        position=enlarged(outlines.position, enlargement),
+        box=np.rint(outlines.box * np.tile(enlargement, 2)).astype(np.int32),
+        area=(outlines.area * enlargement.prod()).astype(np.float32),
     )
 
 
@@ -41,26 +43,20 @@ def cameras_at_full_size(cameras: np.ndarray, survey: Survey, frames: Frames) ->
     return enlarged[nearest].astype(np.float32)
 
 
-def with_gaps_filled(detections: Outlines, hidden: np.ndarray) -> Outlines:
-    """Inferred rows, on a straight line from each row to the next of its object, where `hidden` says so."""
-    order = np.argsort(detections.keys())
-    missing = np.diff(detections.frame[order]) - 1
-    gaps = np.flatnonzero((np.diff(detections.motion[order]) == 0) & (missing > 0) & hidden[order[1:]])
-    before, after = (np.repeat(order[gaps + side], missing[gaps]) for side in (0, 1))
-    elapsed = ranges(np.ones_like(gaps), missing[gaps])
-    shift = (detections.position[after] - detections.position[before]) * (
-        elapsed / np.repeat(missing[gaps] + 1, missing[gaps])
-    )[:, None]
-    guesses = detections.select(before)
-    guesses = replace(
-        guesses,
-        frame=(guesses.frame + elapsed).astype(np.int32),
-        position=(guesses.position + shift).astype(np.float32),
-        box=(guesses.box + np.tile(np.rint(shift), 2)).clip(min=0).astype(np.int32),
-        confidence=np.ones(len(before), np.float32),
-        inferred=np.ones(len(before), bool),
-    )
-    return Outlines.joined([detections, guesses.compacted()])
+def feature_labels(features: Features, linked: Linked) -> np.ndarray:
+    """For each row of the features, the motion of the outline that it lies on."""
+    (seen,) = np.nonzero(~linked.outlines.inferred)
+    seen = seen[np.argsort(linked.detection[seen], kind="stable")]
+    first = np.searchsorted(linked.detection[seen], features.blob)
+    counts = np.searchsorted(linked.detection[seen], features.blob, "right") - first
+    labels = np.full(len(counts), UNASSIGNED, np.int32)
+    labels[counts == 1] = linked.outlines.motion[seen[first[counts == 1]]]
+    (shared,) = np.nonzero(counts > 1)
+    rows = seen[ranges(first[shared], counts[shared])]
+    shared = np.repeat(shared, counts[shared])
+    is_on = linked.outlines.contain(rows, np.rint(features.point[shared]).astype(int))
+    labels[shared[is_on]] = linked.outlines.motion[rows[is_on]]
+    return labels
 
 
 def object_tracks(
@@ -78,46 +74,56 @@ def object_tracks(
     rows = rows[np.repeat(lengths > 1, lengths)]
     points = enlarged(features.point[rows], enlargement)
     firsts, offsets = firsts[lengths > 1], offsets_of(lengths[lengths > 1])
-    bands = scanned.blobs.colours[features.blob[firsts]]
-    colours = _as_rgb(bands.reshape(len(bands), N_BANDS, bands.shape[1] // N_BANDS).mean(1))
+    colours = scanned.colours[features.blob[firsts]]
     return Trajectories(offsets, frames[rows], points, n_frames, colours=colours), labels[firsts]
 
 
-def _as_rgb(colours: np.ndarray) -> np.ndarray:
-    return np.broadcast_to(colours.clip(0, 255).round(), (len(colours), 3)).astype(np.uint8)
-
-
-def background_tracks(
-    cameras: np.ndarray,
-    survey: Survey,
-    detections: Outlines,
-    frames: Frames,
-    region: np.ndarray | None,
+def corner_tracks(
+    cameras: np.ndarray, survey: Survey, outlines: Outlines, detector: BackgroundDetector
 ) -> Trajectories:
-    """A grid of points of the empty scene, as the camera carries them, unseen where an object covers them."""
-    span, size, colours = survey.span, survey.view.size, []
-    allowed = np.ones(size[::-1], bool) if region is None else allowed_at(region, span.start, size) > 0
-    spacing = max(np.sqrt(allowed.sum() / N_MARKERS), 1)
-    x, y = np.meshgrid(*(np.arange(min(spacing, side) / 2, side, spacing).astype(int) for side in size))
-    enlargement, seen_in, points = np.divide(frames.size, size), [], []
-    left, top, right, bottom = np.ascontiguousarray(detections.box.T)
-    for marker in np.c_[x[allowed[y, x]], y[allowed[y, x]]]:
-        path = enlarged(cameras[:, :, :2] @ marker + cameras[:, :, 2], enlargement)
-        seen = np.all((path >= 0) & (path <= np.subtract(frames.size, 1)), axis=1)
-        across, down = path[detections.frame - span.start].T
+    """The corners by which the camera was followed, unseen under an object. A plain floor has none."""
+    picture = survey.empty_scene.picture
+    corners = Landmarks(grey_of(eight_bit(picture)), detector.parameters.survey.drift).corners
+    x, y = corners.astype(int).T
+    is_used = np.full(len(corners), survey.has_landmarks)
+    if detector.region is not None:
+        is_used &= allowed_at(detector.region, survey.span.start, survey.view.size)[y, x] > 0
+    size = detector.frames.size
+    left, top, right, bottom = np.ascontiguousarray(outlines.box.T)
+    seen_in = [np.empty(0, np.int32)]
+    points = [np.empty((0, 2), np.float32)]
+    for corner in np.flatnonzero(is_used):
+        path = enlarged(
+            cameras[:, :, :2] @ corners[corner] + cameras[:, :, 2], np.divide(size, survey.view.size)
+        )
+        seen = np.all((path >= 0) & (path <= np.subtract(size, 1)), axis=1)
+        across, down = path[outlines.frame - survey.span.start].T
         covered = (left <= across + 1) & (across < right) & (top <= down + 1) & (down < bottom)
-        seen[detections.frame[covered] - span.start] = False
-        if seen.sum() > 1:
-            seen_in.append((np.flatnonzero(seen) + span.start).astype(np.int32))
+        seen[outlines.frame[covered] - survey.span.start] = False
+        is_used[corner] = seen.sum() > 1
+        if is_used[corner]:
+            seen_in.append((np.flatnonzero(seen) + survey.span.start).astype(np.int32))
             points.append(path[seen])
-            colours.append(survey.empty_scene.picture[marker[1], marker[0]])
+    offsets = np.cumsum([len(seen) for seen in seen_in], dtype=np.int64)
+    colours = as_rgb(picture[y[is_used], x[is_used]])
     return Trajectories(
-        offsets_of(np.array([len(seen) for seen in seen_in], int)),
-        np.concatenate([np.empty(0, np.int32), *seen_in]),
-        np.concatenate([np.empty((0, 2), np.float32), *points]),
-        len(frames),
-        colours=_as_rgb(np.reshape(colours, (-1, survey.empty_scene.picture.shape[2]))),
+        offsets, np.concatenate(seen_in), np.concatenate(points), len(detector.frames), colours=colours
     )
+
+
+def track_confidence(tracks: Trajectories, labels: np.ndarray, outlines: Outlines) -> np.ndarray:
+    """A track is as sure as its object is at the least sure moment of the track's life."""
+    unsure = outlines.select(outlines.confidence < 1)
+    confidence = np.ones(len(tracks), np.float32)
+    if len(unsure):
+        order = np.argsort(keys := unsure.keys())
+        (rows,) = np.isin(np.arange(tracks.n_frames), unsure.frame)[tracks.frames].nonzero()
+        track = np.searchsorted(tracks.offsets, rows, "right") - 1
+        wanted = keys_of(labels[track], tracks.frames[rows])
+        row = order.take(np.searchsorted(keys[order], wanted), mode="clip")
+        then = keys[row] == wanted
+        np.minimum.at(confidence, track[then], unsure.confidence[row[then]])
+    return confidence
 
 
 def joined_tracks(first: Trajectories, second: Trajectories) -> Trajectories:
@@ -127,16 +133,14 @@ def joined_tracks(first: Trajectories, second: Trajectories) -> Trajectories:
     return Trajectories(offsets, frames, points, first.n_frames, colours=colours)
 
 
-def label_by_outlines(
-    tracks: Trajectories, detections: Outlines, size: Size, progress: Progress
-) -> Labelling:
+def label_by_outlines(tracks: Trajectories, outlines: Outlines, size: Size, progress: Progress) -> Labelling:
     """For tracks from elsewhere: each has the label that it lies on for most of its life."""
     votes = [np.empty(0, np.int64)]
     for frame in np.flatnonzero(np.bincount(tracks.frames)).tolist():
         progress.report("Labelling the tracks", frame, tracks.n_frames)
         seen, points = tracks.at(frame)
         x, y = np.rint(points[:, :2]).clip(0, np.subtract(size, 1)).astype(int).T
-        votes.append(keys_of(seen, detections.paint(frame, np.full(size[::-1], BACKGROUND, np.uint16))[y, x]))
+        votes.append(keys_of(seen, outlines.paint(frame, np.full(size[::-1], BACKGROUND, np.uint16))[y, x]))
     keys, counts = np.unique(np.concatenate(votes), return_counts=True)
     order = np.argsort(counts, kind="stable")
     track, label = np.divmod(keys[order], 1 << 32)

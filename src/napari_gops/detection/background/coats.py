@@ -8,8 +8,8 @@ import numpy as np
 from napari_gops.detection.background.foreground import BlobParameters
 from napari_gops.detection.background.model import NEIGHBOURS, TEXTURE, EmptyScene
 from napari_gops.detection.background.run_lengths import Foreground
-from napari_gops.detection.background.sizes import Sizes
 from napari_gops.detection.background.subtraction import Subtracted, eight_bit, grey_of, warped
+from napari_gops.objects.sizes import Sizes
 
 N_FRAMES = 5
 FAINT_SPOT = 1 / 8  # of the usual contrast
@@ -27,7 +27,7 @@ def for_spots(parameters: BlobParameters) -> BlobParameters:
 
 def is_ragged(scene: EmptyScene, sizes: Sizes) -> bool:
     """Textured ground breaks up even a coat that is darker all over, where it comes close in shade."""
-    return scene.texture > TEXTURE and sizes.spread > RAGGED
+    return scene.texture > TEXTURE and sizes.spread > RAGGED and not sizes.upright
 
 
 def falls_apart(
@@ -41,7 +41,7 @@ def falls_apart(
     if sizes.upright:
         return False
     coats, shares, picture = [], [], eight_bit(scene.picture)
-    level = max(FAINT_SPOT * sizes.contrast, float(np.median(scene.level[::8, ::8])))
+    level = max(FAINT_SPOT * sizes.score, float(np.median(scene.level[::8, ::8])))
     other_shade = 0 if is_ragged(scene, sizes) else OTHER_SHADE
     for index in np.linspace(0, len(seen) - 1, N_FRAMES).astype(int):
         runs, ground = found[index], warped(picture, cameras[index], seen[index].picture)

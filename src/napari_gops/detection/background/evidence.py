@@ -1,49 +1,51 @@
-"""What a scan of the frames leaves: all that identities are settled from."""
+"""What a scan of the frames leaves, and how a window of it is kept in the journal."""
 
+from dataclasses import fields
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from napari_gops.detection.background.blobs import Blobs
 from napari_gops.detection.background.features import Features, Silhouettes, TrackerState
-from napari_gops.detection.background.links import Links
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.motion.journal import Arrays
+from napari_gops.objects.detections import Detections
 
 
 class Scan(NamedTuple):
-    blobs: Blobs
-    links: Links
+    """In working pixels."""
+
+    blobs: Detections
+    """The patches that depart from the background model. Their score is their contrast."""
+    colours: np.ndarray
+    """(B, 3) uint8: each blob's mean RGB."""
     features: Features
     """In the order of the frames."""
     cameras: np.ndarray
-    """(F, 2, 3) from the empty scene to each frame that was scanned."""
+    """(F, 2, 3) from the background model to each frame that was scanned."""
     gains: np.ndarray
     """(F,) of the light."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        blobs, links, features, cameras, gains = zip(*parts, strict=True)
+        blobs, colours, features, cameras, gains = zip(*parts, strict=True)
         return cls(
-            Blobs.joined(blobs),
-            Links(*map(np.concatenate, zip(*links, strict=True))),
+            Detections.joined(blobs),
+            np.concatenate(colours),
             Features(*map(np.concatenate, zip(*features, strict=True))),
             np.concatenate(cameras),
             np.concatenate(gains),
         )
 
     def without_frames(self, frames: np.ndarray) -> Self:
-        """With no blob, link or feature in these frames."""
+        """With no blob or feature in these frames."""
         kept = ~np.isin(self.blobs.frame, frames)
         if kept.all():
             return self
         number = (np.cumsum(kept) - 1).astype(np.int32)
-        blobs = Blobs._make([*(column[kept] for column in self.blobs[:-1]), self.blobs.bits])
-        links = Links(*(column[kept[self.links.source] & kept[self.links.target]] for column in self.links))
         features = Features(*(column[kept[self.features.blob]] for column in self.features))
         return self._replace(
-            blobs=blobs,
-            links=links._replace(source=number[links.source], target=number[links.target]),
+            blobs=self.blobs.select(kept),
+            colours=self.colours[kept],
             features=features._replace(blob=number[features.blob]),
         )
 
@@ -52,26 +54,32 @@ class Checkpoint(NamedTuple):
     """A window's scan, and all that the next window begins from."""
 
     window: Scan
-    scene: np.ndarray
+    background: np.ndarray
     tracker: TrackerState
 
     def arrays(self) -> Arrays:
-        (blobs, links, features, cameras, gains), (alive, (runs, shades), n_tracks) = (
-            self.window,
-            self.tracker,
-        )
-        tables = {"blobs": blobs, "links": links, "features": features, "alive": alive, "runs": runs}
-        arrays = {"cameras": cameras, "gains": gains, "scene": self.scene, "shades": shades}
-        for name, table in tables.items():
+        blobs, colours, features, cameras, gains = self.window
+        alive, (runs, shades), n_tracks = self.tracker
+        arrays = {
+            "cameras": cameras,
+            "gains": gains,
+            "background": self.background,
+            "shades": shades,
+            "colours": colours,
+        }
+        for name, table in {"features": features, "alive": alive, "runs": runs}.items():
             arrays |= {f"{name}_{index}": column for index, column in enumerate(table)}
-        return arrays | {"n_tracks": np.array(n_tracks)}
+        return arrays | vars(blobs) | {"n_tracks": np.array(n_tracks)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         def columns(name: str) -> list[np.ndarray]:
             return [column for key, column in arrays.items() if key.startswith(f"{name}_")]
 
-        tables = Blobs(*columns("blobs")), Links(*columns("links")), Features(*columns("features"))
+        blobs = Detections(**{field.name: arrays[field.name] for field in fields(Detections)})
+        window = Scan(
+            blobs, arrays["colours"], Features(*columns("features")), arrays["cameras"], arrays["gains"]
+        )
         before = Silhouettes(Foreground(*columns("runs")), arrays["shades"])
         tracker = TrackerState(Features(*columns("alive")), before, int(arrays["n_tracks"]))
-        return cls(Scan(*tables, arrays["cameras"], arrays["gains"]), arrays["scene"], tracker)
+        return cls(window, arrays["background"], tracker)

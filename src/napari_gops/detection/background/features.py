@@ -7,8 +7,9 @@ import numpy as np
 
 from napari_gops.arrays import offsets_of, ranges
 from napari_gops.detection.background.run_lengths import Foreground, copy_runs
-from napari_gops.detection.background.sizes import Sizes
+from napari_gops.detection.background.subtraction import grey_of
 from napari_gops.motion.frames import Size
+from napari_gops.objects.sizes import Sizes
 
 ACROSS = 3  # features across the usual object
 MIN_SPACING = 4  # working pixels
@@ -62,28 +63,26 @@ class ForegroundTracker:
         self._patch = max(patch, self._spacing) | 1
         self.state = state
 
-    def advance(self, found: Foreground, grey: np.ndarray, n_frames: int) -> tuple[Features, np.ndarray]:
-        """The features in each of the next frames, and the blob that each has come from, or −1.
-
-        `grey` has a value for each pixel of `found`.
-        """
+    def advance(self, found: Foreground, colours: np.ndarray, n_frames: int) -> Features:
+        """The features in each of the next frames. `colours` is (P, 1 or 3), for each pixel of `found`."""
+        grey = grey_of(colours[None])[0] if len(colours) else colours[:, 0]
         starts = np.searchsorted(found.frame, np.arange(1, n_frames))
         shades = np.split(grey // 4 * 3 + DARKEST, offsets_of(found.length)[starts])
         seeds, wanted = self._seeds(found)
-        rows, origins, first_blob = [], [], int(found.blob[0]) if len(found.blob) else 0
+        first_blob = int(found.blob[0]) if len(found.blob) else 0
+        rows = []
         for runs, shade, own in zip(found.by_frame(n_frames), shades, seeds.by_frame(n_frames), strict=True):
             now = Silhouettes(runs, shade)
-            old, origin = self._followed(now)
+            old = self._followed(now)
             new = self._new(own.select(self._chosen(own, old, wanted, first_blob)))
             rows.append(Features(*map(np.concatenate, zip(old, new, strict=True))))
-            origins += [origin, np.full(len(new.blob), -1)]
             self.state = TrackerState(rows[-1], now, self.state.n_tracks + len(new.blob))
-        return Features(*map(np.concatenate, zip(*rows, strict=True))), np.concatenate(origins)
+        return Features(*map(np.concatenate, zip(*rows, strict=True)))
 
-    def _followed(self, now: Silhouettes) -> tuple[Features, np.ndarray]:
-        (track, point, step, origin, _), before, _ = self.state
+    def _followed(self, now: Silhouettes) -> Features:
+        (track, point, step, _, _), before, _ = self.state
         if not (len(track) and len(now.shades)):
-            return TrackerState.fresh().alive, origin[:0]
+            return TrackerState.fresh().alive
         guesses = np.where(step == step, point + step, point)
         moved, followed, mismatch = self._flow(before, now, point, guesses)
         # With the empty floor left out, a feature could leap to an object that is far away.
@@ -94,10 +93,7 @@ class ForegroundTracker:
         # Features that slide together say the same, so the oldest in each half cell stays.
         kept = kept[np.sort(np.unique(self._cells(2 * x[kept], 2 * y[kept]), return_index=True)[1])]
         moved = moved[kept]
-        features = Features(
-            track[kept], moved, moved - point[kept], blob[kept].astype(np.int32), mismatch[kept]
-        )
-        return features, origin[kept]
+        return Features(track[kept], moved, moved - point[kept], blob[kept].astype(np.int32), mismatch[kept])
 
     def _flow(
         self, before: Silhouettes, now: Silhouettes, points: np.ndarray, guesses: np.ndarray

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from napari_gops.arrays import offsets_of
 from napari_gops.detection.background.mosaic import STRONG, Graded, Mosaic
 from napari_gops.detection.background.necks import parts_at_necks, parts_side_by_side
 from napari_gops.detection.background.run_lengths import Foreground
-from napari_gops.detection.background.sizes import Sizes
+from napari_gops.detection.measuring import measure_detections
+from napari_gops.objects.detections import Detections
+from napari_gops.objects.regions import Runs
+from napari_gops.objects.sizes import Sizes
 
 UPRIGHT_GAP = 3  # times the usual gap; a belt or a hem parts a person by more
 SMALLEST_PAIR = 0.5  # of the usual person's area; two far away, or half hidden, have no more
@@ -45,7 +49,7 @@ def find_foreground(
 
     Without `sizes`, the blobs are the plain patches above the level.
     """
-    faintest = 0 if sizes is None else round(parameters.faintest * sizes.contrast)
+    faintest = 0 if sizes is None else round(parameters.faintest * sizes.score)
     margin = 1 if sizes is None else 2 + max(*_reach(sizes, parameters), _thin(sizes, parameters)) // 2
     mosaic = Mosaic(_graded(residuals, levels, faintest, parameters.peak), margin)
     patches = Foreground.of(mosaic.grade)
@@ -59,6 +63,26 @@ def find_foreground(
     kept = _marked(runs.blob, is_seed)
     kept &= np.bincount(runs.blob, runs.length, 1) >= parameters.smallest * sizes.area
     return _renumbered(_parted(runs.select(kept[runs.blob]), sizes, parameters))
+
+
+def measure_blobs(
+    first_frame: int, found: Foreground, residuals: np.ndarray, colours: np.ndarray | None
+) -> Detections:
+    """`residuals` (P,) and `colours` (P, C) are for the pixels of `found`.
+
+    A blob's score is its mean residual, weighted by itself, so that a faint fringe hardly counts.
+    """
+    firsts = offsets_of(found.length)[:-1]
+    energy, mass = (
+        np.bincount(found.blob, np.add.reduceat(values, firsts, dtype=np.int32), found.n_blobs)
+        for values in (np.square(residuals, dtype=np.int32), residuals)
+    )
+    frame = np.zeros(found.n_blobs, np.int32)
+    frame[found.blob] = first_frame + found.frame
+    contrast = energy / np.maximum(mass, np.bincount(found.blob, found.length))
+    return measure_detections(
+        Runs(found.blob, np.c_[found.left, found.y], found.length), frame, contrast, colours
+    )
 
 
 def _graded(
@@ -80,10 +104,10 @@ def _outlined(
     values, highest = patches.values_in([mosaic.residual]), np.zeros(patches.n_blobs, np.uint8)
     np.maximum.at(highest, patches.blob, patches.highest(values))
     peak = np.repeat(highest[patches.blob], patches.length)
-    clear = values >= np.float32(parameters.appendage * np.exp(-2 * sizes.contrast_spread)) * peak
+    clear = values >= np.float32(parameters.appendage * np.exp(-2 * sizes.score_spread)) * peak
     clear &= patches.values_in([mosaic.grade]) == STRONG
     if sizes.upright:  # one garment's contrast says nothing of the next one's
-        nearby = np.minimum(peak, np.float32(sizes.contrast))
+        nearby = np.minimum(peak, np.float32(sizes.score))
     else:
         nearby = np.minimum(peak, patches.values_in([cv2.dilate(mosaic.residual, _square(2 * sizes.width))]))
     inside = values > np.float32(parameters.outline) * nearby
@@ -91,7 +115,7 @@ def _outlined(
 
 
 def _thin(sizes: Sizes, parameters: BlobParameters) -> int:
-    return int(parameters.thin * sizes.thickness + 0.5) | 1
+    return int(parameters.thin * sizes.minor_axis + 0.5) | 1
 
 
 def _reach(sizes: Sizes, parameters: BlobParameters) -> tuple[int, int]:

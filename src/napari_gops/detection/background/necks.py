@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.signal import find_peaks
 
-from napari_gops.detection.background.sizes import Sizes
+from napari_gops.objects.sizes import Sizes
 
 NECK = 0.7  # a neck is thinner than this share of the usual object
 SMALLEST_PART = 0.4  # of the usual area
@@ -23,7 +23,7 @@ def parts_at_necks(inside: np.ndarray, sizes: Sizes) -> np.ndarray | None:
     if holes:
         cv2.drawContours(solid, holes, -1, 1, cv2.FILLED)
     depth = cv2.distanceTransform(solid, cv2.DIST_L2, 3)[1:-1, 1:-1]
-    outside_cores = (depth <= NECK * min(sizes.thickness / 2, depth.max())).view(np.uint8)
+    outside_cores = (depth <= NECK * min(sizes.minor_axis / 2, depth.max())).view(np.uint8)
     _, nearest = cv2.distanceTransformWithLabels(outside_cores, cv2.DIST_L2, 3)
     too_small = np.bincount(nearest[inside]) < SMALLEST_PART * sizes.area
     n_parts = len(too_small) - np.count_nonzero(too_small)

@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from napari_gops.detection.background.contacts import ContactParameters
-from napari_gops.detection.background.counting import CountingParameters
-from napari_gops.detection.background.reidentification import ReidentificationParameters
 from napari_gops.detection.background.survey import SurveyParameters
+from napari_gops.linking.parameters import LinkingParameters
 from napari_gops.motion.settings import MotionSettings
 
 KEENEST = 2  # thresholds are this many times lower at sensitivity 1, and higher at 0
@@ -15,9 +13,7 @@ KEENEST = 2  # thresholds are this many times lower at sensitivity 1, and higher
 @dataclass(frozen=True)
 class StillParameters:
     survey: SurveyParameters = field(default_factory=SurveyParameters)
-    counting: CountingParameters = field(default_factory=CountingParameters)
-    contacts: ContactParameters = field(default_factory=ContactParameters)
-    reidentification: ReidentificationParameters = field(default_factory=ReidentificationParameters)
+    linking: LinkingParameters = field(default_factory=LinkingParameters)
     patch: int = 8
     """The least width of the patch that is followed round a feature, in working pixels."""
 
@@ -32,10 +28,10 @@ class StillParameters:
         return replace(
             self,
             survey=replace(self.survey, blobs=blobs),
-            counting=replace(
-                self.counting,
-                tolerance=self.counting.tolerance * keenness**1.5,
-                traveller=self.counting.traveller / keenness**2,
+            linking=replace(
+                self.linking,
+                tolerance=self.linking.tolerance * keenness**1.5,
+                traveller_score=self.linking.traveller_score / keenness**2,
             ),
             patch=settings.tracker.window,
         )

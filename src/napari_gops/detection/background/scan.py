@@ -1,7 +1,6 @@
-"""The one pass over the frames: blobs, the features on them, and which blob leads to which.
+"""The one pass over the frames, which gives the blobs and the features on them.
 
-It knows nothing of identities, which are settled afterwards with the whole clip in view. Decoding, steadying,
-subtracting and tracking each have a thread.
+Decoding, steadying, subtracting and tracking each have a thread.
 """
 
 from collections.abc import Generator
@@ -12,19 +11,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from napari_gops.detection.background.blobs import measure_blobs
+from napari_gops.arrays import offsets_of
 from napari_gops.detection.background.coats import for_spots
 from napari_gops.detection.background.drift import AT_REST, Landmarks
 from napari_gops.detection.background.evidence import Checkpoint, Scan
 from napari_gops.detection.background.features import ForegroundTracker, TrackerState
-from napari_gops.detection.background.foreground import find_foreground
+from napari_gops.detection.background.foreground import find_foreground, measure_blobs
 from napari_gops.detection.background.light import MIN_GAIN
-from napari_gops.detection.background.links import link_blobs
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.run_lengths import Foreground
-from napari_gops.detection.background.sizes import Sizes
 from napari_gops.detection.background.subtraction import (
     Subtracted,
+    as_rgb,
     eight_bit,
     grey_of,
     level_in,
@@ -35,6 +33,8 @@ from napari_gops.detection.background.survey import Survey
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import WINDOW, Journal
 from napari_gops.motion.region import allowed_at
+from napari_gops.objects.detections import Detections, FieldOfView, Traits
+from napari_gops.objects.sizes import Sizes
 from napari_gops.progress import Progress
 from napari_gops.threads import made_ahead
 
@@ -59,56 +59,77 @@ class _Batch(NamedTuple):
     """As learnt so far, at the end of a window."""
 
 
-def scan(
-    frames: Frames,
-    survey: Survey,
-    region: np.ndarray | None,
-    parameters: StillParameters,
-    progress: Progress,
-    journal: Journal,
-) -> Scan:
-    sizes = survey.sizes or Sizes.guessed(float(np.median(survey.empty_scene.level)))
-    survey, span = survey._replace(sizes=sizes), survey.span
-    windows: list[Scan] = []
-    parts: list[Scan] = []
-    scene, state = survey.empty_scene.picture, TrackerState.fresh()
-    for arrays in journal.kept("blobs"):
-        window, scene, state = Checkpoint.from_arrays(arrays)
-        windows.append(window)
-    camera = windows[-1].cameras[-1] if windows else AT_REST
-    n_blobs = sum(len(window.blobs.area) for window in windows)
-    tracker = ForegroundTracker(survey.view.size, sizes, parameters.patch, state)
+class BackgroundDetector:
+    """Finds what departs from the background model, in working pixels."""
 
-    def so_far() -> Scan:
-        return Scan.joined(windows + parts)
-
-    steadied = _steadied(frames, span[len(windows) * WINDOW :], survey, camera, parameters)
-    with closing(made_ahead(_batches(steadied, scene.copy(), survey, region, parameters), 2)) as batches:
-        for batch in batches:
-            progress.report("Finding objects", batch.first - span.start, len(span))
-            parts.append(_measured(batch, tracker, n_blobs))
-            n_blobs += batch.foreground.n_blobs
-            if batch.scene is not None:
-                windows.append(Scan.joined(parts))
-                parts.clear()
-                journal.keep("blobs", Checkpoint(windows[-1], batch.scene, tracker.state).arrays())
-            if progress.is_finishing:
-                break
-            progress.offer(so_far)
-    return so_far()
-
-
-def flooded_frames(scanned: Scan, survey: Survey) -> np.ndarray:
-    """Those in which most of the picture differs from the empty scene."""
-    covered = np.bincount(scanned.blobs.frame, scanned.blobs.area) / np.prod(survey.view.size)
-    return np.flatnonzero(covered > FLOODED)
-
-
-def bad_frames(scanned: Scan, survey: Survey) -> np.ndarray:
+    traits = Traits(merges=True, sees_resting=False, is_exact=False)
+    field_of_view: FieldOfView
+    scan: Scan
+    """Of the frames that were read, less the bad ones."""
+    flooded_frames: np.ndarray
+    """Those in which most of the picture differs from the background model, if they are the usual ones."""
+    bad_frames: np.ndarray
     """Those that are blank, and those that are flooded unless that is how the clip mostly looks."""
-    blank = survey.span.start + np.flatnonzero(scanned.gains <= MIN_GAIN)
-    flooded = np.setdiff1d(flooded_frames(scanned, survey), blank)
-    return np.union1d(blank, flooded) if 2 * len(flooded) < len(survey.span) - len(blank) else blank
+
+    def __init__(
+        self,
+        frames: Frames,
+        survey: Survey,
+        region: np.ndarray | None,
+        parameters: StillParameters,
+        journal: Journal,
+    ) -> None:
+        self.frames = frames
+        self.survey = survey
+        self.region = region
+        self.parameters = parameters
+        self._journal = journal
+
+    def detect(self, progress: Progress) -> Detections:
+        sizes = self.survey.sizes or Sizes.guessed(float(np.median(self.survey.empty_scene.level)))
+        survey = self.survey._replace(sizes=sizes)
+        windows: list[Scan] = []
+        parts: list[Scan] = []
+        scene = survey.empty_scene.picture
+        state = TrackerState.fresh()
+        for arrays in self._journal.kept("detections"):
+            window, scene, state = Checkpoint.from_arrays(arrays)
+            windows.append(window)
+        camera = windows[-1].cameras[-1] if windows else AT_REST
+        n_blobs = sum(len(window.blobs) for window in windows)
+        tracker = ForegroundTracker(survey.view.size, sizes, self.parameters.patch, state)
+        steadied = _steadied(
+            self.frames, survey.span[len(windows) * WINDOW :], survey, camera, self.parameters
+        )
+        subtracted = _batches(steadied, scene.copy(), survey, self.region, self.parameters)
+        with closing(made_ahead(subtracted, 2)) as batches:
+            for batch in batches:
+                progress.report("Finding objects", batch.first - survey.span.start, len(survey.span))
+                parts.append(_measured(batch, tracker, n_blobs))
+                n_blobs += batch.foreground.n_blobs
+                if batch.scene is not None:
+                    windows.append(Scan.joined(parts))
+                    parts.clear()
+                    self._journal.keep(
+                        "detections", Checkpoint(windows[-1], batch.scene, tracker.state).arrays()
+                    )
+                if progress.is_finishing:
+                    break
+                progress.offer(lambda: self._take(Scan.joined(windows + parts)))
+        return self._take(Scan.joined(windows + parts))
+
+    def _take(self, scanned: Scan) -> Detections:
+        """Keep what has been read, and return its blobs."""
+        span = self.survey.span[: len(scanned.cameras)]
+        covered = np.bincount(scanned.blobs.frame, scanned.blobs.area) / np.prod(self.survey.view.size)
+        blank = span.start + np.flatnonzero(scanned.gains <= MIN_GAIN)
+        flooded = np.setdiff1d(np.flatnonzero(covered > FLOODED), blank)
+        is_usual = 2 * len(flooded) >= len(span) - len(blank)
+        self.flooded_frames = flooded if is_usual else flooded[:0]
+        self.bad_frames = blank if is_usual else np.union1d(blank, flooded)
+        self.field_of_view = FieldOfView(span, self.survey.view.size)
+        self.scan = scanned.without_frames(self.bad_frames)
+        return self.scan.blobs
 
 
 def _steadied(
@@ -162,11 +183,13 @@ def _batches(
 
 def _measured(batch: _Batch, tracker: ForegroundTracker, first_blob: int) -> Scan:
     pictures, residuals, lights = zip(*batch.seen, strict=True)
-    found, before = batch.foreground, tracker.state.before.runs
+    found = batch.foreground
     colour = found.values_in(pictures)
     blobs = measure_blobs(batch.first, found, found.values_in(residuals), colour)
+    sums = np.add.reduceat(colour, offsets_of(found.length)[:-1], dtype=np.int32)
+    means = np.transpose([np.bincount(found.blob, channel) for channel in sums.T]) / blobs.area[:, None]
     found = found._replace(blob=found.blob + first_blob)
-    grey = grey_of(colour[None])[0] if len(colour) else colour[:, 0]
-    features, origins = tracker.advance(found, grey, len(pictures))
-    links = link_blobs(before, found, origins, features.blob)
-    return Scan(blobs, links, features, np.array(batch.cameras), np.array([light.gain for light in lights]))
+    features = tracker.advance(found, colour, len(pictures))
+    return Scan(
+        blobs, as_rgb(means), features, np.array(batch.cameras), np.array([light.gain for light in lights])
+    )

@@ -15,21 +15,21 @@ STRAY = 2  # times the median miss, at which a feature's step counts half
 N_FITS = 3
 
 
-def steadied(detections: Outlines, keys: np.ndarray, steps: np.ndarray, mismatches: np.ndarray) -> Outlines:
+def steadied(outlines: Outlines, keys: np.ndarray, steps: np.ndarray, mismatches: np.ndarray) -> Outlines:
     """`steps` and `mismatches` are those of features, into the motions and frames that `keys` name.
 
     Features are exact from one frame to the next but drift, and a centroid is the reverse. Where features
     give the smoother path, an object takes their steps and the slow part of its centroid's.
     """
-    if not len(detections):
-        return detections
-    order = np.argsort(detections.keys())
-    own_keys, position = detections.keys()[order], detections.position.astype(float)
+    if not len(outlines):
+        return outlines
+    order = np.argsort(outlines.keys())
+    own_keys, position = outlines.keys()[order], outlines.position.astype(float)
     step = _common_steps(own_keys.searchsorted(keys), steps, mismatches, len(order))
     followed = np.r_[False, np.diff(own_keys) == 1] & np.isfinite(step[:, 0])
     # A slip by more than the object's size, as when a hand lets go of it, is no flicker to be spread out.
     slips = np.linalg.norm(np.diff(position[order], axis=0) - step[1:], axis=1)
-    area = detections.area[order]
+    area = outlines.area[order]
     followed[1:] &= slips**2 < np.minimum(area[1:], area[:-1])
     starts = np.flatnonzero(~followed)
     for start, stop in zip(starts, np.r_[starts[1:], len(order)], strict=True):
@@ -38,7 +38,7 @@ def steadied(detections: Outlines, keys: np.ndarray, steps: np.ndarray, mismatch
             course = np.cumsum(np.r_[np.zeros((1, 2)), step[start + 1 : stop]], axis=0)
             if _roughness(course) < _roughness(position[rows]):
                 position[rows] = course + _slow_part(position[rows] - course)
-    return replace(detections, position=position.astype(np.float32))
+    return replace(outlines, position=position.astype(np.float32))
 
 
 def _common_steps(rows: np.ndarray, steps: np.ndarray, mismatches: np.ndarray, count: int) -> np.ndarray:

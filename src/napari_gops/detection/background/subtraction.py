@@ -34,6 +34,11 @@ def grey_of(picture: np.ndarray) -> np.ndarray:
     return picture[..., 0] if picture.shape[2] == 1 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
 
 
+def as_rgb(colours: np.ndarray) -> np.ndarray:
+    """(N, 3) uint8, from (N, 1 or 3) values."""
+    return np.broadcast_to(colours.clip(0, 255).round(), (len(colours), 3)).astype(np.uint8)
+
+
 def eight_bit(scene: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(scene).reshape(scene.shape)
 

@@ -8,14 +8,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from napari_gops.detection.background.blobs import Blobs, measure_blobs
 from napari_gops.detection.background.coats import FAINT_SPOT, falls_apart, for_spots
 from napari_gops.detection.background.drift import AT_REST, DriftParameters, Landmarks, largest_shift
-from napari_gops.detection.background.foreground import BlobParameters, find_foreground
+from napari_gops.detection.background.foreground import BlobParameters, find_foreground, measure_blobs
 from napari_gops.detection.background.light import DARK, MIN_GAIN, fit_light
 from napari_gops.detection.background.model import TEXTURE, EmptyScene, EmptySceneParameters, fit_empty_scene
 from napari_gops.detection.background.run_lengths import Foreground
-from napari_gops.detection.background.sizes import Sizes
 from napari_gops.detection.background.subtraction import (
     FINEST_BLUR,
     View,
@@ -29,6 +27,8 @@ from napari_gops.detection.background.subtraction import (
 from napari_gops.motion.exposure import Exposure, are_blank
 from napari_gops.motion.frames import Frames, fit_within
 from napari_gops.motion.region import allowed_at
+from napari_gops.objects.detections import Detections
+from napari_gops.objects.sizes import Sizes
 from napari_gops.progress import Progress
 from napari_gops.threads import on_all_cores
 
@@ -169,7 +169,7 @@ def _suited_view(
     scale = size[0] / first.view.size[0]
     if abs(np.log(scale)) < np.log(WORTH_A_LOOK):
         size, scale = first.view.size, 1
-    wanted = FINEST_BLUR * parameters.clear * first.empty_scene.noise * max(scale, 0.5) / first.sizes.contrast
+    wanted = FINEST_BLUR * parameters.clear * first.empty_scene.noise * max(scale, 0.5) / first.sizes.score
     blur = min(wanted, parameters.most_blur * scale * first.sizes.width)
     return View(size, first.view.in_colour, blur if blur > WORTH_A_LOOK * FINEST_BLUR else FINEST_BLUR)
 
@@ -225,7 +225,7 @@ def _look(
         for residual, found in zip(residuals, foregrounds, strict=True)
     ]
     covered = 1 - np.mean([len(leftover) for leftover in leftovers]) / residuals[0][::4, ::4].size
-    contrast = sizes.contrast if sizes else strongest
+    contrast = sizes.score if sizes else strongest
     # Cells may crowd a plain field. Elsewhere, blobs over much of the picture are scenery that has moved.
     if scene.texture > FEATURELESS * contrast or covered > 2 / 3:
         leftovers = [residual[::4, ::4].ravel() for residual in residuals]
@@ -233,7 +233,7 @@ def _look(
     if sizes is None:  # on textured ground that ripples, such as water, nothing can stand out
         needs_tracks = min(rules.empty_scene.significance * scene.noise, scene.texture) > TEXTURE
     else:
-        is_camouflaged = 2 * TEXTURE < sizes.contrast < scene.texture / rules.most_texture[sizes.upright]
+        is_camouflaged = 2 * TEXTURE < sizes.score < scene.texture / rules.most_texture[sizes.upright]
         most_unseen = rules.most_unseen[sizes.upright or scene.texture < TEXTURE]
         needs_tracks = is_camouflaged or bool(scene.unseen > most_unseen * covered)
     return Survey(
@@ -255,24 +255,24 @@ def _sizes(
     """With each frame's blobs."""
     sizes = None
 
-    def blobs_in(first: int) -> tuple[Blobs, list[Foreground]]:
+    def blobs_in(first: int) -> tuple[Detections, list[Foreground]]:
         these, floors = residuals[first : first + BATCH], levels[first : first + BATCH]
         if sizes is None:  # until the objects' contrast is known, the strongest departures stand for it
             floors = [cv2.max(level, strongest / 4) for level in floors]
         found = find_foreground(these, floors, sizes, parameters)
-        departure = found.values_in(these)
-        return measure_blobs(first, found, departure, departure[:, None]), found.by_frame(len(these))
+        return measure_blobs(first, found, found.values_in(these), None), found.by_frame(len(these))
 
     for _ in range(N_ROUNDS):
         parts, foregrounds = zip(*on_all_cores(blobs_in, range(0, len(residuals), BATCH)), strict=True)
-        blobs = Blobs.joined(parts)
+        blobs = Detections.joined(parts)
         if not len(blobs.area):
             break
-        # The contrast sets the outlines, so taking it from those again would feed back.
-        before, sizes = (
-            sizes,
-            blobs.sizes() if sizes is None else blobs.sizes(sizes.upright)._replace(contrast=sizes.contrast),
-        )
+        before = sizes
+        sizes = Sizes.of(blobs, before)
+        if (
+            before is not None
+        ):  # the contrast sets the outlines, so taking it from those again would feed back
+            sizes = sizes._replace(score=before.score)
         if before is not None and abs(np.log(sizes.area / before.area)) < SETTLED:
             break
     return sizes, list(chain(*foregrounds))

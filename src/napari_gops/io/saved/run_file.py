@@ -277,7 +277,14 @@ def _from_version_1(run: Run) -> Run:
 
 def _outlines(arrays: dict[str, np.ndarray], n_frames: int) -> Outlines:
     blank, n_rows = Outlines.of(), len(arrays["detections/frame"])
-    columns, arrays = {}, {"detections/painted": np.zeros(n_rows, bool), **arrays}
+    columns, arrays = (
+        {},
+        {
+            "detections/painted": np.zeros(n_rows, bool),
+            "detections/repair": np.zeros(n_rows, np.uint8),
+            **arrays,
+        },
+    )
     for name in (column.name for column in fields(Outlines)):
         like, saved = getattr(blank, name), arrays[f"detections/{name}"]
         require(saved.shape == (len(saved) if name == "bits" else n_rows, *like.shape[1:]), "outlines")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from napari_gops.detection.background.network import UNLIMITED, cheapest_circulation
+from napari_gops.linking.network import UNLIMITED, cheapest_circulation
 from napari_gops.progress import Progress
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from napari_gops.detection.background.ellipses import RIM, Ellipses, distances, pixel_owners, settle
+from napari_gops.linking.ellipses import RIM, Ellipses, distances, pixel_owners, settle
 
 GRID = np.indices((80, 80)).reshape(2, -1).T.astype(float)
 

@@ -1,0 +1,209 @@
+"""How many objects each tracklet holds, where they go and which divide: a flow of least cost over the clip.
+
+Objects are conserved. To appear or vanish in the open is dear, so a detection that two objects enter holds
+two, and one that comes from nowhere and goes nowhere holds none. Costs are in frames of clear evidence.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from napari_gops.arrays import ranges
+from napari_gops.linking.assignment import NONE, Assignment
+from napari_gops.linking.gaps import Ends, candidate_gaps, gap_misses
+from napari_gops.linking.network import UNLIMITED, cheapest_circulation
+from napari_gops.linking.parameters import LinkingParameters
+from napari_gops.linking.scales import Scales
+from napari_gops.linking.step_model import Pairs
+from napari_gops.linking.tracklets import Tracklets
+from napari_gops.objects.detections import Detections, Traits
+from napari_gops.objects.sizes import MIN_SPREAD, fullness_of
+from napari_gops.progress import Progress
+
+HEADROOM = 1.5  # a detection may hold this many times the objects that its area shows, since they overlap
+AS_FULL = 0.97  # of the usual object's fullness, which a pair seldom reaches
+HALF_OR_SO = 0.2  # how far a daughter's share of its mother's area may lie from a half
+GAP_COST = 0.3  # for each frame unseen and for one crossing time more, so that a link is preferred to a gap
+LINK_COST = 0.2  # in crossing times, of a link with no strength
+PLAIN_TRAVEL = 4  # widths of its own, over as many crossing times
+SCORE_SPREAD = (
+    0.2,
+    0.8,
+)  # the limits on the standard deviation of a score's logarithm, which is the clip's own
+CERTAIN = 1e4  # the gain of a user's label, which no cost outweighs
+
+
+class Evidence(NamedTuple):
+    """All that the count goes by."""
+
+    detections: Detections
+    assignment: Assignment
+    tracklets: Tracklets
+    scales: Scales
+    traits: Traits
+
+
+class Counts(NamedTuple):
+    of_tracklet: np.ndarray
+    """The objects that each holds."""
+    source: np.ndarray
+    target: np.ndarray
+    """With `source`, a pair of tracklets for each object that passes from one to the other."""
+    divisions: np.ndarray
+    """(D, 3) the tracklets of a mother and her two daughters. Her object passes into one of them."""
+
+    @property
+    def n_tracks(self) -> int:
+        return int(self.of_tracklet.sum()) - len(self.source)
+
+
+def count_objects(
+    evidence: Evidence, eagerness: float, parameters: LinkingParameters, progress: Progress
+) -> Counts:
+    """`eagerness` is a gain for each object and frame, beyond what the evidence gives."""
+    tracklets = evidence.tracklets
+    owner, unit_costs = _unit_costs(evidence, parameters)
+    births = _end_costs(evidence, tracklets.first, parameters)
+    deaths = _end_costs(evidence, tracklets.last, parameters)
+    source, target, way_costs = _ways(evidence, deaths, births, parameters)
+    families = np.empty((0, 3), int)
+    if parameters.division_cost is not None:
+        families = _families(evidence)
+        births[families[:, 1:]] = births[families[:, 1:]].clip(
+            max=parameters.division_cost * evidence.scales.crossing_time
+        )
+
+    # A tracklet is two nodes, its start and its end, with an arc for each object that it could hold.
+    count = len(tracklets)
+    each = np.arange(count)
+    ground = np.full(count, 2 * count)
+    costs = np.r_[unit_costs - eagerness * tracklets.lengths[owner], way_costs, births, deaths]
+    flow = cheapest_circulation(
+        np.r_[owner, count + source, ground, count + each],
+        np.r_[count + owner, target, each, ground],
+        costs,
+        np.where(np.arange(len(costs)) < len(owner), 1, UNLIMITED),
+        progress,
+    )
+    held, passing, born, _ = np.split(flow, np.cumsum([len(owner), len(source), count]))
+    counts = np.bincount(owner, held, count).astype(int)
+    heir = np.full(count, NONE)
+    heir[source[passing > 0]] = target[passing > 0]
+    mother, one, other = families.T
+    divides = ((heir[mother] == one) & (born[other] > 0)) | ((heir[mother] == other) & (born[one] > 0))
+    divides &= np.all(counts[families] == 1, axis=1)
+    return Counts(counts, np.repeat(source, passing), np.repeat(target, passing), families[divides])
+
+
+def plainly_travel(evidence: Evidence) -> np.ndarray:
+    """Which tracklets go several times their own width, and take their time over it."""
+    detections, _, tracklets, scales, _ = evidence
+    width = tracklets.means(detections.area) ** (1 / detections.n_axes)
+    places = detections.position[tracklets.rows]
+    starts = tracklets.offsets[:-1]
+    extent = (np.maximum.reduceat(places, starts) - np.minimum.reduceat(places, starts)).max(1)
+    return (extent > PLAIN_TRAVEL * width) & (tracklets.lengths > PLAIN_TRAVEL * scales.crossing_time)
+
+
+def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.ndarray, np.ndarray]:
+    """For each object that a tracklet could hold, the tracklet and the cost, which rises with each."""
+    detections, _, tracklets, scales, traits = evidence
+    sizes = scales.sizes
+    ratio = tracklets.means(detections.area / sizes.area_at(detections.position[:, 1]))
+    n_sources = np.bincount(tracklets.links.target, minlength=len(tracklets))
+    most = np.ceil(HEADROOM * ratio).astype(int) + 1 if traits.merges else 2 * n_sources.clip(min=1) - 1
+    owner = np.repeat(np.arange(len(tracklets)), most)
+    nth = ranges(np.ones_like(most), most)
+    if traits.is_exact:
+        # Only a label that flows into another may be a mere piece of that one.
+        is_joining = np.bincount(
+            tracklets.links.source, n_sources[tracklets.links.target] > 1, len(tracklets)
+        )
+        first_costs = np.where(is_joining > 0, -tracklets.lengths / 2, -CERTAIN)
+    else:
+        first_costs = -tracklets.lengths * _objectness(evidence, parameters)
+    lacking = 2 * (nth - 0.5 - ratio[owner]) + nth * MIN_SPREAD / 2
+    if not parameters.side_by_side_gain:
+        # A detection that is as like an ellipse as the usual object is seldom several.
+        fullness = fullness_of(detections.area, np.linalg.det(detections.covariance), detections.n_axes)
+        lacking += tracklets.means(fullness >= AS_FULL * sizes.fullness)[owner]
+    lacking = lacking.clip(-1, 2)
+    # The more sizes vary, the less an area says.
+    crowding = parameters.crowding_cost * MIN_SPREAD / sizes.spread * lacking
+    if parameters.side_by_side_gain:
+        further = np.where(lacking > 0, crowding, parameters.side_by_side_gain * lacking)
+    else:
+        further = np.maximum(crowding, parameters.crowding_cost / 10)
+    further = np.maximum(further * tracklets.lengths[owner], first_costs[owner])
+    return owner, np.where(nth == 1, first_costs[owner], further)
+
+
+def _objectness(evidence: Evidence, parameters: LinkingParameters) -> np.ndarray:
+    """From 1 for a tracklet as large and clear as is usual, to −1 for one far smaller or fainter."""
+    detections, _, tracklets, scales, _ = evidence
+    sizes = scales.sizes
+    ratios = np.c_[detections.area / sizes.area_at(detections.position[:, 1]), detections.score / sizes.score]
+    spreads = parameters.area_spread, np.clip(sizes.score_spread, *SCORE_SPREAD)
+    shortfalls = -np.log(ratios).clip(max=0) / np.array(spreads) / parameters.tolerance
+    # The rest of an object may lie outside the picture, so there a small area says nothing against it.
+    least = np.where(scales.at_edge(detections.box), np.clip(1 - shortfalls[:, 1], -1, 0), -1)
+    objectness = tracklets.means(np.maximum(1 - np.linalg.norm(shortfalls, axis=1), least))
+    is_traveller = plainly_travel(evidence) & (tracklets.means(ratios[:, 1]) > parameters.traveller_score)
+    return np.where(is_traveller, np.maximum(objectness, 0.5), objectness)
+
+
+def _families(evidence: Evidence) -> np.ndarray:
+    """(D, 3) the tracklets of each mother and her daughters, as the assignment proposes them."""
+    source = evidence.assignment.source
+    daughters = evidence.tracklets.first[source[evidence.tracklets.first] != NONE]
+    daughters = daughters[np.bincount(source[daughters])[source[daughters]] == 2]
+    daughters = daughters[np.argsort(source[daughters], kind="stable")].reshape(-1, 2)
+    families = np.c_[source[daughters[:, 0]], daughters]
+    if evidence.traits.merges:  # the assignment also takes objects that part, and loose ends, for daughters
+        area = evidence.detections.area[families]
+        families = families[np.all(np.abs(area[:, 1:] / area[:, :1] - 0.5) < HALF_OR_SO, axis=1)]
+    return evidence.tracklets.of_detection[families]
+
+
+def _end_costs(evidence: Evidence, rows: np.ndarray, parameters: LinkingParameters) -> np.ndarray:
+    """Of a track that begins or ends at each of these detections."""
+    scales = evidence.scales
+    frame = evidence.detections.frame[rows]
+    entering = parameters.entering_cost * scales.crossing_time
+    from_end = np.minimum(frame - scales.span.start, scales.span.stop - 1 - frame)
+    in_open = np.minimum(parameters.appearing_cost * scales.crossing_time, entering + from_end)
+    return np.where(evidence.assignment.seen.at_edge[rows], np.minimum(in_open, 2 * entering), in_open)
+
+
+def _ways(
+    evidence: Evidence, deaths: np.ndarray, births: np.ndarray, parameters: LinkingParameters
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The links, and the gaps that an object could have crossed unseen, with their costs."""
+    _, assignment, tracklets, scales, traits = evidence
+    seen = assignment.seen
+    first = tracklets.first
+    last = tracklets.last
+    early, late = tracklets.end_velocities(seen.position)
+    starts = Ends(seen.frame[first], seen.position[first], early, seen.width[first])
+    ends = Ends(seen.frame[last], seen.position[last], late, seen.width[last])
+    source, target = candidate_gaps(ends, starts, parameters.longest_gap * scales.crossing_time)
+    unseen = starts.frame[target] - ends.frame[source] - 1
+    if traits.merges:  # a centroid leaps as objects merge and part, which the step model does not know
+        misses = gap_misses(ends, starts, source, target, scales.crossing_time)
+        gap_costs = scales.crossing_time * (GAP_COST + misses**2) + GAP_COST * unseen
+    else:
+        n_known = (tracklets.lengths[source] > 1).astype(int) + (tracklets.lengths[target] > 1)
+        velocity = (late[source] + early[target]) / n_known.clip(min=1)[:, None]
+        pairs = Pairs(last[source], first[target], np.repeat(velocity[..., None], 3, 2), n_known > 0)
+        odds = assignment.model.gap_costs(seen, pairs)
+        # At even odds a gap costs as much as to vanish and to appear.
+        gap_costs = (deaths[source] + births[target]) * 2 * expit(odds / 3)
+        gap_costs += LINK_COST * scales.crossing_time * (odds < -3)
+    is_worth = gap_costs < deaths[source] + births[target]
+    links = tracklets.links
+    return (
+        np.r_[links.source, source[is_worth]],
+        np.r_[links.target, target[is_worth]],
+        np.r_[LINK_COST * scales.crossing_time * (1 - links.strength), gap_costs[is_worth]],
+    )

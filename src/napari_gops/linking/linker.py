@@ -1,0 +1,82 @@
+"""The linker: assign, count, follow through contacts, and re-identify."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from napari_gops.linking import notes
+from napari_gops.linking.assignment import assign
+from napari_gops.linking.contacts import Follower
+from napari_gops.linking.counting import Counts, Evidence, count_objects
+from napari_gops.linking.overlaps import find_links
+from napari_gops.linking.parameters import LinkingParameters
+from napari_gops.linking.reidentification import Reidentifier
+from napari_gops.linking.scales import Scales, in_true_proportions
+from napari_gops.linking.tracklets import Tracklets
+from napari_gops.linking.tracks import Tracks
+from napari_gops.objects.detections import Detections, FieldOfView, Traits
+from napari_gops.progress import Progress
+
+FEWEST_CROSSINGS = 25  # crossing times in a clip; where objects barely move, its length measures time
+# Until a given count is reached: a factor on the tolerance, and a gain for each object and frame.
+ATTEMPTS = (2, 0), (3, 0.1), (3, 0.3), (3, 0.6), (3, 1.2)
+
+
+def link(
+    detections: Detections,
+    field_of_view: FieldOfView,
+    traits: Traits,
+    n_objects: int | None,
+    parameters: LinkingParameters,
+    progress: Progress,
+) -> Tracks | None:
+    """None if no detection is an object. A given number of objects rules out divisions."""
+    detections, scales = in_true_proportions(detections, field_of_view)
+    parameters = parameters.suited_to(scales.sizes, traits)
+    if n_objects:
+        parameters = replace(parameters, division_cost=None)
+    assignment = assign(detections, scales, parameters.division_cost is not None, progress)
+    tracklets = Tracklets.of(find_links(detections, assignment, scales, traits.merges), len(detections))
+    scales = scales._replace(crossing_time=_crossing_time(detections, tracklets, scales))
+    evidence = Evidence(detections, assignment, tracklets, scales, traits)
+    progress.report("Counting objects")
+    plain = count_objects(evidence, 0, parameters, progress)
+    counts = plain if traits.is_exact else _nearer_to(n_objects or 0, plain, evidence, parameters, progress)
+    if not counts.of_tracklet.any():
+        return None
+    tracks = Tracks(evidence, counts, *Follower(evidence, counts, parameters.turns).follow(progress))
+    tracks.notes = notes.of_counts(evidence, counts) + [notes.FORCED_COUNT] * (counts is not plain)
+    reidentifier = Reidentifier(tracks, parameters)
+    if not traits.is_exact:
+        tracks.hand_over()
+    tracks.divide()
+    reidentifier.join(n_objects)
+    reidentifier.undo_swaps(progress)
+    return tracks
+
+
+def _crossing_time(detections: Detections, tracklets: Tracklets, scales: Scales) -> float:
+    rows = tracklets.rows
+    goes_on = (np.diff(tracklets.of_detection[rows]) == 0) & (
+        detections.area[rows[1:]] > scales.sizes.area / 2
+    )
+    speeds = np.linalg.norm(np.diff(detections.position[rows], axis=0)[goes_on], axis=1)
+    frames = scales.sizes.width / max(float(np.quantile(speeds, 0.75)), 1e-3) if len(speeds) else 1
+    return float(np.clip(frames, 2, max(len(scales.span) / FEWEST_CROSSINGS, 2)))
+
+
+def _nearer_to(
+    wanted: int, plain: Counts, evidence: Evidence, parameters: LinkingParameters, progress: Progress
+) -> Counts:
+    """Counts that take more than the evidence gives to near the `wanted` number, or else the `plain` ones."""
+    counts = plain
+    for leniency, eagerness in ATTEMPTS:
+        if counts.n_tracks >= wanted:
+            break
+        more = count_objects(
+            evidence, eagerness, replace(parameters, tolerance=leniency * parameters.tolerance), progress
+        )
+        if more.of_tracklet @ evidence.tracklets.lengths > (wanted + 0.5) * len(evidence.scales.span):
+            break  # it parts every object alike, so there is none more to find
+        counts = more
+    return counts if counts.n_tracks > plain.n_tracks else plain

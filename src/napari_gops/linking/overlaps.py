@@ -1,0 +1,136 @@
+"""Links between detections that cover the same pixels in consecutive frames, as they merge or split."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_gops.compiled import compiled
+from napari_gops.linking.assignment import NONE, Assignment
+from napari_gops.linking.matching import unique_pairs
+from napari_gops.linking.scales import Scales
+from napari_gops.objects.detections import Detections
+
+LEAST_OVERLAP = 0.2  # of the smaller detection
+
+
+class Links(NamedTuple):
+    """From the detections of one frame to those of the next."""
+
+    source: np.ndarray
+    target: np.ndarray
+    strength: np.ndarray
+    """From 0 to 1."""
+
+
+def find_links(detections: Detections, assignment: Assignment, scales: Scales, merges: bool) -> Links:
+    """The assigned links, and those by overlap.
+
+    Unless the detector `merges`, an overlap links only what the assignment left over, and only if the areas
+    then add up better.
+    """
+    (assigned,) = np.nonzero(assignment.source != NONE)
+    origin = assignment.source[assigned]
+    drift = np.rint(np.diff(assignment.drift, axis=0) / scales.spacing).astype(np.int64)
+    n_pixels = detections.area / scales.spacing.prod()
+    if merges:
+        source, target, overlap = _overlaps(detections, n_pixels, np.arange(len(detections)), 1, drift)
+    else:
+        n_next = np.bincount(origin, minlength=len(detections))
+        (ended,) = np.nonzero(n_next == 0)
+        (begun,) = np.nonzero(assignment.source == NONE)
+        gone, fused, overlap = _overlaps(detections, n_pixels, ended, 1, drift)
+        new, split, more_overlap = _overlaps(detections, n_pixels, begun, -1, np.roll(-drift, 1, axis=0))
+        is_sum = np.r_[
+            _adds_up(detections.area, (gone, fused), (origin, assigned)),
+            _adds_up(detections.area, (new, split), (assigned, origin)),
+        ]
+        source = np.r_[gone, split][is_sum]
+        target = np.r_[fused, new][is_sum]
+        overlap = np.r_[overlap, more_overlap][is_sum]
+    is_new = assignment.source[target] != source
+    _, once = np.unique(source[is_new] << 32 | target[is_new], return_index=True)
+    return Links(
+        np.r_[origin, source[is_new][once]],
+        np.r_[assigned, target[is_new][once]],
+        np.r_[assignment.confidence[assigned], overlap[is_new][once] / 2],
+    )
+
+
+def _adds_up(
+    area: np.ndarray, extra: tuple[np.ndarray, np.ndarray], assigned: tuple[np.ndarray, np.ndarray]
+) -> np.ndarray:
+    """Of pairs of a part and a whole, the `extra` ones whose whole is nearer to all its parts than to any."""
+    part, whole = unique_pairs(*map(np.concatenate, zip(extra, assigned, strict=True)))
+    largest = np.zeros_like(area)
+    np.maximum.at(largest, whole, area[part])
+    total = np.bincount(whole, area[part], len(area))
+    return ((total > largest) & (2 * area > total + largest))[extra[1]]
+
+
+def _overlaps(
+    detections: Detections, n_pixels: np.ndarray, rows: np.ndarray, direction: int, shifts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pairs of these rows and of those in the next or the last frame, with the share that they overlap by.
+
+    `shifts` is (F, axes): the pixels by which each frame is moved first.
+    """
+    n_axes = detections.n_axes
+    low = np.zeros((len(detections), 3), np.int32)
+    high = np.ones_like(low)
+    low[:, :n_axes] = detections.box[:, :n_axes]
+    high[:, :n_axes] = detections.box[:, n_axes:]
+    frame = detections.frame[rows]
+    shifts = np.pad(shifts[frame], ((0, 0), (0, 3 - n_axes)))
+    others = detections.frame.searchsorted(frame[:, None] + direction + np.arange(2))
+    found = np.empty((2 * len(rows), 3), np.int64)
+    first_bit = 8 * detections.bitmap_start
+    while (count := _count_shared(rows, others, shifts, low, high, first_bit, detections.bits, found)) > len(
+        found
+    ):
+        found = np.empty((count, 3), np.int64)
+    one, other, shared = found[:count].T
+    share = shared / np.minimum(n_pixels[one], n_pixels[other])
+    return one[share >= LEAST_OVERLAP], other[share >= LEAST_OVERLAP], share[share >= LEAST_OVERLAP]
+
+
+@compiled
+def _count_shared(
+    rows: np.ndarray,
+    others: np.ndarray,
+    shifts: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    first_bit: np.ndarray,
+    bits: np.ndarray,
+    found: np.ndarray,
+) -> int:
+    """Fill `found`, as far as it has room, with two rows and their common pixels. Returns the room needed."""
+    count = 0
+    for index in range(len(rows)):
+        one = rows[index]
+        dx, dy, dz = shifts[index, 0], shifts[index, 1], shifts[index, 2]
+        for other in range(others[index, 0], others[index, 1]):
+            left = max(low[one, 0] + dx, low[other, 0])
+            length = min(high[one, 0] + dx, high[other, 0]) - left
+            if length <= 0:
+                continue
+            shared = 0
+            for z in range(max(low[one, 2] + dz, low[other, 2]), min(high[one, 2] + dz, high[other, 2])):
+                for y in range(max(low[one, 1] + dy, low[other, 1]), min(high[one, 1] + dy, high[other, 1])):
+                    mine = first_bit[one] + _flat_index(low, high, one, left - dx, y - dy, z - dz)
+                    theirs = first_bit[other] + _flat_index(low, high, other, left, y, z)
+                    for x in range(length):
+                        is_mine = bits[(mine + x) >> 3] >> (7 - ((mine + x) & 7))
+                        shared += is_mine & bits[(theirs + x) >> 3] >> (7 - ((theirs + x) & 7)) & 1
+            if shared and count < len(found):
+                found[count, 0] = one
+                found[count, 1] = other
+                found[count, 2] = shared
+            count += shared > 0
+    return count
+
+
+@compiled
+def _flat_index(low: np.ndarray, high: np.ndarray, row: int, x: int, y: int, z: int) -> int:
+    line = (z - low[row, 2]) * (high[row, 1] - low[row, 1]) + y - low[row, 1]
+    return line * (high[row, 0] - low[row, 0]) + x - low[row, 0]

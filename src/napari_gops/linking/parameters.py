@@ -1,0 +1,53 @@
+"""What the linker is tuned by. Lengths are in body widths, and times in `Scales.crossing_time`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from napari_gops.linking.appearance import Appearance, Examples, LinearDiscriminant
+from napari_gops.objects.detections import Traits
+from napari_gops.objects.sizes import Sizes
+
+
+@dataclass(frozen=True)
+class LinkingParameters:
+    """The costs of counting are in frames of clear evidence, and those of re-identification in log-odds."""
+
+    tolerance: float = 4.0
+    """Standard deviations below the usual area or score at which a detection is as likely to be debris."""
+    area_spread: float = 0.6
+    """That standard deviation, for the logarithm of the area."""
+    traveller_score: float = 0.6
+    """Share of the usual score with which whatever plainly travels is an object, however small."""
+    crowding_cost: float = 0.2
+    """Cost for each frame of an object more than a detection's area shows."""
+    side_by_side_gain: float = 0.0
+    """Gain for each frame of a further object that the area does show. At 0, one may simply be large."""
+    appearing_cost: float = 2.0
+    """Cost of appearing or vanishing in the open, for each crossing time."""
+    entering_cost: float = 0.5
+    """Cost of doing so at either end of the clip, and half of that at the edge of the picture."""
+    division_cost: float | None = 1.0
+    """Cost of a track that starts by splitting off another. None if objects never divide."""
+    longest_gap: float = 4.0
+    """Time for which an object may go unseen in the count. Re-identification closes longer gaps."""
+    turns: bool = True
+    """Whether an object may head in any direction, as when it is seen from above."""
+    contact_distance: float = 1.5
+    """Distance between the centres of two objects below which they may have been swapped."""
+    trust: float = 3.0
+    """Log-odds that they were not swapped, for each squared body width that stayed between them."""
+    rejoining: float = 6.0
+    """Log-odds that an object which vanishes in the open comes back."""
+    leaving: float = 8.0
+    """Log-odds against it for each end of the gap at the picture's edge, where newcomers are usual."""
+    appearance_weight: float = 1.0
+    memory: float = 30
+    """Time alone, on either side of a contact or a gap, over which an object's appearance is taken."""
+    learn_appearance: Callable[[Examples], Appearance] = LinearDiscriminant.learn
+
+    def suited_to(self, sizes: Sizes, traits: Traits) -> Self:
+        """People come in pieces, walk abreast, and neither lie down nor divide."""
+        if traits.is_exact or not sizes.upright:
+            return self
+        return replace(self, area_spread=0.4, side_by_side_gain=0.3, division_cost=None, turns=False)

@@ -1,0 +1,206 @@
+"""Settle identities with the whole clip in view: join the pieces of a track, and undo swaps at contacts.
+
+Both weigh the same evidence, an object's appearance and its course, on scales that are learned from the
+stretches in which objects are alone.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from napari_gops.linking.appearance import Examples
+from napari_gops.linking.gaps import N_CANDIDATES, Ends, candidate_gaps
+from napari_gops.linking.matching import cheapest_matching
+from napari_gops.linking.parameters import LinkingParameters
+from napari_gops.linking.tracklets import RECENT
+from napari_gops.linking.tracks import Tracks
+from napari_gops.objects.outlines import keys_of
+from napari_gops.progress import Progress
+
+SOUGHT = 50  # times the frames alone that are wanted, the stretch of a track that is searched for them
+SURPLUS = 1000  # the cost of a track more than the count; no evidence outweighs it
+N_SWEEPS = 3  # over the contacts, since undoing one swap changes the appearances round the next
+N_COURSES = 5000  # stretches of track from which the errors of a steady course are learned
+N_EXAMPLES = 500  # of the longest tracklets, from which appearance is learned
+LEAST_ERRORS = 0.05, 0.01  # squared body widths, and those for each crossing time, however steady the courses
+SURE = 6  # log-odds; the terms are not independent, so this much counts as only three in four
+
+
+class _Side(NamedTuple):
+    """An object when it was last alone before some frame, or first alone after it."""
+
+    frame: int
+    position: np.ndarray
+    velocity: np.ndarray
+    summary: np.ndarray
+    """Of its appearance."""
+    weight: float
+    """From 0 to 1, by the number of frames that the summary rests on."""
+
+
+class Reidentifier:
+    def __init__(self, tracks: Tracks, parameters: LinkingParameters) -> None:
+        self.tracks = tracks
+        self.parameters = parameters
+        self.scales = tracks.scales
+        self.appearance = parameters.learn_appearance(_examples(tracks))
+        self._lags, self._variances = _course_errors(tracks)
+
+    def join(self, count: int | None) -> None:
+        """Join tracks that end to later ones: where that is likely, or until there are `count` tracks."""
+        tracks = self.tracks
+        first, last = tracks.ends()
+        first = np.setdiff1d(first[tracks.frame[first] > self.scales.span.start], tracks.divisions[:, 1:])
+        last = np.setdiff1d(last[tracks.frame[last] < self.scales.span.stop - 1], tracks.divisions[:, 0])
+        if not (len(first) and len(last)):
+            return
+        ends, starts = (
+            Ends(tracks.frame[rows], tracks.position[rows], 0 * tracks.position[rows], tracks.width[rows])
+            for rows in (last, first)
+        )
+        source, target = candidate_gaps(ends, starts, len(self.scales.span), N_CANDIDATES + (count or 0))
+        lag = (starts.frame[target] - ends.frame[source]) / self.scales.crossing_time
+        apart = np.linalg.norm(starts.position[target] - ends.position[source], axis=1) / ends.width[source]
+        n_edges = np.add(tracks.at_edge[first[target]], tracks.at_edge[last[source]], dtype=int)
+        befores = _stacked([self._side(tracks.rows[name][::-1]) for name in tracks.identity[last].tolist()])
+        afters = _stacked([self._side(tracks.rows[name]) for name in tracks.identity[first].tolist()])
+        costs = self._costs([column[source] for column in befores], [column[target] for column in afters]) / 2
+        costs += (
+            np.log1p(lag) + np.log1p(apart**2) + self.parameters.leaving * n_edges - self.parameters.rejoining
+        )
+        if not tracks.evidence.traits.merges:
+            costs += np.log(np.sum(~tracks.at_edge[first]) + 1)
+        chosen = cheapest_matching(source, target, costs - SURPLUS * (count is not None))
+        chosen = chosen[np.argsort(costs[chosen], kind="stable")]
+        for pair in chosen[: None if count is None else max(len(tracks.rows) - count, 0)]:
+            tracks.append(last[source[pair]], first[target[pair]], np.tanh(max(-costs[pair], 0) / SURE))
+
+    def undo_swaps(self, progress: Progress) -> None:
+        contacts = self._closest_approaches()
+        changed = set(self.tracks.rows)
+        for _ in range(N_SWEEPS):
+            stale = changed
+            changed = set()
+            for done, (one, other, distance) in enumerate(contacts):
+                progress.report("Checking contacts", done, len(contacts))
+                names = set(self.tracks.identity[[one, other]].tolist())
+                if (names & stale or names & changed) and self._settle(one, other, distance):
+                    changed |= names
+
+    def _side(self, rows: np.ndarray) -> _Side:
+        """From some rows of a track, the nearest to the moment first."""
+        tracks = self.tracks
+        memory = int(self.parameters.memory * self.scales.crossing_time)
+        (places,) = tracks.is_alone[rows[: SOUGHT * memory]].nonzero()
+        alone = rows[places[:memory]]
+        recent = rows[places[0] if len(places) else 0 :][: RECENT + 1]
+        elapsed = tracks.frame[recent[-1]] - tracks.frame[recent[0]]
+        return _Side(
+            int(tracks.frame[recent[0]]),
+            tracks.position[recent[0]],
+            (tracks.position[recent[-1]] - tracks.position[recent[0]]) / (elapsed or 1),
+            self.appearance.summary(tracks.detection[alone if len(alone) else rows[:1]]),
+            len(alone) / (len(alone) + self.scales.crossing_time),
+        )
+
+    def _costs(self, befores: list[np.ndarray], afters: list[np.ndarray]) -> np.ndarray:
+        """For each pair of stacked sides, the log-odds against one object being both."""
+        began, start, velocity, summary, weight = befores
+        ended, end, later_velocity, later_summary, later_weight = afters
+        lag = ended - began
+        variances = np.array([np.interp(lag, self._lags, variance) for variance in self._variances.T])
+        variances[0] *= np.maximum(lag / self._lags[-1], 1)
+        errors = end - start - (velocity + later_velocity) / 2 * lag[:, None], later_velocity - velocity
+        course = 2 * np.log1p(np.square(errors).sum(2) / self.scales.sizes.width**2 / variances).sum(0)
+        unlike = self.appearance.costs(summary, later_summary) * np.minimum(weight, later_weight)
+        return course + self.parameters.appearance_weight * unlike
+
+    def _closest_approaches(self) -> list[tuple[int, int, float]]:
+        """Pairs of rows, and their distance in body widths, the closest first."""
+        tracks = self.tracks
+        # Where objects that touch stay two detections, the assignment has already told them apart.
+        (rows,) = np.nonzero(~tracks.is_alone | tracks.evidence.traits.merges)
+        reach = self.parameters.contact_distance * tracks.width.max()
+        tree = KDTree(np.c_[tracks.position[rows], tracks.frame[rows] * 2.0 * reach])
+        one, other = rows[tree.query_pairs(reach, output_type="ndarray").T]
+        away = tracks.position[one] - tracks.position[other]
+        if not self.parameters.turns:
+            away *= (self.scales.sizes.variances[0] / self.scales.sizes.variances[1]) ** np.array(
+                [-0.25, 0.25]
+            )
+        distance = np.linalg.norm(away, axis=1) / np.maximum(tracks.width[one], tracks.width[other])
+        pair = keys_of(*np.sort([tracks.identity[one], tracks.identity[other]], axis=0))
+        order = np.lexsort((tracks.frame[one], pair))
+        order = order[distance[order] < self.parameters.contact_distance]
+        # One for each stretch in which the two stay close.
+        pauses = np.diff(tracks.frame[one][order], prepend=0) > self.scales.crossing_time
+        stretch = np.cumsum((np.diff(pair[order], prepend=-1) != 0) | pauses)
+        closest = np.lexsort((distance[order], stretch))
+        chosen = order[closest[np.unique(stretch[closest], return_index=True)[1]]]
+        chosen = chosen[np.argsort(distance[chosen])]
+        return list(zip(one[chosen].tolist(), other[chosen].tolist(), distance[chosen].tolist(), strict=True))
+
+    def _settle(self, one: int, other: int, distance: float) -> bool:
+        """Exchange the two tracks after these rows if that is likelier. Returns whether it was."""
+        tracks = self.tracks
+        names = tracks.identity[[one, other]].tolist()
+        if not all(name in tracks.rows for name in names):
+            return False
+        a, a_on = np.split(tracks.rows[names[0]], [tracks.rows[names[0]].searchsorted(one) + 1])
+        b, b_on = np.split(tracks.rows[names[1]], [tracks.rows[names[1]].searchsorted(other) + 1])
+        if not (len(a_on) and len(b_on)):
+            return False
+        before = self._side(a[::-1]), self._side(b[::-1])
+        after = self._side(a_on), self._side(b_on)
+        kept, swapped = self._costs(_stacked(before * 2), _stacked(after + after[::-1])).reshape(2, 2).sum(1)
+        # The follower's own answer is the one in which each track goes on from where it is.
+        steps = np.square(tracks.position[[a_on[0], b_on[0]]] - tracks.position[[one, other]][:, None]).sum(2)
+        follows = np.sign(steps.sum() - 2 * steps.trace())
+        margin = swapped - kept + follows * self.parameters.trust * distance**2
+        tracks.confidence[[one, other]] = np.tanh(abs(margin) / SURE)
+        if margin >= 0:
+            return False
+        tracks.rows[names[0]] = np.r_[a, b_on]
+        tracks.rows[names[1]] = np.r_[b, a_on]
+        tracks.identity[b_on], tracks.identity[a_on] = names
+        return True
+
+
+def _stacked(sides: Sequence[_Side]) -> list[np.ndarray]:
+    return list(map(np.array, zip(*sides, strict=True)))
+
+
+def _examples(tracks: Tracks) -> Examples:
+    detections, assignment, tracklets, scales, _ = tracks.evidence
+    lengths = (
+        np.sqrt(np.linalg.eigvalsh(detections.covariance)[:, -1]),
+        detections.area ** (1 / detections.n_axes),
+    )
+    descriptors = np.c_[np.log(lengths / assignment.seen.width).T, detections.appearance].astype(np.float32)
+    (long,) = np.nonzero((tracks.counts.of_tracklet == 1) & (tracklets.lengths >= 2 * scales.crossing_time))
+    longest = long[np.argsort(-tracklets.lengths[long], kind="stable")[:N_EXAMPLES]]
+    return Examples(descriptors, [tracklets.rows_of(tracklet) for tracklet in longest.tolist()])
+
+
+def _course_errors(tracks: Tracks) -> tuple[np.ndarray, np.ndarray]:
+    """Some lags, and for each the typical squared error of a steady course, in place and in velocity."""
+    order = np.argsort(tracks.identity, kind="stable")
+    place = tracks.position[order] / tracks.scales.sizes.width
+    run = np.cumsum(np.r_[0, (np.diff(tracks.frame[order]) != 1) | (np.diff(tracks.identity[order]) != 0)])
+    lags = []
+    variances = []
+    for lag in 2 ** np.arange(9):
+        first = np.arange(0, len(order) - lag - 2 * RECENT, 1 + len(order) // N_COURSES)
+        first = first[run[first] == run[first + lag + 2 * RECENT]]
+        if len(first) < 10:
+            break
+        a, b, c, d = (place[first + step] for step in (0, RECENT, RECENT + lag, lag + 2 * RECENT))
+        before = (b - a) / RECENT
+        after = (d - c) / RECENT
+        errors = c - b - (before + after) / 2 * lag, after - before
+        lags.append(int(lag))
+        variances.append([np.quantile(np.square(error).sum(1), 0.75) for error in errors])
+    least = np.divide(LEAST_ERRORS, (1, tracks.scales.crossing_time**2))
+    return np.array(lags or [1]), np.add(variances or [[1, 1]], least)

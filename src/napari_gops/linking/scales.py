@@ -1,0 +1,44 @@
+"""The lengths and times of one clip, in which every cost of the linker is measured."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_gops.objects.detections import Detections, FieldOfView
+from napari_gops.objects.sizes import Sizes
+
+
+class Scales(NamedTuple):
+    span: range
+    """The frames that were looked at."""
+    size: np.ndarray
+    """Of the picture, in pixels along each axis."""
+    spacing: np.ndarray
+    """A pixel's size along each axis, over its width."""
+    sizes: Sizes
+    crossing_time: float = 1.0
+    """Frames in which the usual object moves by its own width."""
+
+    def widths_at(self, position: np.ndarray) -> np.ndarray:
+        """Of the usual object at each of these places."""
+        return self.sizes.area_at(position[:, 1]) ** (1 / len(self.size))
+
+    def at_edge(self, box: np.ndarray) -> np.ndarray:
+        """Whether each box lies within half a body width of the picture's edge."""
+        margins = np.minimum(box[:, : len(self.size)], self.size - box[:, len(self.size) :])
+        return (margins * self.spacing).min(1) <= self.sizes.width / 2
+
+
+def in_true_proportions(detections: Detections, field_of_view: FieldOfView) -> tuple[Detections, Scales]:
+    """Positions, areas and covariances are then in pixel widths along every axis. Boxes stay in pixels."""
+    spacing = np.abs(np.array(field_of_view.spacing or [1] * detections.n_axes, np.float32))
+    spacing /= spacing[0]
+    if np.any(spacing != 1):
+        detections = replace(
+            detections,
+            position=detections.position * spacing,
+            area=detections.area * spacing.prod(),
+            covariance=detections.covariance * np.outer(spacing, spacing),
+        )
+    return detections, Scales(field_of_view.span, np.array(field_of_view.size), spacing, Sizes.of(detections))

@@ -1,0 +1,106 @@
+"""Identities while they are being settled: which outlines make up each track, and which tracks divide."""
+
+import numpy as np
+
+from napari_gops.linking.counting import Counts, Evidence
+from napari_gops.objects.outlines import Outlines
+
+HANDOVER = 3  # crossing times for which an object may show as two pieces
+PIECES_APART = 2  # body widths between two such pieces
+DOUBTFUL = 0.5  # the confidence of a row that was bridged or guessed
+
+
+class Tracks:
+    """The arrays have a row for each outline, in the order of the frames and in true proportions."""
+
+    def __init__(self, evidence: Evidence, counts: Counts, outlines: Outlines, detection: np.ndarray) -> None:
+        """The motions of the `outlines` are identities. Each comes from the `detection` beside it."""
+        self.evidence = evidence
+        self.counts = counts
+        self.scales = evidence.scales
+        self.outlines = outlines
+        self.detection = detection
+        self.frame = outlines.frame
+        self.position = outlines.position
+        self.identity = outlines.motion.copy()
+        self.is_alone = np.bincount(detection)[detection] == 1
+        self.width = self.scales.widths_at(self.position)
+        self.at_edge = self.scales.at_edge(outlines.box)
+        self.confidence = np.ones(len(outlines), np.float32)
+        if not evidence.traits.merges:
+            self.confidence = evidence.assignment.confidence[detection]
+        order = np.argsort(self.identity, kind="stable")
+        self.rows = dict(enumerate(np.split(order, np.cumsum(np.bincount(self.identity))[:-1])))
+        """Of each track, by its identity."""
+        self.divisions = np.empty((0, 3), int)
+        """The last row of each mother, and the first rows of her daughters."""
+        self.notes: list[str] = []
+
+    def ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first row of each track, and the last."""
+        first, last = np.array([rows[[0, -1]] for rows in self.rows.values()], int).reshape(-1, 2).T
+        return first, last
+
+    def rows_of(self, detections: np.ndarray) -> np.ndarray:
+        """An outline of each of these detections, or −1."""
+        row = np.full(len(self.evidence.detections), -1)
+        row[self.detection] = np.arange(len(self.detection))
+        return row[detections]
+
+    def travel(self, name: int) -> float:
+        """The extent of a track, in body widths."""
+        rows = self.rows[name]
+        return float(np.ptp(self.position[rows], axis=0).max() / self.width[rows[0]])
+
+    def append(self, end: int, start: int, confidence: float) -> None:
+        """Continue the track that ends at one row with the track that starts at another."""
+        name = int(self.identity[end])
+        rows = self.rows.pop(int(self.identity[start]))
+        self.rows[name] = np.r_[self.rows[name], rows]
+        self.identity[rows] = name
+        self.confidence[start] = confidence
+
+    def hand_over(self) -> None:
+        """What passes something thin shows on both sides of it: one track begins just before another ends."""
+        first, last = self.ends()
+        first = first[(self.frame[first] > self.scales.span.start) & ~self.at_edge[first]]
+        last = last[(self.frame[last] < self.scales.span.stop - 1) & ~self.at_edge[last]]
+        for start in np.sort(first).tolist():
+            overlap = self.frame[last] - self.frame[start]
+            for end in last[(overlap >= 0) & (overlap < HANDOVER * self.scales.crossing_time)].tolist():
+                name, heir = self.identity[[end, start]].tolist()
+                rows = self.rows[name]
+                kept, both = np.split(rows, [np.searchsorted(self.frame[rows], self.frame[start])])
+                apart = np.linalg.norm(self.position[both[0]] - self.position[start]) / self.width[start]
+                if len(kept) and apart < PIECES_APART and self.frame[self.rows[heir][-1]] > self.frame[end]:
+                    self.rows[name] = kept
+                    self.append(int(kept[-1]), start, DOUBTFUL)
+                    self.identity[both] = heir  # a name that is no longer in use
+                    last = last[last != end]
+                    break
+
+    def divide(self) -> None:
+        """End each mother's track at her division. Unless the outlines are exact, all three must last."""
+        tracklets = self.evidence.tracklets
+        mothers, *daughters = self.counts.divisions.T
+        families = self.rows_of(np.c_[tracklets.last[mothers], tracklets.first[np.transpose(daughters)]])
+        shortest = 1 if self.evidence.traits.is_exact else self.scales.crossing_time
+        unused = int(self.identity.max()) + 1
+        kept = []
+        for family in families:
+            mother, *names = self.identity[family].tolist()
+            newborn = names[names[0] == mother]
+            if mother == newborn or not {mother, newborn} <= self.rows.keys():
+                continue
+            before, after = np.split(self.rows[mother], [self.rows[mother].searchsorted(family[0]) + 1])
+            lives = len(before), len(after), len(self.rows[newborn])
+            if min(lives) >= shortest and {after[0], self.rows[newborn][0]} == set(family[1:]):
+                self.rows[mother] = before
+                self.rows[unused] = after
+                self.identity[after] = unused
+                unused += 1
+                # In the one frame that shows it, a division looks just like a label that fell apart.
+                sure = self.evidence.assignment.confidence[self.detection[family[1:]]].min()
+                self.confidence[family[1:]] = sure if min(lives[1:]) > 1 else min(sure, DOUBTFUL)
+                kept.append(family)
+        self.divisions = np.array(kept, int).reshape(-1, 3)

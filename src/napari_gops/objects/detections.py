@@ -1,0 +1,44 @@
+"""What a detector hands to the linker: regions without identities."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_gops.objects.regions import Regions
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Detections(Regions):
+    """A row for each detection. Its `position` is its centroid, and its bitmap is never stretched."""
+
+    covariance: np.ndarray
+    """(R, 2 or 3, 2 or 3) float32, of its pixels."""
+    score: np.ndarray
+    """(R,) float32: the strength of the evidence for it, in any positive unit. Only ratios count."""
+    brightness: np.ndarray
+    """(R, 2) float32: the mean of its grey levels, and their standard deviation. (R, 0) without pictures."""
+    appearance: np.ndarray
+    """(R, D) float16: any numbers that differ between individuals. The linker learns which of them do."""
+
+
+class FieldOfView(NamedTuple):
+    """Where a detector looked."""
+
+    span: range
+    """The frames."""
+    size: tuple[int, ...]
+    """Pixels along x, y and perhaps z."""
+    spacing: tuple[float, ...] | None = None
+    """A pixel's size along each axis, in any unit. None if it is the same along all."""
+
+
+class Traits(NamedTuple):
+    """What a detector's detections can be trusted for."""
+
+    merges: bool
+    """Whether objects that touch come out as one detection as a rule, and not by mistake."""
+    sees_resting: bool
+    """Whether it tells an object that never moves from a change in the scenery."""
+    is_exact: bool
+    """Whether the outlines are the user's own, so that none may be dropped or redrawn."""
