@@ -5,6 +5,7 @@ from pathlib import Path
 
 import footage
 import images
+import labels
 import measuring
 import rigid
 import speed
@@ -12,10 +13,10 @@ import still
 
 PARTS = {
     f"{module.__name__}.{part.__name__}": part
-    for module in (still, rigid, footage, images, measuring, speed)
+    for module in (still, labels, rigid, footage, images, measuring, speed)
     for part in module.PARTS
 }
-HEADLINE = ["still.accuracy", "rigid.accuracy", "footage.accuracy", "images.accuracy"]
+HEADLINE = ["still.accuracy", "labels.accuracy", "rigid.accuracy", "footage.accuracy", "images.accuracy"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(

@@ -6,7 +6,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import cv2
 import numpy as np
 from identities import Places, Truth, proofread
 from scoring import header, row, time_ratios
@@ -14,15 +13,15 @@ from subtraction import subtract
 
 import napari_gops as gops
 from napari_gops.detection.background.assembly import at_full_size
-from napari_gops.detection.background.evidence import Scan
 from napari_gops.detection.background.parameters import StillParameters
-from napari_gops.detection.background.scan import scan
-from napari_gops.detection.background.segmentation import identify
-from napari_gops.detection.background.survey import Survey, survey
+from napari_gops.detection.background.scan import BackgroundDetector
+from napari_gops.detection.background.survey import survey
+from napari_gops.detection.detector import identify
 from napari_gops.io.clips.frames import as_frames
+from napari_gops.linking.parameters import LinkingParameters
 from napari_gops.motion.journal import NO_JOURNAL
-from napari_gops.motion.synthetic import Camera, Recording, arena, cells
-from napari_gops.objects.outlines import Outlines
+from napari_gops.motion.synthetic import Camera, arena, cells
+from napari_gops.objects.detections import Detections
 from napari_gops.progress import Progress
 
 SUITES = "animals", "street", "cells"
@@ -31,24 +30,14 @@ N_SEEDS = 3
 LEAST_GAIN = 0.002  # in mean IDF1, for a constant to be changed at all
 
 
-def varied(step: str, start: StillParameters | None = None, **values: object) -> StillParameters:
-    start = start or StillParameters()
-    return replace(start, **{step: replace(getattr(start, step), **values)})
-
-
 ABLATIONS = {
-    "None": StillParameters(),
-    "GOPS MS on the features of a contact": varied("contacts", n_shifts=0),
-    "Features in a contact altogether": varied("contacts", use_features=False),
-    "Looks": varied("reidentification", look_weight=0),
-    "Course": varied("reidentification", course_weight=0),
-    "Undoing swaps": varied("reidentification", contact=0),
-    "Joining across gaps": varied("reidentification", rejoining=-np.inf),
+    "None": LinkingParameters(),
+    "Appearance": LinkingParameters(appearance_weight=0),
+    "Undoing swaps": LinkingParameters(contact_distance=0),
+    "Cutting where the appearance changes": LinkingParameters(stranger_odds=(np.inf, np.inf)),
+    "Joining across long gaps": LinkingParameters(rejoining=-np.inf),
 }
-TUNED = {
-    "counting": ("tolerance", "traveller", "crowding", "telling", "side_by_side", "appearing", "entering"),
-    "reidentification": ("look_weight", "course_weight", "contact", "trust", "rejoining", "leaving"),
-}
+TUNED = "tolerance", "crowding_cost", "appearing_cost", "entering_cost", "appearance_weight", "trust"
 SCENES = {
     "Eight animals of 30 × 12 px": arena,
     "4 × 3 px": partial(arena, radii=(2, 1.5), speed=1),
@@ -99,25 +88,26 @@ def views(path: Path) -> Iterator[tuple[np.ndarray, Truth]]:
 class Scanned(NamedTuple):
     """A clip after the reading of its frames, from where the later steps can be run again."""
 
-    scan: Scan
-    survey: Survey
+    detections: Detections
+    detector: BackgroundDetector
     enlargement: np.ndarray
     truth: Truth
 
     @classmethod
     def of(cls, video: np.ndarray, truth: Truth) -> Self:
-        frames, parameters, size = as_frames(video), StillParameters(), gops.TrackerSettings().working_size
+        frames = as_frames(video)
+        parameters = StillParameters()
+        size = gops.TrackerSettings().working_size
         surveyed = survey(frames, range(len(frames)), size, None, parameters.survey, Progress(), insist=True)
         assert surveyed is not None
-        scanned = scan(frames, surveyed, None, parameters, Progress(), NO_JOURNAL)
-        return cls(scanned, surveyed, np.divide(frames.size, surveyed.view.size), truth)
+        detector = BackgroundDetector(frames, surveyed, None, parameters, NO_JOURNAL)
+        detections = detector.detect(Progress())
+        del detector.frames  # all views of all clips would fill the memory
+        return cls(detections, detector, np.divide(frames.size, surveyed.view.size), truth)
 
-    def detections(self, parameters: StillParameters) -> Outlines:
-        found = identify(self.scan, self.survey, None, parameters, Progress())
-        return at_full_size(found.outlines, self.enlargement)
-
-    def scores(self, parameters: StillParameters) -> tuple[float, float]:
-        return self.truth.scores(Places.of(self.outlines(parameters)))
+    def scores(self, parameters: LinkingParameters) -> tuple[float, float]:
+        linked = identify(self.detections, self.detector, None, parameters, Progress())
+        return self.truth.scores(Places.of(at_full_size(linked.outlines, self.enlargement)))
 
 
 def by_suite(suites: list[str], scores: np.ndarray) -> list[np.ndarray]:
@@ -139,7 +129,7 @@ def accuracy(data: Path) -> None:
         row(f"**{suite}**", *means)
 
 
-def _idf1s(scans: list[Scanned], parameters: StillParameters) -> float:
+def _idf1s(scans: list[Scanned], parameters: LinkingParameters) -> float:
     return float(np.mean([scanned.scores(parameters)[0] for scanned in scans]))
 
 
@@ -159,38 +149,6 @@ def ablation(data: Path) -> None:
         row(name, *(f"{mean:.3f}" for mean in means))
 
 
-def contacts(_: Path) -> None:
-    """What features and GOPS MS earn where rendered animals touch: outlines, positions and names."""
-    header("Animals", "Step left out", "Overlap in contact", "Position error, px", "IDF1")
-    for manner, crossing in ("jostle", False), ("cross", True):
-        recordings = [arena(20, 150, crossing=crossing, seed=seed) for seed in range(N_SEEDS)]
-        scans = [Scanned.of(np.asarray(recording), Truth.of(recording)) for recording in recordings]
-        for name, parameters in list(ABLATIONS.items())[:3]:
-            found = [scanned.outlines(parameters) for scanned in scans]
-            overlap, offset = np.mean(np.vstack(list(map(_in_contact, recordings, found))), 0)
-            row(manner, name, f"{overlap:.3f}", offset, f"{_idf1s(scans, parameters):.3f}")
-
-
-def _in_contact(recording: Recording, found: Outlines) -> list[tuple[float, float]]:
-    """For each true object that touches another, the overlap with its found one, and their distance."""
-    scores = []
-    for frame in range(len(recording)):
-        true, given = recording.masks(frame), found.paint(frame, np.zeros(recording.shape[1:], np.uint16))
-        others = cv2.dilate(true, None)
-        touching = (true > 0) & (others != true)
-        for label in np.union1d(true[touching], others[touching]):
-            motion = np.bincount(given[true == label], minlength=3)[2:].argmax() + 2
-            position = found.position[(found.frame == frame) & (found.motion == motion)]
-            if len(position):
-                overlap = np.sum((true == label) & (given == motion)) / np.sum(
-                    (true == label) | (given == motion)
-                )
-                scores.append(
-                    (overlap, np.linalg.norm(position[0] - recording.poses.centre[frame, label - 2]))
-                )
-    return scores
-
-
 def rendered(_: Path) -> None:
     """Rendered scenes with exact truth, each changed in one way from eight dark animals on a backlight."""
     header("Scene", "IDF1", "Found")
@@ -203,24 +161,17 @@ def rendered(_: Path) -> None:
 def cross_validation(data: Path) -> None:
     """Each clip is scored with the constants that the other clips choose, from half, once and twice each."""
     suites, scans = _scans(data)
-    defaults = np.array([_idf1s(own, StillParameters()) for own in scans])
-    trials = [
-        (step, name, factor * getattr(getattr(StillParameters(), step), name))
-        for step, names in TUNED.items()
-        for name in names
-        for factor in (0.5, 2)
-    ]
-    gains = [
-        [_idf1s(own, varied(step, **{name: value})) for own in scans] - defaults
-        for step, name, value in trials
-    ]
+    usual = LinkingParameters()
+    defaults = np.array([_idf1s(own, usual) for own in scans])
+    trials = [{name: factor * getattr(usual, name)} for name in TUNED for factor in (0.5, 2)]
+    gains = [[_idf1s(own, replace(usual, **trial)) for own in scans] - defaults for trial in trials]
     held_out = []
     for number, own in enumerate(scans):
-        gain, parameters = np.delete(gains, number, 1).mean(1), StillParameters()
+        gain = np.delete(gains, number, 1).mean(1)
+        parameters = usual
         for trial in np.argsort(gain):  # the better of a constant's two trials comes last, and stands
             if gain[trial] > LEAST_GAIN:
-                step, name, value = trials[trial]
-                parameters = varied(step, parameters, **{name: value})
+                parameters = replace(parameters, **trials[trial])
         held_out.append(_idf1s(own, parameters))
     header("IDF1", *SUITES)
     row("At the defaults", *by_suite(suites, defaults))
@@ -235,4 +186,4 @@ def speed(data: Path) -> None:
         time_ratios(suite, lambda path: gops.segment_video(path).measure(), subtract, paths)
 
 
-PARTS = accuracy, ablation, contacts, rendered, cross_validation, speed
+PARTS = accuracy, ablation, rendered, cross_validation, speed

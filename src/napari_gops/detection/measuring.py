@@ -9,8 +9,8 @@ from napari_gops.objects.regions import Regions, Runs, regions_of, run_centres
 PIXEL_VARIANCE = 1 / 12  # of a place within one pixel
 N_BANDS = 3  # of a detection's height, each with its own mean colour: head and shirt, waist, legs
 N_RINGS = 3  # of equal area round its centre, which stay the same as it turns
-N_LEVELS = 8  # bins of its histogram of grey levels
-DUMP = None
+BIN_WIDTH = 4  # grey levels, in the histogram from which quantiles are read
+QUANTILES = 0.1, 0.3, 0.5, 0.7, 0.9  # unlike means, these hardly change when an outline takes in some ground
 
 
 def measure_detections(
@@ -22,8 +22,6 @@ def measure_detections(
     brightness = appearance = np.empty((len(regions), 0))
     if colours is not None:
         brightness, appearance = _described(runs, regions, covariance, colours)
-        if DUMP is not None:
-            DUMP.append((runs, frame, score, colours))
     return Detections(
         **regions.geometry(),
         covariance=covariance.astype(np.float32),
@@ -54,7 +52,7 @@ def _described(
     # A uniform ellipse ends at a squared Mahalanobis distance of 4.
     to_ring = np.linalg.inv(covariance[:, :2, :2]) * (N_RINGS / 4)
     cells = np.zeros((len(regions), N_BANDS + N_RINGS, 2 + colours.shape[1]))
-    histogram = np.zeros((len(regions), N_LEVELS))
+    histogram = np.zeros((len(regions), 256 // BIN_WIDTH))
     region, length, band = (np.ascontiguousarray(each, np.int64) for each in (runs.region, runs.length, band))
     _add_up(region, length, band, offsets, to_ring, np.ascontiguousarray(colours), cells, histogram)
     overall = cells[:, :N_BANDS].sum(1, keepdims=True) / regions.area[:, None, None]
@@ -62,9 +60,11 @@ def _described(
     means = (cells[..., 1:] + overall[..., 1:]) / (cells[..., :1] + 1)
     mean, deviation = _grey(overall[..., 1:])
     greys, deviations = _grey(means)
-    hues = (means[..., 1:] - greys[..., None])[..., :-1].reshape(len(regions), -1 if len(regions) else 0)
-    hues = hues.reshape(len(regions), (N_BANDS + N_RINGS) * (colours.shape[1] - 1))
-    return np.c_[mean, deviation], np.c_[greys, deviations, hues, np.sqrt(histogram / regions.area[:, None])]
+    hues = np.concatenate(means[..., 1:].T - greys.T)[: -greys.shape[1]].T
+    shares = histogram / regions.area[:, None]
+    below = shares.cumsum(1) - shares
+    quantiles = [BIN_WIDTH * ((share - below) / (shares + 1e-9)).clip(0, 1).sum(1) for share in QUANTILES]
+    return np.c_[mean, deviation], np.c_[np.transpose(quantiles), greys, deviations, hues]
 
 
 def _grey(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,7 +102,5 @@ def _add_up(
                 cells[own, cell, 1] += grey * grey
                 for channel in range(colours.shape[1]):
                     cells[own, cell, 2 + channel] += colours[pixel, channel]
-            level = grey * ((N_LEVELS - 1) / 256)
-            histogram[own, int(level)] += 1 - (level - int(level))
-            histogram[own, int(level) + 1] += level - int(level)
+            histogram[own, int(grey) // BIN_WIDTH] += 1
             pixel += 1

@@ -1,6 +1,5 @@
 """Telling individuals apart by their appearance, as far as the clip shows it to be distinctive."""
 
-import os
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -9,17 +8,17 @@ from scipy.linalg import eigh
 from napari_gops.arrays import median_row
 from napari_gops.linking.student import surprise
 
-MODE = os.environ.get("MODE", "lda")
-SHRINK = float(os.environ.get("SHRINK", 0.3))
+LEAST_CHANGE = 0.02  # of the variance between individuals, by which one differs from itself however steady
+EXAMPLES_EACH = 4  # for each descriptor, at which their correlations are half believed
 
 
 class Examples(NamedTuple):
-    """What a clip teaches: all detections of one tracklet show the same individual."""
+    """What a clip teaches: all detections of one sure piece of track show the same individual."""
 
     descriptors: np.ndarray
     """(R, D) for each detection."""
-    tracklets: list[np.ndarray]
-    """The detections of each long tracklet that holds one object."""
+    pieces: list[list[np.ndarray]]
+    """The detections of each such piece, in two or more consecutive stretches."""
 
 
 class Appearance(Protocol):
@@ -33,38 +32,31 @@ class Appearance(Protocol):
 
 
 class LinearDiscriminant(NamedTuple):
-    """The directions in which tracklets differ more from each other than each does from itself."""
+    """Fisher's: the directions in which pieces differ more from each other than each does from itself."""
 
-    descriptors: np.ndarray
-    directions: np.ndarray
-    """(D, K) scaled so that two summaries of one individual differ along each with a variance of 1."""
+    projected: np.ndarray
+    """(R, K) each detection along those, in units of the usual difference within one individual."""
     variances: np.ndarray
     """(K,) of the difference between two individuals."""
 
     @classmethod
     def learn(cls, examples: Examples) -> Self:
-        descriptors, tracklets = examples
-        if len(tracklets) < 2:
-            return cls(descriptors, np.zeros((descriptors.shape[1], 0)), np.zeros(0))
-        halves = np.array(
-            [[descriptors[half].mean(0) for half in np.array_split(rows, 2)] for rows in tracklets], float
-        )
-        change = halves[:, 0] - halves[:, 1]
-        within = change.T @ change / len(change)
-        between = 2 * np.cov(halves.mean(1).T, bias=True)
-        if MODE == "diag":
-            same = np.diag(within) + 0.02 * np.diag(between) + 1e-6
-            return cls(descriptors, np.diag(same**-0.5), np.maximum(np.diag(between) / same, 1))
-        within = (
-            (1 - SHRINK) * within
-            + SHRINK * np.diag(np.diag(within))
-            + np.diag(0.02 * np.diag(between) + 1e-6)
-        )
-        variances, directions = eigh(between, within)
-        return cls(descriptors, directions[:, variances > 1], variances[variances > 1])
+        descriptors, pieces = examples
+        if len(pieces) < 2:
+            return cls(descriptors[:, :0], np.zeros(0))
+        medians = [np.array([median_row(descriptors[rows]) for rows in piece], float) for piece in pieces]
+        changes = np.concatenate([own - own.mean(0) for own in medians])
+        n_changes = len(changes) - len(pieces)
+        within = 2 * changes.T @ changes / n_changes
+        between = 2 * np.cov(np.concatenate(medians).T, bias=True)
+        is_own = np.eye(len(within))
+        belief = np.maximum(is_own, n_changes / (n_changes + EXAMPLES_EACH * len(within)))
+        within = within * belief + is_own * (LEAST_CHANGE * between + 1e-6)
+        variances, directions = eigh(between * belief, within)
+        return cls(descriptors @ directions[:, variances > 1].astype(np.float32), variances[variances > 1])
 
     def summary(self, detections: np.ndarray) -> np.ndarray:
-        return median_row(self.descriptors[detections] @ self.directions)
+        return median_row(self.projected[detections])
 
     def costs(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         squares = np.square(one - other)

@@ -25,12 +25,12 @@ HEADROOM = 1.5  # a detection may hold this many times the objects that its area
 AS_FULL = 0.97  # of the usual object's fullness, which a pair seldom reaches
 HALF_OR_SO = 0.2  # how far a daughter's share of its mother's area may lie from a half
 GAP_COST = 0.3  # for each frame unseen and for one crossing time more, so that a link is preferred to a gap
-LINK_COST = 0.2  # in crossing times, of a link with no strength
 PLAIN_TRAVEL = 4  # widths of its own, over as many crossing times
 SCORE_SPREAD = (
     0.2,
     0.8,
 )  # the limits on the standard deviation of a score's logarithm, which is the clip's own
+GAP_ODDS = 3  # log-odds over which the cost of a gap falls from that of a newcomer to that of a link
 CERTAIN = 1e4  # the gain of a user's label, which no cost outweighs
 
 
@@ -197,13 +197,16 @@ def _ways(
         velocity = (late[source] + early[target]) / n_known.clip(min=1)[:, None]
         pairs = Pairs(last[source], first[target], np.repeat(velocity[..., None], 3, 2), n_known > 0)
         odds = assignment.model.gap_costs(seen, pairs)
-        # At even odds a gap costs as much as to vanish and to appear.
-        gap_costs = (deaths[source] + births[target]) * 2 * expit(odds / 3)
-        gap_costs += LINK_COST * scales.crossing_time * (odds < -3)
+        # At even odds a gap costs as much as to vanish and to appear. A link never costs more than 1.
+        gap_costs = 1 + (deaths[source] + births[target] - 1) * 2 * expit(odds / GAP_ODDS)
     is_worth = gap_costs < deaths[source] + births[target]
+    if not parameters.returns:
+        is_worth &= ~(
+            seen.at_edge[last[source]] & seen.at_edge[first[target]] & (unseen > scales.crossing_time)
+        )
     links = tracklets.links
     return (
         np.r_[links.source, source[is_worth]],
         np.r_[links.target, target[is_worth]],
-        np.r_[LINK_COST * scales.crossing_time * (1 - links.strength), gap_costs[is_worth]],
+        np.r_[1 - links.strength, gap_costs[is_worth]],
     )

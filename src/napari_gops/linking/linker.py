@@ -10,7 +10,7 @@ from napari_gops.linking.contacts import Follower
 from napari_gops.linking.counting import Counts, Evidence, count_objects
 from napari_gops.linking.overlaps import find_links
 from napari_gops.linking.parameters import LinkingParameters
-from napari_gops.linking.reidentification import Reidentifier
+from napari_gops.linking.reidentification import reidentify
 from napari_gops.linking.scales import Scales, in_true_proportions
 from napari_gops.linking.tracklets import Tracklets
 from napari_gops.linking.tracks import Tracks
@@ -46,12 +46,7 @@ def link(
         return None
     tracks = Tracks(evidence, counts, *Follower(evidence, counts, parameters.turns).follow(progress))
     tracks.notes = notes.of_counts(evidence, counts) + [notes.FORCED_COUNT] * (counts is not plain)
-    reidentifier = Reidentifier(tracks, parameters)
-    if not traits.is_exact:
-        tracks.hand_over()
-    tracks.divide()
-    reidentifier.join(n_objects)
-    reidentifier.undo_swaps(progress)
+    reidentify(tracks, parameters, n_objects, progress)
     return tracks
 
 

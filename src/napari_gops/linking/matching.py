@@ -1,11 +1,11 @@
 """Nearest neighbours across frames, and the one-to-one matching of least cost."""
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
-RESOLUTION = 1e-4  # costs are rounded to this, since the solver can cycle for ever on fractions that tie
+from napari_gops.linking.network import cheapest_circulation
+from napari_gops.progress import Progress
+
 FRAME_APART = 1e7  # pixels that a frame counts for along the axis of time: more than any picture is wide
 
 
@@ -32,17 +32,16 @@ def unique_pairs(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np
 def cheapest_matching(source: np.ndarray, target: np.ndarray, cost: np.ndarray) -> np.ndarray:
     """The indices of the chosen pairs. Each source and target is used at most once, and is free if unused."""
     (gaining,) = np.nonzero(cost < 0)
-    source = source[gaining]
-    target = target[gaining]
-    is_free = (np.bincount(source)[source] == 1) & (np.bincount(target)[target] == 1)
-    contested = gaining[~is_free]
-    if not len(contested):
+    if not len(gaining):
         return gaining
-    row = np.unique(source[~is_free], return_inverse=True)[1]
-    column = np.unique(target[~is_free], return_inverse=True)[1]
-    each = np.arange(row.max() + 1)
-    # Each source also has a target of its own, which stands for none. No weight may be zero.
-    weights = np.rint((np.r_[cost[contested], np.zeros(len(each))] - cost.min()) / RESOLUTION) + 1
-    places = np.r_[row, each].astype(np.int32), np.r_[column, column.max() + 1 + each].astype(np.int32)
-    partner = min_weight_full_bipartite_matching(csr_array((weights, places)))[1]
-    return np.sort(np.r_[gaining[is_free], contested[partner[row] == column]])
+    rows = np.arange(source.max() + 1)
+    columns = len(rows) + np.arange(target.max() + 1)
+    ground = np.full(len(rows), columns[-1] + 1)
+    # Each source gains more than any pair does, so it sends one unit: through a target, or straight back.
+    gain = np.full(len(rows), 1 - cost.min())
+    tail = np.r_[source[gaining], ground, rows, columns]
+    head = np.r_[columns[target[gaining]], rows, ground, np.full(len(columns), ground[0])]
+    costs = np.r_[cost[gaining] + gain[0], -gain, gain, np.zeros(len(columns))]
+    return gaining[
+        cheapest_circulation(tail, head, costs, np.ones(len(costs), int), Progress())[: len(gaining)] > 0
+    ]

@@ -23,37 +23,31 @@ class Links(NamedTuple):
 
 
 def find_links(detections: Detections, assignment: Assignment, scales: Scales, merges: bool) -> Links:
-    """The assigned links, and those by overlap.
+    """Where the detector `merges` objects, overlaps come first, and the assignment links what they leave.
 
-    Unless the detector `merges`, an overlap links only what the assignment left over, and only if the areas
-    then add up better.
+    Otherwise the assignment comes first, and an overlap links what it leaves if the areas then add up.
     """
     (assigned,) = np.nonzero(assignment.source != NONE)
     origin = assignment.source[assigned]
+    count = len(detections)
     drift = np.rint(np.diff(assignment.drift, axis=0) / scales.spacing).astype(np.int64)
     n_pixels = detections.area / scales.spacing.prod()
     if merges:
-        source, target, overlap = _overlaps(detections, n_pixels, np.arange(len(detections)), 1, drift)
+        source, target, overlap = _overlaps(detections, n_pixels, np.arange(count), 1, drift)
+        is_left = ~(np.isin(origin, source) & np.isin(assigned, target))
+        overlapping = Links(source, target, overlap)
+        others = Links(origin[is_left], assigned[is_left], assignment.confidence[assigned[is_left]] / 2)
     else:
-        n_next = np.bincount(origin, minlength=len(detections))
-        (ended,) = np.nonzero(n_next == 0)
+        (ended,) = np.nonzero(np.bincount(origin, minlength=count) == 0)
         (begun,) = np.nonzero(assignment.source == NONE)
-        gone, fused, overlap = _overlaps(detections, n_pixels, ended, 1, drift)
-        new, split, more_overlap = _overlaps(detections, n_pixels, begun, -1, np.roll(-drift, 1, axis=0))
-        is_sum = np.r_[
-            _adds_up(detections.area, (gone, fused), (origin, assigned)),
-            _adds_up(detections.area, (new, split), (assigned, origin)),
-        ]
-        source = np.r_[gone, split][is_sum]
-        target = np.r_[fused, new][is_sum]
-        overlap = np.r_[overlap, more_overlap][is_sum]
-    is_new = assignment.source[target] != source
-    _, once = np.unique(source[is_new] << 32 | target[is_new], return_index=True)
-    return Links(
-        np.r_[origin, source[is_new][once]],
-        np.r_[assigned, target[is_new][once]],
-        np.r_[assignment.confidence[assigned], overlap[is_new][once] / 2],
-    )
+        gone, fused, _ = _overlaps(detections, n_pixels, ended, 1, drift)
+        new, split, _ = _overlaps(detections, n_pixels, begun, -1, np.roll(-drift, 1, axis=0))
+        fuses = _adds_up(detections.area, (gone, fused), (origin, assigned))
+        splits = _adds_up(detections.area, (new, split), (assigned, origin))
+        source, target = unique_pairs(np.r_[gone[fuses], split[splits]], np.r_[fused[fuses], new[splits]])
+        overlapping = Links(source, target, np.full(len(source), 0.5))
+        others = Links(origin, assigned, assignment.confidence[assigned])
+    return Links(*map(np.concatenate, zip(overlapping, others, strict=True)))
 
 
 def _adds_up(

@@ -31,6 +31,8 @@ class LinkingParameters:
     """Cost of a track that starts by splitting off another. None if objects never divide."""
     longest_gap: float = 4.0
     """Time for which an object may go unseen in the count. Re-identification closes longer gaps."""
+    returns: bool = True
+    """Whether an object that walks out of the picture may come back as itself, and not as a newcomer."""
     turns: bool = True
     """Whether an object may head in any direction, as when it is seen from above."""
     contact_distance: float = 1.5
@@ -41,13 +43,24 @@ class LinkingParameters:
     """Log-odds that an object which vanishes in the open comes back."""
     leaving: float = 8.0
     """Log-odds against it for each end of the gap at the picture's edge, where newcomers are usual."""
+    stranger_odds: tuple[float, float] = (8.0, 2.0)
+    """Log-odds against another individual taking over a track: in the open, and at the picture's edge."""
     appearance_weight: float = 1.0
     memory: float = 30
     """Time alone, on either side of a contact or a gap, over which an object's appearance is taken."""
     learn_appearance: Callable[[Examples], Appearance] = LinearDiscriminant.learn
 
     def suited_to(self, sizes: Sizes, traits: Traits) -> Self:
-        """People come in pieces, walk abreast, and neither lie down nor divide."""
+        """People come in pieces, walk abreast, pass by, and neither lie down nor divide."""
         if traits.is_exact or not sizes.upright:
             return self
-        return replace(self, area_spread=0.4, side_by_side_gain=0.3, division_cost=None, turns=False)
+        return replace(
+            self,
+            area_spread=0.4,
+            side_by_side_gain=0.6,
+            appearing_cost=self.appearing_cost / 2,
+            entering_cost=self.entering_cost / 2,
+            division_cost=None,
+            returns=False,
+            turns=False,
+        )

@@ -23,8 +23,11 @@ SOUGHT = 50  # times the frames alone that are wanted, the stretch of a track th
 SURPLUS = 1000  # the cost of a track more than the count; no evidence outweighs it
 N_SWEEPS = 3  # over the contacts, since undoing one swap changes the appearances round the next
 N_COURSES = 5000  # stretches of track from which the errors of a steady course are learned
-N_EXAMPLES = 500  # of the longest tracklets, from which appearance is learned
+N_EXAMPLES = 500  # of the longest pieces of track, from which appearance is learned
+MOST_STRETCHES = 8  # of each such piece
 LEAST_ERRORS = 0.05, 0.01  # squared body widths, and those for each crossing time, however steady the courses
+LOOKALIKE = 4  # the most log-odds that a like appearance gives, since a newcomer may look the same
+TRUSTED = 0.7  # the confidence in a contact from which a piece of track goes on through it
 SURE = 6  # log-odds; the terms are not independent, so this much counts as only three in four
 
 
@@ -40,12 +43,52 @@ class _Side(NamedTuple):
     """From 0 to 1, by the number of frames that the summary rests on."""
 
 
-class Reidentifier:
-    def __init__(self, tracks: Tracks, parameters: LinkingParameters) -> None:
+def reidentify(
+    tracks: Tracks, parameters: LinkingParameters, n_objects: int | None, progress: Progress
+) -> None:
+    """Change the tracks in place. A given number of objects rules out newcomers."""
+    tracklet = tracks.evidence.tracklets.of_detection[tracks.detection]
+    reidentifier = _Reidentifier(tracks, parameters, examples_of(tracks, tracklet))
+    if not tracks.evidence.traits.is_exact:
+        tracks.hand_over()
+    tracks.divide()
+    reidentifier.join(n_objects)
+    reidentifier.undo_swaps(progress)
+    if tracks.evidence.traits.merges:
+        if n_objects is None:
+            reidentifier.cut_changes(tracklet, progress)
+        # Pieces that run through the sure contacts are longer, and show better how one individual varies.
+        piece = np.zeros_like(tracklet)
+        for rows in tracks.rows.values():
+            piece[rows] = np.maximum.accumulate(np.where(tracks.confidence[rows] < TRUSTED, rows, rows[0]))
+        reidentifier = _Reidentifier(tracks, parameters, examples_of(tracks, piece))
+        reidentifier.undo_swaps(progress)
+        reidentifier.join(n_objects)
+
+
+def examples_of(tracks: Tracks, piece: np.ndarray) -> Examples:
+    """From the longest pieces of track, by a number for each row, where their object is alone."""
+    detections, assignment, _, scales, _ = tracks.evidence
+    length = np.sqrt(np.linalg.eigvalsh(detections.covariance)[:, -1])
+    sizes = np.c_[length, detections.area ** (1 / detections.n_axes)] / assignment.seen.width[:, None]
+    rows = np.concatenate(list(tracks.rows.values()))
+    rows = rows[tracks.is_alone[rows]]
+    starts = np.flatnonzero(np.diff(piece[rows], prepend=-1, append=-1))
+    n_stretches = (np.diff(starts) / (2 * scales.crossing_time)).astype(int)
+    longest = np.argsort(-np.diff(starts), kind="stable")[: min(N_EXAMPLES, np.count_nonzero(n_stretches))]
+    n_stretches = n_stretches.clip(2, MOST_STRETCHES)
+    return Examples(
+        np.c_[np.log(sizes), detections.appearance].astype(np.float32),
+        [np.array_split(tracks.detection[rows[starts[i] : starts[i + 1]]], n_stretches[i]) for i in longest],
+    )
+
+
+class _Reidentifier:
+    def __init__(self, tracks: Tracks, parameters: LinkingParameters, examples: Examples) -> None:
         self.tracks = tracks
         self.parameters = parameters
         self.scales = tracks.scales
-        self.appearance = parameters.learn_appearance(_examples(tracks))
+        self.appearance = parameters.learn_appearance(examples)
         self._lags, self._variances = _course_errors(tracks)
 
     def join(self, count: int | None) -> None:
@@ -66,11 +109,16 @@ class Reidentifier:
         n_edges = np.add(tracks.at_edge[first[target]], tracks.at_edge[last[source]], dtype=int)
         befores = _stacked([self._side(tracks.rows[name][::-1]) for name in tracks.identity[last].tolist()])
         afters = _stacked([self._side(tracks.rows[name]) for name in tracks.identity[first].tolist()])
-        costs = self._costs([column[source] for column in befores], [column[target] for column in afters]) / 2
+        costs = (
+            self._costs(
+                [column[source] for column in befores], [column[target] for column in afters], -LOOKALIKE
+            )
+            / 2
+        )
         costs += (
             np.log1p(lag) + np.log1p(apart**2) + self.parameters.leaving * n_edges - self.parameters.rejoining
         )
-        if not tracks.evidence.traits.merges:
+        if not tracks.evidence.traits.merges:  # the more that appear in the open, the less one such says
             costs += np.log(np.sum(~tracks.at_edge[first]) + 1)
         chosen = cheapest_matching(source, target, costs - SURPLUS * (count is not None))
         chosen = chosen[np.argsort(costs[chosen], kind="stable")]
@@ -89,6 +137,33 @@ class Reidentifier:
                 if (names & stale or names & changed) and self._settle(one, other, distance):
                     changed |= names
 
+    def cut_changes(self, tracklet: np.ndarray, progress: Progress) -> None:
+        """Cut each track where it comes out of a contact or a gap looking like another individual."""
+        tracks = self.tracks
+        waiting = list(tracks.rows.values())
+        while waiting:
+            progress.check()
+            rows = waiting.pop()
+            (alone,) = tracks.is_alone[rows].nonzero()
+            (joints,) = np.diff(tracklet[rows[alone]]).nonzero()
+            if not len(joints):
+                continue
+            *_, before, weight = _stacked([self._side(rows[last::-1]) for last in alone[joints]])
+            *_, after, later_weight = _stacked([self._side(rows[first:]) for first in alone[joints + 1]])
+            unlike = self.appearance.costs(before, after) * np.minimum(weight, later_weight)
+            n_at_edge = np.cumsum(tracks.at_edge[rows])
+            may_leave = (
+                n_at_edge[alone[joints + 1]] + tracks.at_edge[rows[alone[joints]]] > n_at_edge[alone[joints]]
+            )
+            odds = self.parameters.appearance_weight * unlike - np.take(
+                self.parameters.stranger_odds, may_leave
+            )
+            if odds.max() > 0:
+                joint = joints[odds.argmax()]
+                first = (alone[joint] + alone[joint + 1] + 1) // 2
+                tracks.cut(rows[first])
+                waiting += [rows[:first], rows[first:]]
+
     def _side(self, rows: np.ndarray) -> _Side:
         """From some rows of a track, the nearest to the moment first."""
         tracks = self.tracks
@@ -105,7 +180,9 @@ class Reidentifier:
             len(alone) / (len(alone) + self.scales.crossing_time),
         )
 
-    def _costs(self, befores: list[np.ndarray], afters: list[np.ndarray]) -> np.ndarray:
+    def _costs(
+        self, befores: list[np.ndarray], afters: list[np.ndarray], least: float = -np.inf
+    ) -> np.ndarray:
         """For each pair of stacked sides, the log-odds against one object being both."""
         began, start, velocity, summary, weight = befores
         ended, end, later_velocity, later_summary, later_weight = afters
@@ -115,7 +192,7 @@ class Reidentifier:
         errors = end - start - (velocity + later_velocity) / 2 * lag[:, None], later_velocity - velocity
         course = 2 * np.log1p(np.square(errors).sum(2) / self.scales.sizes.width**2 / variances).sum(0)
         unlike = self.appearance.costs(summary, later_summary) * np.minimum(weight, later_weight)
-        return course + self.parameters.appearance_weight * unlike
+        return course + np.maximum(self.parameters.appearance_weight * unlike, least)
 
     def _closest_approaches(self) -> list[tuple[int, int, float]]:
         """Pairs of rows, and their distance in body widths, the closest first."""
@@ -170,18 +247,6 @@ class Reidentifier:
 
 def _stacked(sides: Sequence[_Side]) -> list[np.ndarray]:
     return list(map(np.array, zip(*sides, strict=True)))
-
-
-def _examples(tracks: Tracks) -> Examples:
-    detections, assignment, tracklets, scales, _ = tracks.evidence
-    lengths = (
-        np.sqrt(np.linalg.eigvalsh(detections.covariance)[:, -1]),
-        detections.area ** (1 / detections.n_axes),
-    )
-    descriptors = np.c_[np.log(lengths / assignment.seen.width).T, detections.appearance].astype(np.float32)
-    (long,) = np.nonzero((tracks.counts.of_tracklet == 1) & (tracklets.lengths >= 2 * scales.crossing_time))
-    longest = long[np.argsort(-tracklets.lengths[long], kind="stable")[:N_EXAMPLES]]
-    return Examples(descriptors, [tracklets.rows_of(tracklet) for tracklet in longest.tolist()])
 
 
 def _course_errors(tracks: Tracks) -> tuple[np.ndarray, np.ndarray]:

@@ -32,6 +32,7 @@ class Tracks:
         order = np.argsort(self.identity, kind="stable")
         self.rows = dict(enumerate(np.split(order, np.cumsum(np.bincount(self.identity))[:-1])))
         """Of each track, by its identity."""
+        self._n_names = len(self.rows)
         self.divisions = np.empty((0, 3), int)
         """The last row of each mother, and the first rows of her daughters."""
         self.notes: list[str] = []
@@ -60,6 +61,14 @@ class Tracks:
         self.identity[rows] = name
         self.confidence[start] = confidence
 
+    def cut(self, start: int) -> None:
+        """Make a new track of all from this row on."""
+        name = int(self.identity[start])
+        self.rows[name], after = np.split(self.rows[name], [self.rows[name].searchsorted(start)])
+        self.rows[self._n_names] = after
+        self.identity[after] = self._n_names
+        self._n_names += 1
+
     def hand_over(self) -> None:
         """What passes something thin shows on both sides of it: one track begins just before another ends."""
         first, last = self.ends()
@@ -85,7 +94,6 @@ class Tracks:
         mothers, *daughters = self.counts.divisions.T
         families = self.rows_of(np.c_[tracklets.last[mothers], tracklets.first[np.transpose(daughters)]])
         shortest = 1 if self.evidence.traits.is_exact else self.scales.crossing_time
-        unused = int(self.identity.max()) + 1
         kept = []
         for family in families:
             mother, *names = self.identity[family].tolist()
@@ -95,10 +103,7 @@ class Tracks:
             before, after = np.split(self.rows[mother], [self.rows[mother].searchsorted(family[0]) + 1])
             lives = len(before), len(after), len(self.rows[newborn])
             if min(lives) >= shortest and {after[0], self.rows[newborn][0]} == set(family[1:]):
-                self.rows[mother] = before
-                self.rows[unused] = after
-                self.identity[after] = unused
-                unused += 1
+                self.cut(after[0])
                 # In the one frame that shows it, a division looks just like a label that fell apart.
                 sure = self.evidence.assignment.confidence[self.detection[family[1:]]].min()
                 self.confidence[family[1:]] = sure if min(lives[1:]) > 1 else min(sure, DOUBTFUL)
