@@ -17,8 +17,8 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 class _Kernel:
     """Numba is imported on the first call, so that work which needs no kernel does not wait for it."""
 
-    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
-        self._function, self._options = function, options
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
         update_wrapper(self, function)
 
     @cached_property
@@ -27,7 +27,7 @@ class _Kernel:
 
         from napari_gops.kernel_cache import KernelCache
 
-        dispatcher: Any = numba.njit(self._function, **_OPTIONS, **self._options)
+        dispatcher: Any = numba.njit(self._function, **_OPTIONS)
         with suppress(RuntimeError, OSError):  # no folder can be written
             dispatcher._cache = KernelCache(self._function)
         return dispatcher
@@ -43,8 +43,3 @@ class _Kernel:
 
 def compiled(function: Function) -> Function:
     return cast(Function, _Kernel(function))
-
-
-def vectorised(function: Function) -> Function:
-    """As `compiled`, but floats may be summed in any order, without which a sum cannot use SIMD."""
-    return cast(Function, _Kernel(function, fastmath={"reassoc", "contract"}))

@@ -1,11 +1,8 @@
 """Where to start new tracks: one in each cell of a grid that has lost its own."""
 
-import math
-
 import cv2
 import numpy as np
 
-from napari_gops.compiled import compiled
 from napari_gops.motion.frames import Size
 from napari_gops.motion.points import pixels_of
 
@@ -16,7 +13,6 @@ MOST_PER_CELL = 2  # tracks pile up at the edge of an object that covers them
 MIN_CORNERNESS = 2e-5
 AMPLE_CORNERNESS = 2e-3  # more than this tracks no better
 CORNER_PATCH = 7
-CORNER_UNIT = 1 / (4 * CORNER_PATCH * 255) ** 2  # from sums of Sobel's slopes to those units
 FAINT_EDGE = 10  # grey levels
 BLACK = 24  # the brightest grey level of a black bar after compression
 
@@ -61,56 +57,15 @@ class FeatureGrid:
 
 def best_corners(grey: np.ndarray, free: np.ndarray, cells: np.ndarray, side: int) -> np.ndarray:
     """The x and y of the best `free` pixel in each square that has one. `cells` are their first pixels."""
-    reach = (CORNER_PATCH // 2,) * 4
-    slope_x, slope_y = cv2.spatialGradient(cv2.copyMakeBorder(grey, *reach, cv2.BORDER_REFLECT_101))
-    edge = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    found = np.full(cells.shape, -1, np.float32)
-    xx, xy, yy = np.zeros((3, side + CORNER_PATCH, side + CORNER_PATCH), np.int64)
-    _best_corners(
-        slope_x, slope_y, edge, np.ascontiguousarray(free), cells.astype(np.uint32), xx, xy, yy, found
-    )
-    return found.compress(found[:, 0] >= 0, axis=0)
-
-
-@compiled
-def _best_corners(
-    slope_x: np.ndarray,
-    slope_y: np.ndarray,
-    edge: np.ndarray,
-    free: np.ndarray,
-    cells: np.ndarray,
-    sum_xx: np.ndarray,
-    sum_xy: np.ndarray,
-    sum_yy: np.ndarray,
-    found: np.ndarray,
-) -> None:
-    """Most cells hold a track, so only the others get a summed-area table of the structure tensor."""
-    width = len(sum_xx) - 1
-    for cell in range(len(cells)):
-        left, top = cells[cell, 0], cells[cell, 1]
-        for i in range(width):
-            xx = xy = yy = 0
-            for j in range(width):
-                dx, dy = slope_x[top + i, left + j], slope_y[top + i, left + j]
-                xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
-                sum_xx[i + 1, j + 1] = sum_xx[i, j + 1] + xx
-                sum_xy[i + 1, j + 1] = sum_xy[i, j + 1] + xy
-                sum_yy[i + 1, j + 1] = sum_yy[i, j + 1] + yy
-        best = 0.0
-        for i in range(width + 1 - CORNER_PATCH):
-            for j in range(width + 1 - CORNER_PATCH):
-                if not free[top + i, left + j]:
-                    continue
-                below, right = i + CORNER_PATCH, j + CORNER_PATCH
-                xx = sum_xx[below, right] - sum_xx[below, j] - sum_xx[i, right] + sum_xx[i, j]
-                xy = sum_xy[below, right] - sum_xy[below, j] - sum_xy[i, right] + sum_xy[i, j]
-                yy = sum_yy[below, right] - sum_yy[below, j] - sum_yy[i, right] + sum_yy[i, j]
-                cornerness = CORNER_UNIT / 2 * (xx + yy - math.sqrt((xx - yy) * (xx - yy) + 4 * xy * xy))
-                # The fourth power of the merit, which saves two roots.
-                harshness = edge[top + i, left + j] + FAINT_EDGE
-                merit = min(cornerness, AMPLE_CORNERNESS) / (harshness * harshness * harshness * harshness)
-                if cornerness > MIN_CORNERNESS and merit > best:
-                    best, found[cell, 0], found[cell, 1] = merit, left + j, top + i
+    down, across = np.divmod(np.arange(side * side), side)
+    pixels = (cells[:, 1:] + down) * grey.shape[1] + cells[:, :1] + across
+    cornerness = cv2.cornerMinEigenVal(grey, CORNER_PATCH).take(pixels)
+    edge = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).take(pixels)
+    merit = np.sqrt(np.sqrt(cornerness.clip(0, AMPLE_CORNERNESS))) / (edge + np.float32(FAINT_EDGE))
+    merit *= free.take(pixels) & (cornerness > MIN_CORNERNESS)
+    best = merit.argmax(1)
+    corners = cells + np.column_stack([across[best], down[best]])
+    return corners[merit.any(1)].astype(np.float32)
 
 
 def picture_area(grey: np.ndarray, margin: int) -> np.ndarray:

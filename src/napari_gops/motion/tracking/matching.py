@@ -7,9 +7,11 @@ import numpy as np
 
 from napari_gops.motion.points import pixels_of
 from napari_gops.motion.settings import TrackerSettings
-from napari_gops.motion.tracking.lucas_kanade import lucas_kanade
 from napari_gops.motion.tracking.parameters import TRACKING, TrackingParameters
-from napari_gops.motion.tracking.pictures import Flow, Picture
+from napari_gops.motion.tracking.pictures import FrameFlow, Picture
+
+STOP_RULE = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02  # steps, and pixels in the last one
+MIN_GRADIENT = 1e-5  # a tenth of OpenCV's default, to keep the tracks on smooth objects
 
 
 class Followed(NamedTuple):
@@ -43,7 +45,7 @@ def follow(
 
 
 def _guess(
-    flow: Flow, points: np.ndarray, shape: tuple[int, ...], tuned: TrackingParameters
+    flow: FrameFlow, points: np.ndarray, shape: tuple[int, ...], tuned: TrackingParameters
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where to look for each point, and whether it plainly moves against the camera's flow."""
     # Rows of x and of y: numpy is slow along a last axis of two.
@@ -68,12 +70,31 @@ def _match(
     tolerance: np.ndarray,
     settings: TrackerSettings,
 ) -> tuple[np.ndarray, np.ndarray]:
-    moved, change = lucas_kanade(before.detail, after.detail, points, guess, settings.window)
+    moved, change = _lucas_kanade(before, after, points, guess, settings.window, halvings=1)
     matched = (change < tolerance) & _inside(moved, after.grey.shape)
-    starts, ends = points.compress(matched, axis=0), moved.compress(matched, axis=0)
-    returned, change = lucas_kanade(after.detail[:1], before.detail[:1], ends, starts, settings.window)
-    matched[matched] = np.isfinite(change) & (np.hypot(*(returned - starts).T) < settings.max_error)
+    if matched.any():  # OpenCV returns None for no points
+        starts = points[matched]
+        returned, change = _lucas_kanade(after, before, moved[matched], starts, settings.window, halvings=0)
+        matched[matched] = np.isfinite(change) & (np.hypot(*(returned - starts).T) < settings.max_error)
     return moved, matched
+
+
+def _lucas_kanade(
+    before: Picture, after: Picture, points: np.ndarray, guess: np.ndarray, window: int, halvings: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The new positions, and each patch's mean change in grey levels: infinite where it was lost."""
+    moved, found, change = cv2.calcOpticalFlowPyrLK(
+        before.detail,
+        after.detail,
+        points,
+        guess.astype(np.float32),  # a copy, which OpenCV overwrites
+        winSize=(window, window),
+        maxLevel=halvings,
+        criteria=STOP_RULE,
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        minEigThreshold=MIN_GRADIENT,
+    )
+    return moved, np.where(found.ravel() > 0, change.ravel(), np.inf)
 
 
 def _inside(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

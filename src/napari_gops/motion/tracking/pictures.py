@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from napari_gops.motion.points import pixels_of
-from napari_gops.motion.tracking.lucas_kanade import pyramid_of
 
 PATCH = 7, 7  # over which contrast and mismatch are averaged
 CENTRE = 3, 3  # over which a point's colour is averaged
@@ -22,7 +21,7 @@ SAME_FRAME = 2  # grey levels
 MOST_REPEATS = 5  # more equal frames in a row are a scene at rest
 
 
-class Flow(NamedTuple):
+class FrameFlow(NamedTuple):
     """Two guesses at how the previous frame became this one, each with its mean error in grey levels."""
 
     dense: np.ndarray
@@ -37,12 +36,12 @@ class Flow(NamedTuple):
 
 class Picture(NamedTuple):
     grey: np.ndarray
-    detail: list[np.ndarray]
-    """A pyramid of `grey` less its local mean, which exposure and soft shadows hardly change."""
+    detail: np.ndarray
+    """`grey` less its local mean, which exposure and soft shadows hardly change."""
     colour: np.ndarray
     contrast: np.ndarray
     """The mean deviation of the grey levels round each pixel."""
-    flow: Flow | None
+    flow: FrameFlow | None
     is_repeat: bool
     """Whether it only repeats the previous frame, as when a frame rate was raised."""
 
@@ -52,7 +51,7 @@ class Picture(NamedTuple):
         )
 
 
-def prepare(frames: Generator[np.ndarray, None, None], window: int) -> Generator[Picture, None, None]:
+def prepare(frames: Generator[np.ndarray, None, None]) -> Generator[Picture, None, None]:
     dense = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     dense.setFinestScale(1)
     dense.setVariationalRefinementIterations(FLOW_REFINEMENTS)
@@ -66,12 +65,12 @@ def prepare(frames: Generator[np.ndarray, None, None], window: int) -> Generator
             flow = None if previous is None else _flow(dense, previous, small)
             same = previous is not None and cv2.norm(previous, small, cv2.NORM_INF) <= SAME_FRAME
             n_repeats = (n_repeats + 1) * same
-            detail = pyramid_of(cv2.addWeighted(grey, 1, cv2.blur(grey, SHADING), -1, 128), window)
+            detail = cv2.addWeighted(grey, 1, cv2.blur(grey, SHADING), -1, 128)
             yield Picture(grey, detail, cv2.blur(rgb, CENTRE), contrast, flow, 0 < n_repeats <= MOST_REPEATS)
             previous = small
 
 
-def _flow(dense: cv2.DISOpticalFlow, before: np.ndarray, after: np.ndarray) -> Flow:
+def _flow(dense: cv2.DISOpticalFlow, before: np.ndarray, after: np.ndarray) -> FrameFlow:
     steps = dense.calc(before, after, None)  # type: ignore[call-overload]
     grid = _grid(before.shape)
     targets = grid + steps
@@ -88,7 +87,7 @@ def _flow(dense: cv2.DISOpticalFlow, before: np.ndarray, after: np.ndarray) -> F
         cv2.blur(cv2.absdiff(before, image), (5, 5)) for image in (by_flow, by_camera)
     )
     likeness = cv2.matchTemplate(before[::4, ::4], by_camera[::4, ::4], cv2.TM_CCOEFF_NORMED).item()
-    return Flow(steps, dense_error, camera, camera_error, likeness)
+    return FrameFlow(steps, dense_error, camera, camera_error, likeness)
 
 
 @lru_cache(maxsize=1)

@@ -84,7 +84,7 @@ def track(
         first -= 1
     opening = range(start, start + WINDOW) if first == start else range(0)
     stream = bridged(frames.stream(first, stop, size), first, blanks, opening)
-    with closing(made_ahead(prepare(stream, settings.window))) as pictures:
+    with closing(made_ahead(prepare(stream))) as pictures:
         for index, picture in enumerate(pictures, first):
             progress.report("Tracking features", index - start, stop - start)
             if index < resumed:
