@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from scipy.sparse.csgraph import connected_components
 
-from napari_gops.motion.identity.linkage import Contacts, agglomerate, components
+from napari_gops.motion.identity.linkage import Contacts, agglomerate
 from napari_gops.motion.moving.residuals import minimax_to_root
 
 
@@ -17,16 +16,6 @@ def test_minimax_costs_equal_those_of_floyd_and_warshall(seed):
     for via in range(size + 1):
         table = np.minimum(table, np.maximum(table[:, via, None], table[via]))
     np.testing.assert_allclose(minimax_to_root(neighbours, costs, root_costs), table[:size, size], atol=1e-6)
-
-
-@pytest.mark.parametrize("n_edges", [0, 20, 60, 300])
-def test_components_equal_scipys(n_edges):
-    first, second = np.random.default_rng(n_edges).integers(100, size=(2, n_edges))
-    graph = np.zeros((100, 100))
-    graph[first, second] = 1
-    np.testing.assert_array_equal(
-        components(first, second, 100), connected_components(graph, directed=False)[1]
-    )
 
 
 def test_one_strong_contact_does_not_join_two_clusters_that_differ_elsewhere():

@@ -5,6 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from napari_gops.arrays import offsets_of, ranges
 from napari_gops.compiled import compiled
@@ -123,32 +125,14 @@ def copy_runs(
             new[step] = old[step]
 
 
-@compiled
 def _components(y: np.ndarray, left: np.ndarray, length: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """Union–find, in which the root of a set is its first run."""
-    parent = np.empty(len(y), np.int64)
-    for run in range(len(y)):
-        parent[run] = run
-    for up in range(rows + 1):
-        first = 0
-        for run in range(len(y)):
-            row, reach = y[run] - up, left[run] + length[run] + columns
-            while y[first] < row or (y[first] == row and left[first] + length[first] + columns <= left[run]):
-                first += 1
-            other = first
-            while other < run and y[other] == row and left[other] < reach:
-                one, two = run, other
-                while parent[one] != parent[two]:  # Rem's splicing keeps the trees flat
-                    if parent[one] < parent[two]:
-                        one, two = two, one
-                    above = parent[one]
-                    parent[one], one = parent[two], above
-                other += 1
-    count = 0
-    for run in range(len(y)):
-        if parent[run] == run:
-            parent[run] = count
-            count += 1
-        else:
-            parent[run] = parent[parent[run]]
-    return parent
+    """Each run's component, numbered in the order of reading."""
+    starts = (y.astype(np.int64) << 32) + left
+    stops = starts + length
+    # The runs that one reaches in its own row, or in a row above, are consecutive.
+    above = np.arange(rows + 1, dtype=np.int64)[:, None] << 32
+    firsts = np.searchsorted(stops, starts - above - columns, "right")
+    counts = np.searchsorted(starts, stops - above + columns) - firsts
+    reached = ranges(firsts.T.ravel(), counts.T.ravel())
+    graph = csr_array((np.ones(len(reached)), reached, offsets_of(counts.sum(0))), (len(y), len(y)))
+    return connected_components(graph, directed=False)[1].astype(np.int64)

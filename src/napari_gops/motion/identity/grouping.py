@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from napari_gops.motion import appearance
 from napari_gops.motion.identity.linkage import Contacts, agglomerate, best_partners, components
-from napari_gops.motion.identity.paths import KEY_STRIDE, Movers, Paths
+from napari_gops.motion.identity.paths import KEY_STRIDE, GroupPaths, Movers
 from napari_gops.progress import Progress
 
 NEAR_MISS = 0.1  # contacts for each track of two groups that are close but do not touch
@@ -17,7 +17,7 @@ END_KEYS = 3  # key frames over which a group's last velocity is taken
 
 @dataclass(frozen=True)
 class GroupingParameters:
-    """Distances are in units of `Paths.separation`."""
+    """Distances are in units of `GroupPaths.separation`."""
 
     min_affinity: float = 0.3
     """The mean across the border of two parts that move as one."""
@@ -56,7 +56,7 @@ def find_bodies(
     bins = None if colours is None else appearance.colour_bins(appearance.to_lab(colours))
     while True:
         progress.check()
-        paths, palettes = Paths.of(movers, body), _Palettes(bins, body, tuned.same_colours)
+        paths, palettes = GroupPaths.of(movers, body), _Palettes(bins, body, tuned.same_colours)
         pairs = _attached_parts(paths, contacts, palettes, cuts, strictness, tuned)
         if not len(pairs[0]):
             pairs = _reidentified(paths, palettes, cuts, tuned, progress)
@@ -82,7 +82,7 @@ class _Palettes:
 
 
 def _attached_parts(
-    paths: Paths,
+    paths: GroupPaths,
     contacts: Contacts,
     palettes: _Palettes,
     cuts: tuple[int, ...],
@@ -122,7 +122,7 @@ def _attached_parts(
     return parts, host[parts]
 
 
-def _near_misses(paths: Paths, cuts: tuple[int, ...], tuned: GroupingParameters) -> Contacts:
+def _near_misses(paths: GroupPaths, cuts: tuple[int, ...], tuned: GroupingParameters) -> Contacts:
     """Faint contacts between groups that are close in the same or the next key frame."""
     key = np.unique(paths.frame, return_inverse=True)[1]
     reach = tuned.touching * 2 * np.median(paths.radius)
@@ -138,7 +138,11 @@ def _near_misses(paths: Paths, cuts: tuple[int, ...], tuned: GroupingParameters)
 
 
 def _reidentified(
-    paths: Paths, palettes: _Palettes, cuts: tuple[int, ...], tuned: GroupingParameters, progress: Progress
+    paths: GroupPaths,
+    palettes: _Palettes,
+    cuts: tuple[int, ...],
+    tuned: GroupingParameters,
+    progress: Progress,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of groups that something in front has parted, in space or time. None is in two pairs."""
     begins = np.flatnonzero(np.diff(paths.group, prepend=-1))
@@ -166,7 +170,9 @@ def _reidentified(
     return earlier, later
 
 
-def _travel_together(paths: Paths, early: np.ndarray, late: np.ndarray, tuned: GroupingParameters) -> bool:
+def _travel_together(
+    paths: GroupPaths, early: np.ndarray, late: np.ndarray, tuned: GroupingParameters
+) -> bool:
     _, a, b = np.intersect1d(paths.frame[early], paths.frame[late], assume_unique=True, return_indices=True)
     early, late = early[a], late[b]
     separation = np.median(paths.separation(early, late)) if len(early) else np.inf
@@ -179,7 +185,7 @@ def _travel_together(paths: Paths, early: np.ndarray, late: np.ndarray, tuned: G
     )
 
 
-def _comes_back(paths: Paths, early: np.ndarray, late: np.ndarray, tuned: GroupingParameters) -> bool:
+def _comes_back(paths: GroupPaths, early: np.ndarray, late: np.ndarray, tuned: GroupingParameters) -> bool:
     """Whether `late` begins on the way that `early` was going, and goes on that way."""
     leaving, arriving = early[-END_KEYS:], late[:END_KEYS]
     if paths.velocity[leaving].mean(0) @ paths.velocity[arriving].mean(0) < 0:

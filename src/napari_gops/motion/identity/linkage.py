@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
-
-from napari_gops.compiled import compiled
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 DOUBT = 1.0  # contacts of no affinity that every pair is charged, so that one lucky contact joins nothing
 LEVELS = (0.8, 0.7, 0.6, 0.5, 0.4, 0.3)  # strong affinities are used up before weaker ones are tried
@@ -44,27 +44,8 @@ class Contacts(NamedTuple):
 
 def components(first: np.ndarray, second: np.ndarray, n_nodes: int) -> np.ndarray:
     """Each node's connected component under these edges, numbered in the order of their first nodes."""
-    component = np.arange(n_nodes, dtype=np.int32)
-    _union_find(first.astype(np.int32), second.astype(np.int32), component)
-    return component
-
-
-@compiled
-def _union_find(first: np.ndarray, second: np.ndarray, parent: np.ndarray) -> None:
-    """By Rem's algorithm. A parent comes before its children, so one pass then numbers the trees in place."""
-    for edge in range(len(first)):
-        node, other = first[edge], second[edge]
-        while parent[node] != parent[other]:
-            if parent[node] < parent[other]:
-                node, other = other, node
-            above, parent[node] = parent[node], parent[other]
-            node = above
-    count = 0
-    for node in range(len(parent)):
-        if parent[node] == node:
-            parent[node], count = count, count + 1
-        else:
-            parent[node] = parent[parent[node]]
+    graph = coo_array((np.ones(len(first)), (first, second)), (n_nodes, n_nodes))
+    return connected_components(graph, directed=False)[1]
 
 
 def best_partners(contacts: Contacts, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -25,7 +25,7 @@ class Movers(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class Paths(NamedTuple):
+class GroupPaths(NamedTuple):
     """A row for each group and key frame, in that order."""
 
     group: np.ndarray

@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_gops.motion.identity.grouping import find_bodies
 from napari_gops.motion.identity.linkage import Contacts
-from napari_gops.motion.identity.paths import Movers, Paths
+from napari_gops.motion.identity.paths import GroupPaths, Movers
 from napari_gops.motion.moving.foreground import moving_log_odds
 from napari_gops.motion.moving.parameters import MOVING, BodyParameters, MovingParameters
 from napari_gops.motion.moving.residuals import background_residuals
@@ -55,7 +55,7 @@ def segment_footage(
             tuned.grouping,
             progress,
         )
-        paths = Paths.of(moved, body)
+        paths = GroupPaths.of(moved, body)
         sure = np.bincount(body[moved.track], log_odds[moves][moved.track]) / paths.masses()
         matters = (sure >= tuned.bodies.min_log_odds * min(strictness, 1)) & _substantial(
             paths, n_keys, n_observations, strictness, tuned.bodies
@@ -66,7 +66,7 @@ def segment_footage(
 
 
 def _substantial(
-    paths: Paths, n_keys: int, n_observations: int, strictness: float, tuned: BodyParameters
+    paths: GroupPaths, n_keys: int, n_observations: int, strictness: float, tuned: BodyParameters
 ) -> np.ndarray:
     """Which groups are neither fleeting nor slight, in a clip with so many key frames and observations."""
     mass, life = paths.masses(), np.bincount(paths.group)

@@ -61,7 +61,7 @@ class CloseUp(NamedTuple):
         return (points - low) * self.size / (high - low)
 
 
-class Flow:
+class CloseUpFlow:
     """How the surroundings of `mask` in the RGB picture `before` became those in `after`."""
 
     def __init__(self, before: np.ndarray, after: np.ndarray, mask: np.ndarray) -> None:

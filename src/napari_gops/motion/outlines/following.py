@@ -15,7 +15,7 @@ from napari_gops.motion import appearance
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.masks.photometric import PhotometricParameters
 from napari_gops.motion.masks.refinement import RefinementParameters, blurred
-from napari_gops.motion.outlines.flow import GRAIN, CloseUp, Flow, overlap, parts_touching
+from napari_gops.motion.outlines.flow import GRAIN, CloseUp, CloseUpFlow, overlap, parts_touching
 from napari_gops.motion.outlines.outliners import Box, Outliner, box_mask, box_of
 
 MOSTLY = 0.6  # of a mask, or of a box
@@ -90,10 +90,10 @@ def follow(
         if not mask.any() or (is_trusted and (has_left or (found.any() and not outliner.is_rough))):
             mask = found
         elif is_trusted and found.any():
-            carried = _carried(Flow(before, picture, mask), mask, found, by_colour, tuned)
+            carried = _carried(CloseUpFlow(before, picture, mask), mask, found, by_colour, tuned)
             mask = carried if overlap(carried, found) > tuned.agreement else found
         else:
-            mask = _carried(Flow(before, picture, mask), mask, found, by_colour, tuned)
+            mask = _carried(CloseUpFlow(before, picture, mask), mask, found, by_colour, tuned)
             if count % tuned.mend_every == 0 and mask.any():
                 mask = outliner.mended(picture, mask)
         identity.learn(labels, mask)
@@ -102,7 +102,7 @@ def follow(
 
 
 def _carried(
-    flow: Flow, mask: np.ndarray, found: np.ndarray, by_colour: np.ndarray, tuned: FollowParameters
+    flow: CloseUpFlow, mask: np.ndarray, found: np.ndarray, by_colour: np.ndarray, tuned: FollowParameters
 ) -> np.ndarray:
     carried, hint = flow.carried(mask), flow.close_up.belief(found)
     # Only a mask that covers the object can say where it is not.

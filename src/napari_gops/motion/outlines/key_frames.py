@@ -9,7 +9,7 @@ import numpy as np
 from napari_gops.lazy import LazyStack
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.masks.refinement import RefinementParameters
-from napari_gops.motion.outlines.flow import Flow, overlap
+from napari_gops.motion.outlines.flow import CloseUpFlow, overlap
 from napari_gops.motion.outlines.outliners import Mender, Outliner
 from napari_gops.objects.outlines import Outline, Outlines
 from napari_gops.progress import Progress
@@ -150,9 +150,9 @@ def _between(
 
 def _carried(
     pictures: tuple[np.ndarray, ...], rough: list[np.ndarray], mask: np.ndarray
-) -> Iterator[tuple[Flow | None, np.ndarray]]:
+) -> Iterator[tuple[CloseUpFlow | None, np.ndarray]]:
     """In each picture after the first. Where there is nothing to carry, the rough mask takes over."""
     for (before, after), found in zip(pairwise(pictures), rough[1:], strict=True):
-        flow = Flow(before, after, mask | found) if mask.any() and found.any() else None
+        flow = CloseUpFlow(before, after, mask | found) if mask.any() and found.any() else None
         mask = found if flow is None else flow.close_up.mask(flow.carried(mask), mask.shape)
         yield flow, mask

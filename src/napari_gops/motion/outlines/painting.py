@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.masks.refinement import RefinementParameters
-from napari_gops.motion.outlines.flow import Flow
+from napari_gops.motion.outlines.flow import CloseUpFlow
 
 REACH = 10  # frames each way; by then flow has drifted as far as the mask was wrong
 CERTAINTY = 3  # log odds of the carried stroke; colour and edges may still trim it
@@ -26,7 +26,7 @@ def carry_strokes(
         if not stroked.any():
             return
         picture, flow_of = frames.colour(index, frames.size), old | new | stroked
-        flow, old = Flow(before, picture, flow_of), mask_at(index)
+        flow, old = CloseUpFlow(before, picture, flow_of), mask_at(index)
         if new.any():
             stroked = flow.close_up.mask(flow.carried(stroked) + 0.3, old.shape)
             new = np.where(stroked, flow.outline(CERTAINTY * flow.carried(new), TRIMMING), old)
