@@ -1,5 +1,7 @@
 """What the measured exports hold. `tests/other_tools` loads them in the tools that they are for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,6 +92,7 @@ def test_the_stack_without_drift_keeps_its_planes_values_and_units(tmp_path):
     )
     video = gops.open_video(tmp_path / "a.ome.tif", channel="GFP", plane=1)
     result = known_result(np.empty((0, 4, 2)), video, drift=walk((0, 0, 0), (3, 3, 0)))
+    result = replace(result, found_by="feature tracks")  # whose drift is exact, so that no value is blended
     result.export(tmp_path / "a.stabilised.ome.tif")
     result.export(tmp_path / "a.transforms.csv")
     with tifffile.TiffFile(tmp_path / "a.stabilised.ome.tif") as tiff:

@@ -10,12 +10,10 @@ import numpy as np
 
 from napari_gops.motion.analysis_settings import Model
 from napari_gops.objects.trajectories import Trajectories
-from napari_gops.objects.transforms import BLOCK
+from napari_gops.objects.transforms import BLOCK, robust_fit
 from napari_gops.progress import Progress
 
 SAMPLE = 256  # tracks that fit each frame; more change little
-FITS = 3
-TOLERANCE = 3  # a track that misses by this many median misses counts half
 FEWEST = {"translation": 1, "rigid": 2, "similarity": 2, "affine": 3}  # tracks that fix each model
 # Auto takes the simplest model whose miss is within this many times the richest's, or this many pixels.
 AS_GOOD, CLOSE_ENOUGH = 1.5, 0.1
@@ -60,8 +58,8 @@ def register(tracks: Trajectories, model: Model, aspect: float, progress: Progre
 
 def _follow(pose: np.ndarray, homes: np.ndarray, points: np.ndarray, model: str) -> np.ndarray:
     """Too few tracks for the model can still show a shift."""
-    expected = _apply(pose, homes)
-    return _robust_fit(expected, points, model if len(homes) >= FEWEST[model] else "translation")[0] @ pose
+    model = model if len(homes) >= FEWEST[model] else "translation"
+    return robust_fit(_apply(pose, homes)[None], points[None], model)[0] @ pose
 
 
 def _simplest_model(tracks: Trajectories, stretch: np.ndarray) -> Model:
@@ -78,38 +76,16 @@ def _simplest_model(tracks: Trajectories, stretch: np.ndarray) -> Model:
         _, here, there = np.intersect1d(these, those, assume_unique=True, return_indices=True)
         if len(here) >= TRIAL_TRACKS:
             pair = before[here] * stretch, after[there] * stretch
-            misses.append([_robust_fit(*pair, model)[1] for model in candidates])
+            misses.append([_median_miss(*pair, model) for model in candidates])
     if not misses:
         return "translation"
     typical = np.mean(misses, axis=0)
     return candidates[int(np.argmax(typical <= max(AS_GOOD * typical[-1], CLOSE_ENOUGH)))]
 
 
-def _robust_fit(before: np.ndarray, after: np.ndarray, model: str) -> tuple[np.ndarray, float]:
-    """The transform, and its median miss. Cauchy weights keep a stray track from moving the whole."""
-    misses = after - before - np.median(after - before, axis=0)
-    for _ in range(FITS):
-        squares = np.square(misses).sum(1)
-        weights = 1 / (1 + squares / (TOLERANCE**2 * np.median(squares) + 1e-12))
-        transform = _fit(before, after, weights / weights.sum(), model)
-        misses = _apply(transform, before) - after
-    return transform, float(np.median(np.linalg.norm(misses, axis=1)))
-
-
-def _fit(before: np.ndarray, after: np.ndarray, weights: np.ndarray, model: str) -> np.ndarray:
-    """By weighted least squares; for a turn, after Umeyama (1991)."""
-    origin, target, transform = weights @ before, weights @ after, np.eye(before.shape[1] + 1)
-    weighted = (before - origin) * weights[:, None]
-    spread, cross = (before - origin).T @ weighted, (after - target).T @ weighted
-    if model == "affine":  # what the points do not span is left as it is
-        transform[:-1, :-1] += (cross - spread) @ np.linalg.pinv(spread, rcond=1e-6)
-    elif model != "translation" and spread.any() and cross.any():
-        u, singular, vt = np.linalg.svd(cross)
-        signs = np.r_[np.ones(len(singular) - 1), np.sign(np.linalg.det(u @ vt))]
-        growth = singular @ signs / spread.trace() if model == "similarity" else 1
-        transform[:-1, :-1] = growth * (u * signs) @ vt
-    transform[:-1, -1] = target - transform[:-1, :-1] @ origin
-    return transform
+def _median_miss(before: np.ndarray, after: np.ndarray, model: str) -> float:
+    (transform,) = robust_fit(before[None], after[None], model)
+    return float(np.median(np.linalg.norm(_apply(transform, before) - after, axis=1)))
 
 
 def _apply(transform: np.ndarray, points: np.ndarray) -> np.ndarray:

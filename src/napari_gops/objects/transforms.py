@@ -90,7 +90,9 @@ def _fit_block(positions: np.ndarray, labels: np.ndarray, start: int, spacing: n
         chosen = listed[run_starts[rows, None] + places % taken * links[rows, None] // taken]
         before, after = (positions[chosen, frame[rows, None] + step] * spacing for step in (0, 1))
         moves = (before != after).any((1, 2))  # a still camera's background needs no fit
-        transform[rows[moves]] = _robust_fit(before[moves], after[moves], (places < taken)[moves])
+        transform[rows[moves]] = robust_fit(
+            before[moves], after[moves], "similarity", (places < taken)[moves]
+        )
     mean = sums[group, frame] / counts[:, None] * spacing
     low, high = (
         end.reduceat(positions, firsts, axis=0)[group, frame] * spacing for end in (np.fmin, np.fmax)
@@ -98,34 +100,46 @@ def _fit_block(positions: np.ndarray, labels: np.ndarray, start: int, spacing: n
     return Transforms(motions[group], start + frame, counts, mean, low, high, linked, transform)
 
 
-def _robust_fit(before: np.ndarray, after: np.ndarray, used: np.ndarray) -> np.ndarray:
-    """Cauchy weights keep a mislabelled or drifting track from moving the whole.
+def robust_fit(
+    before: np.ndarray, after: np.ndarray, model: str, used: np.ndarray | bool = True
+) -> np.ndarray:
+    """A translation, rigid, similarity or affine transform for each group of (groups, n, d) points.
 
-    They start from the median shift, since least squares would turn the body to suit a far-off stray.
+    Cauchy weights keep a mislabelled or drifting track from moving the whole. They start from the median
+    shift, since least squares would turn the body to suit a far-off stray.
     """
-    misses = after - before - np.median(after - before, axis=1, keepdims=True)
+    shift = np.median(after - before, axis=1, keepdims=True)
+    after = after - shift
+    misses = after - before
     for _ in range(FITS):
         squares = np.einsum("gnd,gnd->gn", misses, misses)
         limit = TOLERANCE**2 * np.median(squares, axis=1) + 1e-12 * squares.max(1) + np.finfo(float).tiny
-        transform = _fit(before, after, used / (1 + squares / limit[:, None]))
+        transform = _fit(before, after, used / (1 + squares / limit[:, None]), model)
         misses = before @ transform[:, :-1, :-1].mT + transform[:, None, :-1, -1] - after
+    transform[:, :-1, -1] += shift[:, 0]
     return transform
 
 
-def _fit(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weighted least-squares similarity (Umeyama, 1991) for each group of (groups, n, d) points."""
-    n_axes = before.shape[2]
+def _fit(before: np.ndarray, after: np.ndarray, weights: np.ndarray, model: str) -> np.ndarray:
+    """By weighted least squares; for a turn, after Umeyama (1991)."""
     weights = (weights / weights.sum(1, keepdims=True))[:, None]
-    origin, target = weights @ before, weights @ after
+    origin = weights @ before
     weighted = (before - origin) * weights.mT
-    u, singular, vt = np.linalg.svd((after - target).mT @ weighted)
-    handedness = np.sign(np.linalg.det(u @ vt))
-    u[:, :, -1] *= handedness[:, None]
-    singular[:, -1] *= handedness
-    spread = np.einsum("gnd,gnd->g", weighted, before - origin)
-    # Points that coincide, before or after, show a shift and nothing more.
-    shaped = np.minimum(spread, singular.sum(1)) > 1e-14 * np.square(origin).sum((1, 2))
-    transform = np.tile(np.eye(n_axes + 1), (len(before), 1, 1))
-    transform[shaped, :-1, :-1] = (u @ vt)[shaped] * (singular[shaped].sum(1) / spread[shaped])[:, None, None]
-    transform[:, :-1, -1] = (target - origin @ transform[:, :-1, :-1].mT)[:, 0]
+    cross = (after - weights @ after).mT @ weighted
+    transform = np.tile(np.eye(before.shape[2] + 1), (len(before), 1, 1))
+    if model == "affine":  # what the points do not span is left as it is
+        scatter = (before - origin).mT @ weighted
+        transform[:, :-1, :-1] += (cross - scatter) @ np.linalg.pinv(scatter, rcond=1e-6)
+    elif model != "translation":
+        u, singular, vt = np.linalg.svd(cross)
+        handedness = np.sign(np.linalg.det(u @ vt))
+        u[:, :, -1] *= handedness[:, None]
+        singular[:, -1] *= handedness
+        spread = np.einsum("gnd,gnd->g", weighted, before - origin)
+        # Points that coincide, before or after, show a shift and nothing more.
+        shaped = np.minimum(spread, singular.sum(1)) > 1e-14 * np.square(origin).sum((1, 2))
+        transform[shaped, :-1, :-1] = (u @ vt)[shaped]
+        if model == "similarity":
+            transform[shaped, :-1, :-1] *= (singular[shaped].sum(1) / spread[shaped])[:, None, None]
+    transform[:, :-1, -1] = (weights @ (after - before @ transform[:, :-1, :-1].mT))[:, 0]
     return transform

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from napari_gops.analysis.registration import Drift, register
-from napari_gops.analysis.scenery import SceneryRules, follow_scenery
+from napari_gops.detection.background.drift import follow_scenery
 from napari_gops.io.clips.frames import Clip
 from napari_gops.io.clips.video import Video
 from napari_gops.motion.analysis_settings import Model
@@ -19,33 +19,30 @@ from napari_gops.runs.exportable import Exportable
 GLANCES = 8  # frames of a video that are compared, to learn whether all need be
 AT_REST = 0.1  # pixels
 CONSENSUS = 5  # objects in a frame; the common movement of fewer is their own
-_SCENERY: WeakKeyDictionary[Clip, tuple[range, Trajectories | None]] = WeakKeyDictionary()
+_SCENERY: WeakKeyDictionary[Clip, tuple[range, np.ndarray | None]] = WeakKeyDictionary()
 """Kept, since a correction does not change it, and it takes a pass over the clip."""
 
 
 def drift_of(result: Exportable, motion: int, model: Model, progress: Progress) -> Drift:
-    tracks, basis = result.trajectories.select(result.labels == motion), "background"
+    tracks = result.trajectories.select(result.labels == motion)
+    basis = "background"
+    is_detected = result.found_by != "feature tracks"
     if motion != BACKGROUND:
-        if (result.has_empty_scene or not len(tracks)) and model in ("auto", "translation"):
+        if (is_detected or not len(tracks)) and model in ("auto", "translation"):
             # Its centre is steadier than its few tracks.
             tracks = _centres(result.objects.select(result.objects.rows_of(motion)), tracks.n_frames)
-    elif result.has_empty_scene and (clip := result.frames) is not None:
-        # These tracks are markers, which move only if the scenery has corners.
-        markers_move = np.any(tracks.points != np.repeat(_starts(tracks), tracks.lengths, axis=0))
-        if not (markers_move and isinstance(clip.whole.data, Video)):
-            if (scenery := _scenery(result, clip, progress)) is not None:
-                tracks = scenery
-            elif not markers_move:
-                tracks, basis = _consensus(result), "objects"
-                model = "translation" if model == "auto" else model
+    elif is_detected:
+        if (cameras := _cameras(result, progress)) is not None:
+            tracks = Trajectories.from_array(_carried_grid(cameras, result))
+        # A run that was saved without its cameras has only the background's tracks, until its clip is back.
+        elif result.frames is not None or result.found_by != "background" or not len(tracks):
+            tracks = _consensus(result)
+            basis = "objects"
+            model = "translation" if model == "auto" else model
     if not np.any(tracks.lengths > 1):
         raise ValueError(f"{result.name(motion)} has no tracks, so there is no telling how it moves.")
     width, height, *_ = result.spacing or (1.0, 1.0)
     return Drift(register(tracks, model, abs(width / height), progress), basis)
-
-
-def _starts(tracks: Trajectories) -> np.ndarray:
-    return tracks.points[tracks.offsets[:-1].clip(max=len(tracks.points) - 1)]
 
 
 def _centres(objects: Objects, n_frames: int) -> Trajectories:
@@ -66,30 +63,49 @@ def _consensus(result: Exportable) -> Trajectories:
     frames = np.c_[objects.frame, objects.frame + 1].astype(np.int32)
     points = np.stack([objects.position, objects.position + objects.step], axis=1).astype(np.float32)
     offsets = 2 * np.arange(len(objects) + 1)
-    return Trajectories(offsets, frames.ravel(), points.reshape(-1, 2), result.trajectories.n_frames)
+    return Trajectories(
+        offsets, frames.ravel(), points.reshape(frames.size, -1), result.trajectories.n_frames
+    )
 
 
-def _scenery(result: Exportable, clip: Clip, progress: Progress) -> Trajectories | None:
-    """A grid of points, as the scenery carries them."""
+def _cameras(result: Exportable, progress: Progress) -> np.ndarray | None:
+    """(F, 2, 3), or None if the scenery shows none.
+
+    The stored ones ignore a drift too slight to spoil the subtraction, and saw a stack in only eight bits.
+    So the raw pictures are read, except in a video whose camera is known to move.
+    """
+    clip = result.frames
+    stored = result.cameras
+    if clip is None or result.objects.position.shape[1] == 3:
+        return stored
+    if stored is not None and np.any(stored != stored[0]) and isinstance(clip.whole.data, Video):
+        return stored
     span = range(result.first_good_frame, result.settings.tracker.frames_of(len(clip)).stop)
-    if clip in _SCENERY and _SCENERY[clip][0] == span:
-        return _SCENERY[clip][1]
-    grid = np.c_[np.mgrid[0.2:0.9:0.2, 0.2:0.9:0.2].reshape(2, -1).T * clip.size, np.ones(16)]
+    if clip not in _SCENERY or _SCENERY[clip][0] != span:
+        _SCENERY[clip] = span, _from_pictures(result, clip, span, progress)
+    return stored if (cameras := _SCENERY[clip][1]) is None else cameras
+
+
+def _from_pictures(result: Exportable, clip: Clip, span: range, progress: Progress) -> np.ndarray | None:
+    """Outside `span`, the camera holds still."""
 
     def picture(frame: int) -> tuple[np.ndarray, np.ndarray]:
         values = clip.whole.plane(frame)
         return (values if values.ndim == 2 else values[..., :3].mean(2)), result.masks[frame]
 
-    def carried(frames: range) -> np.ndarray | None:
-        poses = follow_scenery(picture, frames, SceneryRules(), progress)
-        return None if poses is None else np.einsum("fij,nj->nfi", poses[:, :2], grid)
+    nearest = (np.arange(result.trajectories.n_frames) - span.start).clip(0, len(span) - 1)
+    if isinstance(clip.whole.data, Video):
+        glanced = follow_scenery(picture, span[:: 1 + len(span) // GLANCES], progress)
+        if glanced is not None:
+            points = _carried_grid(glanced, result)
+            if np.abs(points - points[:, :1]).mean(0).max() < AT_REST:
+                return np.tile(glanced[0], (len(nearest), 1, 1))
+    cameras = follow_scenery(picture, span, progress)
+    return None if cameras is None else cameras[nearest]
 
-    glanced = carried(span[:: 1 + len(span) // GLANCES]) if isinstance(clip.whole.data, Video) else None
-    is_at_rest = glanced is not None and np.abs(glanced - glanced[:, :1]).mean(0).max() < AT_REST
-    points, tracks = grid[:, None, :2] if is_at_rest else carried(span), None
-    if points is not None:
-        positions = np.full((len(grid), result.trajectories.n_frames, 2), np.nan)
-        positions[:, span.start : span.stop] = points
-        tracks = Trajectories.from_array(positions)
-    _SCENERY[clip] = span, tracks
-    return tracks
+
+def _carried_grid(cameras: np.ndarray, result: Exportable) -> np.ndarray:
+    """(16, F, 2) Points across the scene, as the cameras carry them, so that any model can be fitted."""
+    size = result.trajectories.points.max(0, initial=1) if result.frames is None else result.frames.size
+    grid = np.c_[np.mgrid[0.2:0.9:0.2, 0.2:0.9:0.2].reshape(2, -1).T * size, np.ones(16)]
+    return np.einsum("fij,nj->nfi", cameras, grid)

@@ -13,7 +13,7 @@ from napari_gops.analysis.stabilised import StabilisedView
 from napari_gops.io.atomic import check_not_input, protecting
 from napari_gops.io.clips.frames import Clip
 from napari_gops.io.inputs import check_same_kind, files_at, files_behind
-from napari_gops.motion.settings import MotionSettings, Scene
+from napari_gops.motion.settings import FoundBy, MotionSettings, Scene
 from napari_gops.objects.table import Objects
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
@@ -45,7 +45,9 @@ class Exportable(Protocol):
     @property
     def motions(self) -> list[int]: ...
     @property
-    def has_empty_scene(self) -> bool: ...
+    def found_by(self) -> FoundBy: ...
+    @property
+    def cameras(self) -> np.ndarray | None: ...
     @property
     def parents(self) -> Mapping[int, int]: ...
     @property

@@ -1,14 +1,23 @@
 """A still camera's drift and shake, from corners of the scenery."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
+from napari_gops.motion.frames import fit_within
+from napari_gops.progress import Progress
+
 AT_REST = np.eye(2, 3, dtype=np.float32)
-MOST_CHANGE = 0.25  # of its variance, in a patch that is still the same; a blank one differs by all of it
-SCHARR_GAIN = 32  # what that filter gives for a slope of 1
+WORKING_SIZE = 512  # pixels on the long side, at which raw pictures are compared
+BAND = 1.0, 6.0  # working pixels, as σ. Finer is noise, and coarser is the lighting, which does not drift
+HALO = 5  # working pixels round each object that are left out, for its glow or shadow
+CONTRAST = 32  # grey levels to which the scenery's deviation is raised; four of those fit in a byte each way
+ALIKE = 0.4  # the correlation below which two pictures share no scenery; noise alone gives under 0.1
+WORN = 0.75  # a reference is replaced when its correlation falls to this share of its best
+MOST_LOST = 0.2  # the share of frames that may fail to match, and keep the place of the one before
 
 
 @dataclass(frozen=True)
@@ -27,34 +36,30 @@ class DriftParameters:
     """The area that they span, as a share of the picture. One object's corners agree too, but span less."""
     negligible: float = 0.3
     """Of the tolerance. Warping by less would only blur."""
+    shears: bool = False
+    """Whether the camera may be any affine transform, and not only a similarity."""
+
+
+# In faint scenery each corner is vague, so it takes a wide patch and a loose tolerance.
+FAINT = DriftParameters(min_slope=0.5, patch=41, tolerances=(2.0,), negligible=0, shears=True)
 
 
 class Landmarks:
     """The corners of one grey picture, to be found again in others."""
 
     def __init__(self, grey: np.ndarray, parameters: DriftParameters) -> None:
-        self._grey, self._parameters = grey, parameters
+        self._grey = grey
+        self._parameters = parameters
         self._level = float(np.mean(grey))
         self.corners = _best_corner_of_each_cell(grey, parameters)
         self._is_spread = self._span_picture(self.corners)
-        x, y = self.corners.astype(int).T[..., None]
-        down, across = np.indices((parameters.patch,) * 2).reshape(2, -1) - parameters.patch // 2
-        self._patches = (y + down) * grey.shape[1] + x + across
-        self._shades = grey.take(self._patches).astype(np.float32)
-        slopes = np.stack(
-            [cv2.Scharr(grey, cv2.CV_16S, *axis).take(self._patches) for axis in ((1, 0), (0, 1))], 2
-        )
-        self._to_shift = np.linalg.pinv(slopes.astype(np.float32) / SCHARR_GAIN)
 
     def camera(self, grey: np.ndarray, guess: np.ndarray = AT_REST) -> np.ndarray | None:
-        """The (2, 3) similarity from this picture to `grey`, or None if the scenery does not agree on one."""
+        """The (2, 3) transform from this picture to `grey`, or None if the scenery does not agree on one."""
         rules = self._parameters
         if not self._is_spread:
             return None
-        gain = self._level / max(cv2.mean(grey)[0], 1)
-        if guess is AT_REST and self._stand_still(grey, gain):
-            return AT_REST
-        grey = cv2.convertScaleAbs(grey, alpha=gain)
+        grey = cv2.convertScaleAbs(grey, alpha=self._level / max(cv2.mean(grey)[0], 1))
         found, tracked, _ = cv2.calcOpticalFlowPyrLK(
             self._grey,
             grey,
@@ -66,8 +71,9 @@ class Landmarks:
         before, after = self.corners[tracked[:, 0] > 0], found[tracked[:, 0] > 0]
         if not self._span_picture(before):
             return None
+        estimate = cv2.estimateAffine2D if rules.shears else cv2.estimateAffinePartial2D
         for tolerance in rules.tolerances:
-            camera, agree = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=tolerance)
+            camera, agree = estimate(before, after, ransacReprojThreshold=tolerance)
             inliers = before[agree[:, 0] > 0]
             if len(inliers) >= rules.min_share * len(self.corners) and self._span_picture(inliers):
                 moves = np.abs(inliers @ camera[:, :2].T + camera[:, 2] - inliers).max()
@@ -86,19 +92,78 @@ class Landmarks:
             cameras[index], n_found = guess if camera is None else camera, n_found + (camera is not None)
         return cameras, n_found / len(greys)
 
-    def _stand_still(self, grey: np.ndarray, gain: float) -> bool:
-        """One step of Lucas–Kanade, with no pyramid, shows when most corners are well within their places."""
-        change, rules = gain * grey.take(self._patches) - self._shades, self._parameters
-        shifts = np.abs(self._to_shift @ change[..., None]).max((1, 2))
-        is_near = shifts < rules.negligible * rules.tolerances[0] / 2
-        # A speck that has left its patch altogether gives no step either.
-        still = self.corners[is_near & (change.var(1) < MOST_CHANGE * self._shades.var(1))]
-        return 2 * len(still) > len(self.corners) and self._span_picture(still)
+    def match(self, grey: np.ndarray, guess: np.ndarray) -> tuple[float, np.ndarray]:
+        """How well the two pictures correlate under the `camera`, and that camera, or else 0 and `guess`."""
+        if (camera := self.camera(grey, guess)) is None:
+            return 0.0, guess
+        expected = cv2.warpAffine(self._grey, camera, grey.shape[::-1], borderValue=self._level)
+        return cv2.matchTemplate(grey, expected, cv2.TM_CCOEFF_NORMED).item(), camera
 
     def _span_picture(self, corners: np.ndarray) -> bool:
         if len(corners) < 2 * self._parameters.n_cells:
             return False
         return cv2.contourArea(cv2.convexHull(corners)) >= self._parameters.min_spread * self._grey.size
+
+
+def follow_scenery(
+    picture: Callable[[int], tuple[np.ndarray, np.ndarray]], frames: Sequence[int], progress: Progress
+) -> np.ndarray | None:
+    """(len(frames), 2, 3) affine transforms from the first, or None if there is no scenery to go by.
+
+    `picture` gives a frame's raw values, in which scenery shows that is too faint for eight bits, and its
+    mask of objects.
+    """
+    values, mask = picture(frames[0])
+    key = _scenery(values, mask)
+    rules = replace(FAINT, patch=min(FAINT.patch, max(min(key.shape) // 3, 3)))
+    landmarks = Landmarks(key, rules)
+    key_pose = np.eye(3)
+    camera = AT_REST
+    best = 0.0
+    poses = [key_pose]
+    n_lost = 0
+    for done, frame in enumerate(frames[1:]):
+        progress.report("Measuring the drift", done, len(frames))
+        grey = _scenery(*picture(frame))
+        likeness, found = landmarks.match(grey, camera)
+        if likeness < max(ALIKE, WORN * best):  # the stage may have jumped
+            jump = cv2.phaseCorrelate(key - np.float32(128), grey - np.float32(128))[0]
+            again = landmarks.match(grey, np.c_[np.eye(2), jump].astype(np.float32))
+            likeness, found = max((likeness, found), again, key=lambda match: match[0])
+        if likeness >= ALIKE:
+            camera = found
+            best = max(best, likeness)
+        elif (n_lost := n_lost + 1) > MOST_LOST * len(frames):
+            return None
+        poses.append(np.r_[camera, [[0, 0, 1]]] @ key_pose)
+        if ALIKE <= likeness < WORN * best:
+            key = grey
+            landmarks = Landmarks(key, rules)
+            key_pose = poses[-1]
+            camera = AT_REST
+            best = 0.0
+    y, x = np.divide(values.shape, key.shape)
+    enlarge = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+    return enlarge[:2] @ np.array(poses) @ np.linalg.inv(enlarge)
+
+
+def _scenery(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The detail round the objects, as a uint8 picture of full contrast."""
+    size = fit_within((values.shape[1], values.shape[0]), WORKING_SIZE)
+    small, covered = (
+        cv2.resize(np.nan_to_num(image.astype(np.float32)), size, interpolation=cv2.INTER_AREA)
+        for image in (values, mask > 0)
+    )
+    usable = 1 - cv2.dilate((covered > 0).astype(np.float32), np.ones((2 * HALO + 1,) * 2, np.uint8))
+    # Means over the usable pixels alone, so that a bright object leaks into neither.
+    fine, coarse = (
+        cv2.GaussianBlur(small * usable, (0, 0), sigma) / (cv2.GaussianBlur(usable, (0, 0), sigma) + 1e-12)
+        for sigma in BAND
+    )
+    detail = (fine - coarse) * usable
+    is_blank = detail.std() <= 1e-5 * np.abs(small).max()  # all that is left is rounding
+    gain = 0 if is_blank else CONTRAST / detail.std()
+    return (128 + gain * detail).round().clip(0, 255).astype(np.uint8)
 
 
 def largest_shift(cameras: list[np.ndarray], size: tuple[int, int]) -> float:
