@@ -9,7 +9,7 @@ from napari_gops.objects.table import Objects
 from napari_gops.progress import Progress
 
 Channels = Callable[[int], Mapping[str, np.ndarray]]
-"""A frame's raw (H, W) values, by the name of the channel."""
+"""A frame's raw (H, W) or (Z, H, W) values, by the name of the channel."""
 
 
 def measure_masks(

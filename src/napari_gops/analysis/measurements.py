@@ -47,33 +47,40 @@ def measure(
     *,
     spacing: Sequence[float] | None,
     unit: str,
+    turns: bool = True,
 ) -> Measurements:
-    """`objects` include the background. `spacing` is a pixel's size in `unit` along x, y and perhaps z."""
+    """`objects` include the background. `spacing` is a pixel's size in `unit` along x, y and perhaps z.
+
+    Without `turns`, the objects' tracks cannot show how they turn or grow, and only the background's do.
+    """
     n_axes = tracks.points.shape[1]
     sizes = np.asarray(spacing or np.ones(n_axes), dtype=float)
-    steps = fit_transforms(tracks, labels, sizes, tables.progress)
+    fitted = np.ones(len(labels), bool) if turns else labels == BACKGROUND
+    steps = fit_transforms(tracks if turns else tracks.select(fitted), labels[fitted], sizes, tables.progress)
     background = _Background(steps, tracks)
-    steps = _along(objects, steps, sizes)
+    steps = _along(objects if turns else objects.select(objects.rows_of(BACKGROUND)), steps, sizes)
     names = [*"xyz"[:n_axes], "speed", "rotation", "scale"]
     names += [f"relative_{name}" for name in names]
-    table = np.empty((len(steps.frame), len(names)))
-    speeds = _speeds(objects, tables, background, sizes)
+    table = np.full((len(objects), len(names)), np.nan)
+    own, relative = np.hsplit(table, 2)
+    own[:, :n_axes] = objects.position * sizes
+    relative[:, :n_axes] = moved(background.undo[objects.frame], own[:, :n_axes])
+    own[:, n_axes], relative[:, n_axes] = _speeds(objects, tables, background, sizes).T
     for motion in np.unique(steps.motion):
         tables.progress.check()
-        rows = steps.rows_of(motion)
-        own = Transforms(*(column[rows] for column in steps))
-        table[rows] = _measure_motion(own, background, speeds[rows])
+        rows = objects.rows_of(motion)
+        own[rows, -2:], relative[rows, -2:] = _turns(Transforms(*(part[rows] for part in steps)), background)
+    relative[~background.seen[objects.frame]] = np.nan
+    n_tracks = np.r_[steps.n_tracks, ~objects.inferred[len(steps.frame) :]]
 
     calibration = tables.calibration
-    columns = {"motion": steps.motion, "frame": steps.frame}
+    columns = {"motion": objects.motion, "frame": objects.frame}
     units = dict.fromkeys("xyz"[:n_axes], unit)
     units |= {"speed": f"{calibration.unit}/{calibration.time_unit}", "rotation": "degree"}
     units |= {f"relative_{name}": text for name, text in units.items()}
     if calibration.times is not None:
-        columns["time"], units["time"] = calibration.times[steps.frame], "s"
-    return Measurements(
-        {**columns, "n_tracks": steps.n_tracks, **dict(zip(names, table.T, strict=True))}, units
-    )
+        columns["time"], units["time"] = calibration.times[objects.frame], "s"
+    return Measurements({**columns, "n_tracks": n_tracks, **dict(zip(names, table.T, strict=True))}, units)
 
 
 class _Background:
@@ -119,17 +126,11 @@ def _speeds(objects: Objects, tables: Tables, background: _Background, sizes: np
     return np.c_[np.r_[camera, tables.paths.speed], np.r_[0 * camera, relative.speed]]
 
 
-def _measure_motion(steps: Transforms, background: _Background, speeds: np.ndarray) -> np.ndarray:
-    frames = steps.frame
-    centroid = steps.mean
-    own, against = speeds.T
-    pose = chained(steps.transform)
-    undo = background.undo[frames]
-    relative_steps = np.linalg.solve(background.step[frames], steps.transform)
-    relative_steps[~(steps.linked & background.linked[frames])] = np.eye(pose.shape[-1])
-    relative = np.c_[moved(undo, centroid), against, _turn_and_growth(chained(relative_steps))]
-    relative[~background.seen[frames]] = np.nan
-    return np.c_[centroid, own, _turn_and_growth(pose), relative]
+def _turns(steps: Transforms, background: _Background) -> tuple[np.ndarray, np.ndarray]:
+    """One motion's rotation and scale: its own, and against the background."""
+    relative = np.linalg.solve(background.step[steps.frame], steps.transform)
+    relative[~(steps.linked & background.linked[steps.frame])] = np.eye(relative.shape[-1])
+    return _turn_and_growth(chained(steps.transform)), _turn_and_growth(chained(relative))
 
 
 def _turn_and_growth(poses: np.ndarray) -> np.ndarray:

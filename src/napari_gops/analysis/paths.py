@@ -86,17 +86,17 @@ def trace_paths(
     raw_length = np.nan_to_num(raw_length)
 
     expected, jitter = (np.repeat(sigmas, counts) for sigmas in estimate_jitter(raw, linked, firsts, rules))
+    # A volume wavers as its widest cross-section does, which is taken to be a ball's.
+    area = objects.area if raw.shape[1] == 2 else np.pi * (0.75 / np.pi * objects.area) ** (2 / 3)
     trusted = np.ones(len(objects), bool)
     darts = np.zeros(len(objects), bool)
     for rows in spans if settings.smoothing != 0 else ():
-        sigma, is_amiss = outline_jitter(objects.area[rows], rules)
+        sigma, is_amiss = outline_jitter(area[rows], rules)
         jitter[rows] = np.maximum(jitter[rows], sigma)
         expected[rows] = np.minimum(expected[rows], jitter[rows])
         trusted[rows] = ~is_amiss
         if settings.smoothing is None:
-            darts[rows] = linked[rows] & find_darts(
-                steps[rows], objects.area[rows], expected[rows.start], rules
-            )
+            darts[rows] = linked[rows] & find_darts(steps[rows], area[rows], expected[rows.start], rules)
     steady = linked & ~darts
     trusted |= ~steady | ~np.roll(steady, 1)  # an end cannot be bridged
     widths = (
@@ -110,7 +110,7 @@ def trace_paths(
     ends = starts + np.diff(path, axis=0, append=path[-1:]) * goes_on[:, None]
     shift = np.nan_to_num(calibration.places(ends) - calibration.places(starts))
 
-    wobble = np.nan_to_num(np.maximum(rules.body_share * np.sqrt(objects.area), rules.pixels))
+    wobble = np.nan_to_num(np.maximum(rules.body_share * np.sqrt(area), rules.pixels))
     length, rest_speed = np.zeros((2, len(objects)))
     for rows in spans:
         progress.report("Measuring", rows.start, len(objects))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,8 @@ class Tables:
     pictures: tuple[Any, Channels] | None
     """The masks and the channels, if intensities are to be measured."""
     progress: Progress
+    extent: Literal["area", "volume"] = "area"
+    """What an outline's size is called."""
 
     @property
     def clock(self) -> np.ndarray:
@@ -70,7 +72,7 @@ class Tables:
                 "speed": paths.speed,
                 "distance": before.to_numpy(),
                 "resting": paths.resting,
-                "area": area,
+                self.extent: area,
                 **{f"intensity_{name}": values for name, values in means.items()},
                 **{f"in_{name}": inside for name, inside in self._inside.items()},
                 "confidence": objects.confidence,
@@ -100,7 +102,7 @@ class Tables:
             "rest_time": per_group(self._durations * paths.resting),
             "displacement": displacement,
             "straightness": displacement / np.where(distance > 0, distance, np.nan),
-            "mean_area": per_group(np.where(objects.inferred, np.nan, area), "mean"),
+            f"mean_{self.extent}": per_group(np.where(objects.inferred, np.nan, area), "mean"),
             **{f"intensity_{name}": per_group(values, "mean") for name, values in means.items()},
         }
         for name, inside in self._inside.items():
@@ -203,10 +205,10 @@ class Tables:
         named = {"other": others, "other_name": self._names(others), **columns}
         return self._table(np.repeat(objects.motion, n_later), named, copy=False)
 
-    def occupancy(self, size: tuple[int, int] | None, motion: int | None = None) -> Occupancy:
+    def occupancy(self, size: tuple[int, ...] | None, motion: int | None = None) -> Occupancy:
         """Of one object or of all, in a picture of this size, or else in one that holds them."""
         rows = slice(None) if motion is None else self.objects.rows_of(motion)
-        width, height = size or np.ceil(self.objects.box[:, 2:].max(0, initial=1)).astype(int).tolist()
+        width, height, *_ = size or np.ceil(self.objects.box[:, 2:].max(0, initial=1)).astype(int).tolist()
         return occupancy(self.paths.pixels[rows], self._durations[rows], (width, height))
 
     @cached_property

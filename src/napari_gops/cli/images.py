@@ -84,7 +84,8 @@ def _faces(args: argparse.Namespace) -> int:
 
 
 def _shapes(args: argparse.Namespace) -> int:
-    from napari_gops.io.stills.label_images import LabelledObjects, read_label_image
+    from napari_gops.io.clips.folder import read_label_image
+    from napari_gops.io.stills.label_images import LabelledObjects
     from napari_gops.runs.images import cluster_shapes
 
     source = LabelledObjects(read_label_image(args.input)) if args.labels else args.input

@@ -1,9 +1,10 @@
 """napari-gops segment: one clip or a batch, without a display."""
 
 import argparse
+import math
 import re
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from napari_gops.motion.settings import MotionSettings
 from napari_gops.runs.batch import run_batch
 from napari_gops.runs.batch.combined import CombinedTables
 from napari_gops.runs.batch.inputs import find_inputs, passed_over, positions_in, result_names
+from napari_gops.runs.batch.labels import find_label_inputs, videos_for
 from napari_gops.runs.batch.plan import Task
 from napari_gops.runs.batch.tasks import ExportError, Outcome, failure, perform
 from napari_gops.runs.exports import EXPORTS, kind_of
@@ -23,7 +25,7 @@ ALL = "all"
 
 
 def add_commands(commands: Any) -> None:
-    summary = "Segment the motions in videos or track files."
+    summary = "Segment the motions in videos or track files, or track label images."
     parser = commands.add_parser("segment", help=summary, description=summary)
     parser.set_defaults(run=run)
     parser.add_argument(
@@ -55,6 +57,26 @@ def add_commands(commands: Any) -> None:
     stacks.add_argument("--channel", type=_channel, metavar="N", help="The channel to track, or its name.")
     stacks.add_argument("--plane", type=_index, metavar="N", help="The z plane to track.")
     stacks.add_argument("--position", type=_position, metavar="N", help=f"The stage position, or {ALL}.")
+    labels = parser.add_argument_group("label images")
+    labels.add_argument(
+        "--labels", action="store_true", help="The inputs are label images over time, 2D or 3D. Track them."
+    )
+    labels.add_argument(
+        "--video",
+        type=Path,
+        metavar="PATH",
+        help="The pictures that were labelled, or a folder of clips that are named as the label files are.",
+    )
+    labels.add_argument(
+        "--z-step",
+        type=_length,
+        metavar="N",
+        help="The distance between z planes: in --unit if --pixel-size is given, or else in the file's "
+        "unit, or else in pixels.",
+    )
+    labels.add_argument(
+        "--volumes", action="store_true", help="Each input is a folder with a 3D TIFF for each frame."
+    )
     batch = parser.add_argument_group("batches")
     where = batch.add_mutually_exclusive_group()
     where.add_argument(
@@ -66,8 +88,10 @@ def add_commands(commands: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings, sources = settings_from(args, MotionSettings), find_inputs(args.inputs)
-    if left := passed_over(args.inputs, sources):
+    settings = settings_from(args, MotionSettings)
+    videos = _sources(args)
+    sources = list(videos)
+    if left := passed_over(args.inputs, [*sources, *filter(None, videos.values())]):
         say(f"Passed over: {listed(left)}. To segment one of these, name it or its folder.")
     clips = [
         (source, name, PlaneChoice(args.channel, args.plane, position))
@@ -78,7 +102,16 @@ def run(args: argparse.Namespace) -> int:
         args.output.absolute(), args.export, [name + part.suffix("_") for _, name, part in clips]
     )
     tasks = [
-        Task(source, paths, settings, part, args.redo)
+        Task(
+            source,
+            paths,
+            settings,
+            part,
+            args.redo,
+            labels=args.labels,
+            video=videos[source],
+            z_step=args.z_step,
+        )
         for (source, _, part), paths in zip(clips, outputs, strict=True)
     ]
     if len(tasks) == 1 and args.scheduler is None and sources[0].resolve() == args.inputs[0].resolve():
@@ -99,6 +132,22 @@ def run(args: argparse.Namespace) -> int:
     _print_summary([outcomes[task.source, task.choice] for task in tasks], folder)
     is_whole = _write_tables(tables)
     return int(not is_whole or any(outcome.status == "failed" for outcome in outcomes.values()))
+
+
+def _sources(args: argparse.Namespace) -> dict[Path, Path | None]:
+    """Each input, with its video if it holds labels."""
+    if not args.labels:
+        if args.video or args.z_step or args.volumes:
+            raise ValueError("--video, --z-step and --volumes are for label images. Give --labels too.")
+        return dict.fromkeys(find_inputs(args.inputs))
+    if args.volumes:
+        if args.video and len(args.inputs) > 1:
+            raise ValueError("With --volumes and --video, give one folder of labels at a time.")
+        return {folder.absolute(): args.video and args.video.absolute() for folder in args.inputs}
+    sources = find_label_inputs(args.inputs)
+    if args.video is None:
+        return dict.fromkeys(sources)
+    return dict(zip(sources, videos_for(sources, args.video), strict=True))
 
 
 def _run_one(task: Task, folder: Path, name: str) -> int:
@@ -184,6 +233,13 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
     return int(text)
+
+
+def _length(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
 
 
 def _index(text: str) -> int:

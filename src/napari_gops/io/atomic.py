@@ -75,20 +75,24 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_folder(folder: Path, is_earlier: Callable[[Path], bool]) -> Iterator[Path]:
+def atomic_folder(
+    folder: Path, is_earlier: Callable[[Path], bool], *, whole_folders: bool = False
+) -> Iterator[Path]:
     """Yield a hidden folder to write files to. They move into `folder` only if the block succeeds.
 
     The files of an earlier export, which `is_earlier` tells from the user's own, are then removed from
-    `folder` and from each subfolder that was written, so that a shorter export leaves none behind.
+    `folder` and from each subfolder that was written, so that a shorter export leaves none behind. With
+    `whole_folders`, each subfolder that was written takes the place of the earlier one with all that it held.
     """
     check_not_input(folder)
     draft = make_folder(make_folder(folder) / _draft_name())
     try:
         yield draft
-        moves = {file: folder / file.relative_to(draft) for file in draft.rglob("*") if file.is_file()}
+        written = draft.iterdir() if whole_folders else filter(Path.is_file, draft.rglob("*"))
+        moves = {file: folder / file.relative_to(draft) for file in written}
         targets = set(moves.values())
         parents = [parent for parent in {folder, *(target.parent for target in targets)} if parent.is_dir()]
-        present = (file for parent in parents for file in parent.iterdir() if file.is_file())
+        present = (file for parent in parents for file in parent.iterdir() if whole_folders or file.is_file())
         earlier = [file for file in present if file in targets or is_earlier(file)]
     except OSError as error:
         if error.filename is not None and not Path(error.filename).is_relative_to(folder):

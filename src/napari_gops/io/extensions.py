@@ -25,12 +25,28 @@ TRACK_EXTENSIONS = (".csv", ".mat", ".npz", ".tsv")
 RUN_EXTENSION = ".gops"
 CLUSTERS_EXTENSION = ".gopsc"
 MASK_STACK_ENDING = ".masks.tif"
+_LABEL_ENDING = re.compile(r"[-_. ]+(cp_masks?|masks?|labels?|lbl|seg|segmentation)$", re.IGNORECASE)
+"""What Cellpose, StarDist's users and the like add to the name of the picture that they segment."""
 _EXPORTED_IMAGES = (MASK_STACK_ENDING, ".heatmap.png", ".stabilised.ome.tif")
 
 
 def has_extension(path: str | Path, extensions: tuple[str, ...]) -> bool:
     """Whether the name ends in one of these, in any letter case."""
     return Path(path).name.lower().endswith(extensions)
+
+
+def recording_name(path: Path) -> str:
+    """The name without its extension, which is the same for a TIFF and an OME-TIFF."""
+    return path.name if path.is_dir() else path.stem.removesuffix(".ome")
+
+
+def labelled_name(labels: Path) -> str:
+    """The `recording_name` of the pictures that these labels were made from."""
+    return _LABEL_ENDING.sub("", recording_name(labels)).removesuffix(".ome")
+
+
+def has_label_ending(path: Path) -> bool:
+    return labelled_name(path) != recording_name(path)
 
 
 def natural_key(path: str | Path) -> list[str | int]:

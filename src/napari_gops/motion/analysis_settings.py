@@ -80,7 +80,7 @@ class AnalysisSettings(Settings):
         default="auto",
         title="Intensity",
         description="Measure each object's mean in every channel, which reads the clip again. "
-        "Auto: for a still scene in a stack, and not for video.",
+        "Auto: for labels and for a still scene in a stack, and not for other video.",
     )
     remove_drift: bool = Field(
         default=False,

@@ -55,7 +55,8 @@ def after_redrawing(divisions: Sequence[Division], before: Outlines, after: Outl
     def move(motion: int, frame: int) -> End:
         if motion in shown.motion[shown.rows_at(frame)]:
             return motion, frame
-        blank = np.zeros(before.box[before.rows_at(frame), 2:].max(0, initial=0)[::-1], np.int32)
+        far_corner = before.box[before.rows_at(frame), before.n_axes :].max(0, initial=0)
+        blank = np.zeros(far_corner[::-1], np.int32)
         taken = after.paint(frame, blank.copy())[before.paint(frame, blank) == motion]
         if (taker := int(np.bincount(taken, minlength=1).argmax())) > BACKGROUND:
             return taker, frame
@@ -76,3 +77,13 @@ def parents_in(divisions: Iterable[Division], objects: "Objects") -> dict[int, i
         if len(earlier) and len(later) and earlier[-1] < later[0]:
             parents.setdefault(division.child, division.parent)
     return parents
+
+
+def likeliest_heir(objects: "Objects", mother: int, daughters: Sequence[int], spacing: np.ndarray) -> int:
+    """The daughter that begins most as the mother ends, in place and in size."""
+    seen = objects.select(np.isin(objects.motion, [mother, *daughters]) & ~objects.inferred)
+    last = seen.rows_of(mother).stop - 1
+    firsts = [seen.rows_of(daughter).start for daughter in daughters]
+    width = (seen.area[last] * spacing.prod()) ** (1 / len(spacing))
+    distances = np.linalg.norm((seen.position[firsts] - seen.position[last]) * spacing, axis=1)
+    return daughters[int(np.argmin(distances / width + np.abs(np.log(seen.area[firsts] / seen.area[last]))))]

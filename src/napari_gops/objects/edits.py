@@ -10,6 +10,8 @@ from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED
 from napari_gops.objects.outlines import Outlines, keys_of
 from napari_gops.objects.trajectories import Trajectories
 
+FRAMES_APART = 1e5  # pixels from one frame to the next, so that nearness in time comes before that in space
+
 
 class Relabelled(NamedTuple):
     tracks: Trajectories
@@ -52,6 +54,20 @@ def without_unseen(
         return labels, outlines
     motion = np.where(np.isin(outlines.motion, unseen), BACKGROUND, outlines.motion)
     return np.where(np.isin(labels, unseen), np.int32(BACKGROUND), labels), outlines.with_motions(motion)
+
+
+def whole_outlines_following(
+    outlines: Outlines, tracks: Trajectories, before: np.ndarray, after: np.ndarray
+) -> Outlines:
+    """When tracks change their labels, each outline goes undivided with the nearest track of its object."""
+    motion = outlines.motion.copy()
+    for label in np.unique(before[before != after]):
+        rows = outlines.motion == label
+        own = tracks.select(before == label)
+        tree = KDTree(np.c_[own.points, own.frames * FRAMES_APART])
+        nearest = tree.query(np.c_[outlines.position[rows], outlines.frame[rows] * FRAMES_APART])[1]
+        motion[rows] = np.repeat(after[before == label], own.lengths)[nearest]
+    return outlines.with_motions(motion)
 
 
 def outlines_following(

@@ -1,5 +1,6 @@
 """What a user thinks in: where each object is in each frame, however it was found."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -21,7 +22,7 @@ SETTLING = 15  # frames, as a Gaussian's σ, over which a centroid follows a cha
 class Objects:
     """A row for each motion and frame in which it is seen, sorted by motion and then by frame.
 
-    All is in pixels. The background has rows too, from its tracks.
+    All is in pixels. The background has rows where it has tracks.
     """
 
     motion: np.ndarray
@@ -31,9 +32,10 @@ class Objects:
     step: np.ndarray
     """(R, 2 or 3) how far it moves by the next frame. NaN if it is not followed there."""
     box: np.ndarray
-    """(R, 4) the left, top, right and bottom edges of its outline, or else of its tracks."""
+    """(R, 4) the left, top, right and bottom edges of its outline, or else of its tracks. In 3D, as seen
+    along z."""
     area: np.ndarray
-    """(R,) NaN where no outline is stored."""
+    """(R,) pixels, or voxels in 3D. NaN where no outline is stored."""
     confidence: np.ndarray
     """(R,) from 0 to 1: that this is the same object as in its row before."""
     inferred: np.ndarray
@@ -42,6 +44,11 @@ class Objects:
     def __post_init__(self) -> None:
         freeze_arrays(self)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        whole = cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        return whole.select(np.argsort(whole.keys(), kind="stable"))
+
     def __len__(self) -> int:
         return len(self.frame)
 
@@ -49,7 +56,8 @@ class Objects:
         return f"<Objects: {len(self)} rows>"
 
     def rows_of(self, motion: int) -> slice:
-        return slice(*np.searchsorted(self.motion, [motion, motion + 1]))
+        # Keys of another type would have the whole column converted for each call.
+        return slice(*np.searchsorted(self.motion, np.array([motion, motion + 1], self.motion.dtype)))
 
     def select(self, rows: np.ndarray | slice) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -79,9 +87,7 @@ def find_objects(
     leads_to_tracks = ~np.isin(outlined.keys()[last] + 1, stored)
     step = outlined.step.copy()
     step[last[leads_to_tracks]] = tracked.step[same[leads_to_tracks]]
-    parts = replace(outlined, step=step), tracked.select(~np.isin(tracked.keys(), stored))
-    whole = Objects(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Objects)))
-    return whole.select(np.argsort(whole.keys(), kind="stable"))
+    return Objects.joined([replace(outlined, step=step), tracked.select(~np.isin(tracked.keys(), stored))])
 
 
 def from_outlines(outlines: Outlines) -> Objects:
@@ -101,13 +107,14 @@ def from_outlines(outlines: Outlines) -> Objects:
     step = np.full(position.shape, np.nan)
     followed = np.flatnonzero(np.diff(keys) == 1)
     step[followed] = np.diff(position, axis=0)[followed]
-    box = np.c_[np.minimum.reduceat(shown.box[:, :2], firsts), np.maximum.reduceat(shown.box[:, 2:], firsts)]
+    low = np.minimum.reduceat(shown.box[:, :2], firsts)
+    high = np.maximum.reduceat(shown.box[:, shown.n_axes :][:, :2], firsts)
     return Objects(
         shown.motion[firsts],
         shown.frame[firsts],
         position,
         step,
-        box.astype(np.float32),
+        np.c_[low, high].astype(np.float32),
         np.add.reduceat(shown.area, firsts),
         shown.confidence[firsts],
         shown.inferred[firsts],

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_gops.io.clips.fingerprints import fingerprint
 from napari_gops.io.clips.frames import Clip, as_frames
+from napari_gops.io.clips.labels import clip_under, open_recording
 from napari_gops.io.clips.stacks import FileStack
 from napari_gops.io.clips.video import open_video
 from napari_gops.io.saved.run_file import Run
@@ -18,8 +19,10 @@ from napari_gops.objects.trajectories import Trajectories
 _ATTACH_IT = "If it is the same footage, attach it with Locate video or with_video()."
 
 
-def fields_from_clip(run: Run, clip: Clip) -> dict[str, Any]:
+def fields_from_clip(run: Run, video: Any) -> dict[str, Any]:
     """What changes in a run that is given this clip. Its own clock and scale come before the file's."""
+    size = run.size if run.found_by == "labels" else None
+    clip = as_frames(video) if size is None else clip_under(video, (run.trajectories.n_frames, *size[::-1]))
     clip.check_unchanged()
     tracks = _in_pixels(run.trajectories, clip)
     reach = [tracks.points[:, axis].max(initial=0) for axis in (0, 1)]
@@ -29,11 +32,15 @@ def fields_from_clip(run: Run, clip: Clip) -> dict[str, Any]:
             f"of {clip.size[0]} × {clip.size[1]} pixels."
         )
     unscaled = tracks is not run.trajectories or (run.unit == PIXEL and set(run.spacing or [1]) == {1})
-    spacing = clip.spacing and (*clip.spacing, clip.whole.z_step or 1.0)[: tracks.points.shape[1]]
+    spacing = None
+    if clip.spacing is not None:
+        z_step = clip.whole.z_step or (clip.spacing[1] if run.is_volume else 1.0)
+        spacing = (*clip.spacing, z_step)[: tracks.points.shape[1]]
     notes = [note for note in run.notes if not note.endswith(_ATTACH_IT)]
     return {
         "trajectories": tracks,
         "frames": clip,
+        "size": size or clip.size,
         "video_path": clip.path,
         "video_mark": mark_of(clip.array) if isinstance(clip.array, FileStack) else None,
         "times": clip.times if run.times is None else run.times,
@@ -49,11 +56,11 @@ def fields_on_reopening(run: Run) -> dict[str, Any]:
     if path is None or not path.exists():
         return {}
     try:
-        clip = as_frames(open_video(path) if mark is None else _marked_video(path, mark))
+        clip = open_video(path) if mark is None else _marked_video(path, mark)
         if mark is None and run.times is not None and clip.times is not None and len(clip) != len(run.times):
             raise ValueError(f"It has {len(clip):,} frames, and the run's had {len(run.times):,}.")
         fields = fields_from_clip(run, clip)
-        return {name: fields[name] for name in ("frames", "video_mark", "notes")}  # it keeps its own scale
+        return {name: fields[name] for name in ("frames", "size", "video_mark", "notes")}  # not its scale
     except (ValueError, OSError) as error:
         note = f"{path} is not used as this run's video. {error} {_ATTACH_IT}"
         return {"notes": tuple(dict.fromkeys([*run.notes, note]))}
@@ -64,7 +71,7 @@ def _marked_video(path: Path, mark: VideoMark) -> FileStack:
     # A folder's fingerprint also counts pictures that are no frames, so there the closer digest decides.
     if (path.is_file() or mark.contents is None) and fingerprint(path) != mark.fingerprint:
         raise changed
-    stack = open_video(path, **mark.choice._asdict())
+    stack = open_recording(path, mark.choice)
     found = mark_of(stack)
     if found is None or not found.is_of_same_files(mark):
         raise changed

@@ -14,7 +14,7 @@ from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.table import Objects
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
-from napari_gops.runs.exportable import Exportable
+from napari_gops.runs.segmented import Segmented
 
 GLANCES = 8  # frames of a video that are compared, to learn whether all need be
 AT_REST = 0.1  # pixels
@@ -23,7 +23,7 @@ _SCENERY: WeakKeyDictionary[Clip, tuple[range, np.ndarray | None]] = WeakKeyDict
 """Kept, since a correction does not change it, and it takes a pass over the clip."""
 
 
-def drift_of(result: Exportable, motion: int, model: Model, progress: Progress) -> Drift:
+def drift_of(result: Segmented, motion: int, model: Model, progress: Progress) -> Drift:
     tracks = result.trajectories.select(result.labels == motion)
     basis = "background"
     is_detected = result.found_by != "feature tracks"
@@ -49,7 +49,7 @@ def _centres(objects: Objects, n_frames: int) -> Trajectories:
     return replace(Trajectories.from_rows(objects.motion, objects.frame, objects.position), n_frames=n_frames)
 
 
-def _consensus(result: Exportable) -> Trajectories:
+def _consensus(result: Segmented) -> Trajectories:
     """A track for each step, so that what counts is the common step, and not where each object has got to."""
     objects = result.objects
     objects = objects.select(
@@ -68,7 +68,7 @@ def _consensus(result: Exportable) -> Trajectories:
     )
 
 
-def _cameras(result: Exportable, progress: Progress) -> np.ndarray | None:
+def _cameras(result: Segmented, progress: Progress) -> np.ndarray | None:
     """(F, 2, 3), or None if the scenery shows none.
 
     The stored ones ignore a drift too slight to spoil the subtraction, and saw a stack in only eight bits.
@@ -86,7 +86,7 @@ def _cameras(result: Exportable, progress: Progress) -> np.ndarray | None:
     return stored if (cameras := _SCENERY[clip][1]) is None else cameras
 
 
-def _from_pictures(result: Exportable, clip: Clip, span: range, progress: Progress) -> np.ndarray | None:
+def _from_pictures(result: Segmented, clip: Clip, span: range, progress: Progress) -> np.ndarray | None:
     """Outside `span`, the camera holds still."""
 
     def picture(frame: int) -> tuple[np.ndarray, np.ndarray]:
@@ -104,7 +104,7 @@ def _from_pictures(result: Exportable, clip: Clip, span: range, progress: Progre
     return None if cameras is None else cameras[nearest]
 
 
-def _carried_grid(cameras: np.ndarray, result: Exportable) -> np.ndarray:
+def _carried_grid(cameras: np.ndarray, result: Segmented) -> np.ndarray:
     """(16, F, 2) Points across the scene, as the cameras carry them, so that any model can be fitted."""
     size = result.trajectories.points.max(0, initial=1) if result.frames is None else result.frames.size
     grid = np.c_[np.mgrid[0.2:0.9:0.2, 0.2:0.9:0.2].reshape(2, -1).T * size, np.ones(16)]

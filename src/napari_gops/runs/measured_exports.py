@@ -14,32 +14,33 @@ from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.table import Objects
 from napari_gops.progress import Progress
 from napari_gops.runs.drift import drift_of
-from napari_gops.runs.exportable import Exportable
-from napari_gops.runs.measuring import calibration_of, tables_of
+from napari_gops.runs.measuring import calibration_of, stabilised_view, tables_of
+from napari_gops.runs.segmented import Segmented
 
 
-def table(make: Callable[[Tables], pd.DataFrame]) -> Callable[[Exportable, Path, Progress], None]:
-    def write(result: Exportable, path: Path, progress: Progress) -> None:
+def table(make: Callable[[Tables], pd.DataFrame]) -> Callable[[Segmented, Path, Progress], None]:
+    def write(result: Segmented, path: Path, progress: Progress) -> None:
         write_frame(path, make(tables_of(result, result.settings.analysis, progress)), progress)
 
     return write
 
 
-def heat_map(result: Exportable, path: Path, progress: Progress) -> None:
+def heat_map(result: Segmented, path: Path, progress: Progress) -> None:
     from napari_gops.io.exports.figures import heat_map_figure, write_figure  # matplotlib is slow to load
 
-    size = None if result.frames is None else result.frames.size
-    write_figure(path, heat_map_figure(tables_of(result, result.settings.analysis, progress), size))
+    write_figure(path, heat_map_figure(tables_of(result, result.settings.analysis, progress), result.size))
 
 
-def stabilised(result: Exportable, path: Path, progress: Progress) -> None:
+def stabilised(result: Segmented, path: Path, progress: Progress) -> None:
     clip = result.frames
     assert clip is not None  # `export` has checked
     calibration = calibration_of(result, result.settings.analysis)
-    write_stack(path, result.stabilised(BACKGROUND, progress), clip, calibration, result.beats, progress)
+    write_stack(
+        path, stabilised_view(result, BACKGROUND, None, progress), clip, calibration, result.beats, progress
+    )
 
 
-def transforms(result: Exportable, path: Path, progress: Progress) -> None:
+def transforms(result: Segmented, path: Path, progress: Progress) -> None:
     poses, basis = drift_of(result, BACKGROUND, result.settings.analysis.drift_model, progress)
     axes = "xyz"[: poses.shape[1] - 1]
     columns = {
@@ -51,18 +52,26 @@ def transforms(result: Exportable, path: Path, progress: Progress) -> None:
     write_frame(path, pd.DataFrame(columns), progress)
 
 
-def mot(result: Exportable, path: Path, progress: Progress) -> None:
+def mot(result: Segmented, path: Path, progress: Progress) -> None:
     progress.report("Writing the boxes")
     write_mot(path, _objects(result))
 
 
-def ctc(result: Exportable, path: Path, progress: Progress) -> None:
+def ctc(result: Segmented, path: Path, progress: Progress) -> None:
     write_ctc(path, result.masks, result.parents, progress)
 
 
-def movement(result: Exportable, path: Path, progress: Progress) -> None:
+def geff(result: Segmented, path: Path, progress: Progress) -> None:
+    from napari_gops.io.exports.lineage import write_geff  # geff and zarr are slow to load
+
+    progress.report("Writing the lineage")
+    calibration = calibration_of(result, result.settings.analysis)
+    write_geff(path, _objects(result), result.parents, calibration, "volume" if result.is_volume else "area")
+
+
+def movement(result: Segmented, path: Path, progress: Progress) -> None:
     write_poses(path, _objects(result), result.name, result.trajectories.n_frames, progress)
 
 
-def _objects(result: Exportable) -> Objects:
+def _objects(result: Segmented) -> Objects:
     return result.objects.select(result.objects.motion > BACKGROUND)

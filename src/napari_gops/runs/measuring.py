@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,22 +11,27 @@ from numpy.typing import ArrayLike
 
 from napari_gops.analysis.calibration import Calibration
 from napari_gops.analysis.measurements import Measurements, measure
+from napari_gops.analysis.stabilised import StabilisedView
 from napari_gops.analysis.tables import Tables
+from napari_gops.arrays import offsets_of
 from napari_gops.io.clips.video import Video
 from napari_gops.io.saved.run_file import Run
 from napari_gops.io.units import PIXEL, length_unit
-from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.motion.analysis_settings import AnalysisSettings, Model
 from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.outlines import Outlines
+from napari_gops.objects.table import Objects, find_objects
+from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.runs.drift import drift_of
-from napari_gops.runs.exportable import Exportable
+from napari_gops.runs.segmented import Segmented
 from napari_gops.runs.set_up import check_places
 
 Ground = tuple[ArrayLike, ArrayLike]
 Places = Mapping[str, ArrayLike] | ArrayLike | None
 
 
-def calibration_of(run: Run | Exportable, settings: AnalysisSettings) -> Calibration:
+def calibration_of(run: Run, settings: AnalysisSettings) -> Calibration:
     tracks = run.trajectories
     spacing = np.array(run.spacing or np.ones(tracks.points.shape[1]))
     return Calibration.of(settings, spacing, run.unit, run.times, tracks.n_frames, run.beats)
@@ -57,33 +64,87 @@ def named_places(kind: str, places: Places) -> dict[str, Any]:
     return {f"{kind}s": {name: np.asarray(points, float).tolist() for name, points in named.items()}}
 
 
-def measurements_of(result: Exportable, progress: Progress) -> Measurements:
+def measurements_of(result: Segmented, progress: Progress) -> Measurements:
     """The objects' speeds are those of their tables."""
     tables = tables_of(
         result, result.settings.analysis.changed(intensity="off", zones={}, lines={}), progress
     )
     spacing = tables.calibration.spacing
+    tracks, labels, objects = result.trajectories, result.labels, result.objects
+    if (scenery := _scenery(result)) is not None:
+        tracks, labels, objects = _with_background(result, scenery, progress)
     measured = measure(
-        result.trajectories,
-        result.labels,
-        result.objects,
+        tracks,
+        labels,
+        objects,
         tables,
         spacing=result.spacing if spacing is None else spacing.tolist(),
         unit=result.unit if spacing is None else tables.calibration.unit,
+        turns=result.found_by != "labels",
     )
+    if scenery is not None:
+        measured.columns["n_tracks"][objects.rows_of(BACKGROUND)] = 0
     return replace(measured, names={motion: result.name(motion) for motion in result.motions})
 
 
-def tables_of(result: Exportable, settings: AnalysisSettings, progress: Progress) -> Tables:
+def _scenery(result: Segmented) -> np.ndarray | None:
+    """(N, F, 2 or 3) Points that stand in for the background's tracks, or None where it has its own."""
+    cameras = result.cameras
+    has_tracks = np.any((result.labels == BACKGROUND) & ~result.corrected)
+    if result.found_by == "feature tracks" or (result.has_empty_scene and cameras is None and has_tracks):
+        return None
+    tracks = result.trajectories
+    size = np.array(result.size or tracks.points.max(0, initial=1))
+    corners = np.array(list(product((0, 1), repeat=len(size)))) * np.maximum(size - 1, 1)
+    points = np.repeat(corners[:, None].astype(float), tracks.n_frames, axis=1)
+    if cameras is not None:
+        points = np.einsum("fij,nj->nfi", cameras, np.c_[corners, np.ones(len(corners))])
+    span = result.settings.tracker.frames_of(tracks.n_frames)
+    points[:, np.setdiff1d(np.arange(tracks.n_frames), np.setdiff1d(span, result.bad_frames))] = np.nan
+    return points
+
+
+def _with_background(
+    result: Segmented, points: np.ndarray, progress: Progress
+) -> tuple[Trajectories, np.ndarray, Objects]:
+    """The tracks, labels and objects, with these points as all of the background."""
+    scenery = Trajectories.from_array(points)
+    labels = np.full(len(scenery), BACKGROUND, np.int32)
+    rows = find_objects(scenery, labels, Outlines.of(), result.spacing or 1.0, progress)
+    is_object = result.labels > BACKGROUND
+    own = result.trajectories.select(is_object)
+    tracks = Trajectories(
+        offsets_of(np.r_[scenery.lengths, own.lengths]),
+        np.r_[scenery.frames, own.frames],
+        np.r_[scenery.points, own.points],
+        own.n_frames,
+    )
+    objects = Objects.joined([rows, result.objects.select(result.objects.motion > BACKGROUND)])
+    return tracks, np.r_[labels, result.labels[is_object]], objects
+
+
+def stabilised_view(
+    result: Segmented, motion: int, model: Model | None, progress: Progress
+) -> StabilisedView:
+    assert result.frames is not None  # `why_not` has checked
+    whole = result.frames.whole
+    analysis = result.settings.analysis
+    model = analysis.changed(drift_model=model or analysis.drift_model).drift_model
+    return StabilisedView(whole.data, whole.axes, drift_of(result, motion, model, progress).transforms)
+
+
+def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress) -> Tables:
     clip, tracks = result.frames, result.trajectories
     if settings.intensity == "on" and clip is None:
-        raise ValueError("Intensities need the video, and this result has only tracks. Attach it first.")
+        raise ValueError("Intensities need the video, and this result has none. Attach it first.")
+    if result.size is not None:
+        check_places(settings, result.size)
     pictures = None
     if clip is not None:
-        check_places(settings, clip.size)
         is_stack = result.scene == "still" and not isinstance(clip.whole.data, Video)
-        if settings.intensity == "on" or (settings.intensity == "auto" and is_stack):
-            pictures = result.masks, clip.whole.channels
+        is_usual = is_stack or result.found_by == "labels"
+        if settings.intensity == "on" or (settings.intensity == "auto" and is_usual):
+            pictures = result.masks, partial(clip.whole.channels, is_volume=result.is_volume)
     objects = result.objects.select(result.objects.motion > BACKGROUND)
     return Tables(
         objects,
@@ -96,4 +157,5 @@ def tables_of(result: Exportable, settings: AnalysisSettings, progress: Progress
         drift_of(result, BACKGROUND, settings.drift_model, progress) if settings.remove_drift else None,
         pictures,
         progress,
+        "volume" if result.is_volume else "area",
     )

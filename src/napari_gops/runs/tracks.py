@@ -83,3 +83,17 @@ def noted(result: MotionResult, notes: list[str]) -> MotionResult:
         notes = [*notes, f"The tracks show only {result.n_motions} of the {wanted} motions asked for."]
     origin = result.trajectories.origin or Origin()
     return replace(result, unit=origin.unit, times=origin.times, notes=(*origin.notes, *notes))
+
+
+def up_to(last_frame: int, result: MotionResult, n_frames: int) -> MotionResult:
+    """A run that stopped early has the settings of one that was asked to stop there, and says so."""
+    tracker = result.settings.tracker
+    wanted = tracker.frames_of(n_frames)[-1]
+    if last_frame >= wanted:
+        return result
+    tracker = tracker.model_copy(update={"last_frame": last_frame})
+    note = (
+        f"This covers frames {tracker.first_frame:,} to {last_frame:,} only, and not those up to {wanted:,}."
+    )
+    settings = result.settings.model_copy(update={"tracker": tracker})
+    return replace(result, settings=settings, notes=(note, *result.notes))

@@ -3,9 +3,10 @@ import pytest
 import tifffile
 from PIL import ExifTags, Image
 
+from napari_gops.io.clips.folder import read_label_image
 from napari_gops.io.stills import images
 from napari_gops.io.stills.images import as_stills, is_frame_sequence
-from napari_gops.io.stills.label_images import LabelledObjects, read_label_image
+from napari_gops.io.stills.label_images import LabelledObjects
 from napari_gops.io.stills.thumbnails import as_float, grey
 
 RAMP = (np.arange(24)[:, None] * 6 + np.arange(16) * 5).astype(np.uint8)

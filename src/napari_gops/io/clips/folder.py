@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ import tifffile
 from PIL import ExifTags, Image
 
 from napari_gops.io.clips.frame_names import arrange
+from napari_gops.io.clips.hyperstack import with_guessed_names
 from napari_gops.io.clips.pixels import Orientation
 from napari_gops.io.clips.stacks import FileStack, PlanewiseStack
 from napari_gops.io.clips.tiff import TiffStack, holds_several_frames
@@ -89,6 +91,44 @@ class FrameFolder(PlanewiseStack):
         return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_RGB2GRAY)
 
 
+class ImageFolder(FileStack):
+    """A folder's label images or volumes, as they are stored: no palette is applied, and no tone inverted."""
+
+    def __init__(self, path: Path, files: list[Path]) -> None:
+        grid = arrange(files)
+        self._grid = grid.files.reshape(len(grid.files), -1)
+        self._first = first = read_label_image(self._grid[0, 0])
+        inner = "ZYX"[-first.ndim :]
+        if has_extension(self._grid[0, 0], TIFF_EXTENSIONS):
+            with TiffStack(self._grid[0, 0]) as model:
+                self.spacing, self.unit, self.z_step = model.spacing, model.unit, model.z_step
+                self.channel_names = model.channel_names
+                inner = model.stated_axes if first.ndim > 3 else inner
+        shape = (*grid.files.shape, *first.shape)
+        super().__init__(path, shape, first.dtype, with_guessed_names(grid.axes + inner, shape))
+        self.files, self.beats, self.notes = files, grid.beats, grid.notes
+        self.channel_names = grid.channel_names or self.channel_names
+
+    def keep_watch(self, watch: Watch) -> None:
+        self.watch = watch.including(list(self._grid.flat))
+
+    def _frame(self, index: int) -> np.ndarray:
+        return np.stack([self._image(file) for file in self._grid[index]]).reshape(self.shape[1:])
+
+    def _image(self, file: Path) -> np.ndarray:
+        read = partial(read_label_image, file)
+        image = read() if self.watch is None else self.watch.picture(file, file, read)
+        if image.shape != self._first.shape:
+            raise ValueError(
+                f"{file.name} differs in size from {self._grid[0, 0].name}. Keep only one recording's frames "
+                "in the folder."
+            )
+        return image
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.path, self.files), {"watch": self.watch}
+
+
 def has_more_frames(folder: Path, known: frozenset[Path]) -> bool:
     """Whether a frame has come that is not among the `known` files. A picture named otherwise is none."""
     files = frames_in(folder)
@@ -125,6 +165,20 @@ def _read_image(path: Path) -> np.ndarray:
             f"{path.name} is damaged or is not an image. Replace it, or take it out of the folder."
         )
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+
+def read_label_image(path: Path) -> np.ndarray:
+    """The stored numbers: of a palette PNG, its indices."""
+    with reading(path, "a label image"):
+        if has_extension(path, TIFF_EXTENSIONS):
+            with tifffile.TiffFile(path) as tiff:
+                labels, channels = tiff.asarray(), tiff.series[0].axes.endswith("S")
+        else:
+            with Image.open(path) as image:
+                labels, channels = np.asarray(image), len(image.getbands()) > 1
+    if channels:
+        raise ValueError(f"{path.name} is in colour. A label image has one number for each pixel.")
+    return labels
 
 
 def _read_grey_tiff(path: Path) -> np.ndarray | None:

@@ -139,7 +139,7 @@ class Clip:
 
     def _limits_in(self, index: int) -> tuple[float, float]:
         with suppress(ValueError):  # a damaged frame stops only a run that reaches it
-            return _limits(self._read(index))
+            return contrast_limits(self._read(index))
         return 0.0, 0.0
 
 
@@ -165,7 +165,8 @@ def _evenly(span: range, count: int) -> list[int]:
     return sorted(set(np.linspace(span.start, span.stop - 1, count).round().astype(int).tolist()))
 
 
-def _limits(image: np.ndarray) -> tuple[float, float]:
+def contrast_limits(image: np.ndarray) -> tuple[float, float]:
+    """The values that are to be black and white."""
     step = max(1, min(image.shape[:2]) // SAMPLE_SIDE)
     values = image[::step, ::step].astype(float)
     values = values[np.isfinite(values)]

@@ -66,23 +66,32 @@ class Hyperstack:
         """Every plane at one time. Its axes are `axes` without T."""
         return np.asarray(self.data[tuple(time if axis == "T" else slice(None) for axis in self.axes)])
 
-    def plane(self, time: int) -> np.ndarray:
-        """The clip's (H, W[, S]) frame."""
-        key = [
-            slice(None) if axis in CLIP_AXES else at for axis, at in zip(self.axes, self.index, strict=True)
-        ]
+    def plane(self, time: int, is_volume: bool = False) -> np.ndarray:
+        """The clip's (H, W[, S]) frame or, as a volume, that of every z plane: (Z, H, W[, S])."""
+        kept = [axis for axis in self.axes if axis in "YXS" or (is_volume and axis == "Z")]
+        key = [slice(None) if axis in kept else at for axis, at in zip(self.axes, self.index, strict=True)]
         key[self.axes.index("T")] = time
-        return np.asarray(self.data[tuple(key)])
+        values = np.asarray(self.data[tuple(key)])
+        if not is_volume:
+            return values
+        return np.moveaxis(values, kept.index("Z"), 0) if "Z" in kept else values[None]
 
-    def channels(self, time: int) -> dict[str, np.ndarray]:
-        """Each channel's (H, W) values by its name, in the clip's z plane."""
+    def samples(self, time: int, is_volume: bool = False) -> dict[str, np.ndarray]:
+        """The `plane` as "grey", or as "red", "green" and "blue"."""
+        plane = self.plane(time, is_volume)
+        if "S" not in self.axes:
+            return {"grey": plane}
+        names = ["grey"] if plane.shape[-1] == 1 else ["red", "green", "blue"]
+        return {name: plane[..., sample] for sample, name in enumerate(names)}
+
+    def channels(self, time: int, is_volume: bool = False) -> dict[str, np.ndarray]:
+        """Each channel's values by its name, in the clip's z plane or as a volume."""
         if "C" not in self.axes:
-            return _samples(self.plane(time))
-        planes = {name: self.at({"C": name}).plane(time) for name in self._names()}
+            return self.samples(time, is_volume)
         return {
-            name if plane.ndim == 2 else f"{name} {sample}": values
-            for name, plane in planes.items()
-            for sample, values in _samples(plane).items()
+            f"{name} {sample}" if "S" in self.axes else name: values
+            for name in self._names()
+            for sample, values in self.at({"C": name}).samples(time, is_volume).items()
         }
 
     def at(self, places: dict[str, int | str]) -> Self:
@@ -152,9 +161,3 @@ def with_guessed_names(axes: str, shape: Sequence[int]) -> str:
             likely = "CZP" if shape[place] <= MAX_CHANNELS else "ZCP"
             names[place] = next((name for name in likely if name not in names), UNNAMED)
     return "".join(names)
-
-
-def _samples(plane: np.ndarray) -> dict[str, np.ndarray]:
-    if plane.ndim == 2 or plane.shape[2] == 1:
-        return {"grey": plane.reshape(plane.shape[:2])}
-    return {name: plane[..., sample] for sample, name in enumerate(("red", "green", "blue"))}

@@ -55,6 +55,8 @@ class TiffStack(PlanewiseStack):
             path, (self._starts[-1], *blocks[0].shape[1:]), blocks[0].series.dtype, blocks[0].axes
         )
         self._stored_time_axis = blocks[0].time_place
+        self.stated_axes = blocks[0].series.axes
+        """As the file names and orders them, where `axes` has guesses."""
         self.parts = list(dict.fromkeys(file for block in blocks for file in block.files or [path]))
         """The files that hold its pictures."""
         self.files = list(dict.fromkeys([path, *opened.companions, *self.parts]))

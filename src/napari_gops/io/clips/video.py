@@ -64,14 +64,20 @@ def open_video(
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist. Check the path.")
     if path.is_dir():
-        stack = open_folder(path, position)
-        watch = Watch(stack.path)
+        stack = watched(open_folder(path, position))
     else:
         watch = Watch(path)  # first, since a long video may change while its frames are counted
-        stack = TiffStack(path, position) if has_extension(path, TIFF_EXTENSIONS) else Video(path)
+        is_tiff = has_extension(path, TIFF_EXTENSIONS)
+        stack = watched(TiffStack(path, position) if is_tiff else Video(path), watch)
+    return stack.picked(PlaneChoice(channel, plane, position))
+
+
+def watched(stack: FileStack, watch: Watch | None = None) -> FileStack:
+    """The stack, which from now on refuses to read if its files change."""
+    watch = watch or Watch(stack.path)
     stack.keep_watch(watch)
     watch.check()
-    return stack.picked(PlaneChoice(channel, plane, position))
+    return stack
 
 
 class Video(FileStack):

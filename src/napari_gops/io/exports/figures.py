@@ -29,7 +29,7 @@ def hottest(time: np.ndarray) -> float:
     return float(np.percentile(time[time > 0], HOTTEST)) if time.any() else 1.0
 
 
-def heat_map_figure(tables: Tables, size: tuple[int, int] | None) -> Figure:
+def heat_map_figure(tables: Tables, size: tuple[int, ...] | None) -> Figure:
     """The paths beside the occupancy, each under the zones and lines."""
     time, cell = tables.occupancy(size)
     bottom, right = np.multiply(time.shape, cell) - 0.5

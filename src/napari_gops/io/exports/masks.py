@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -31,7 +31,7 @@ def write_mask_stack(path: Path, masks: LazyStack, progress: Progress) -> None:
     def planes() -> Iterator[np.ndarray]:
         for index in range(len(masks)):
             progress.report("Writing masks", index, len(masks))
-            yield masks[index]
+            yield from masks[index].reshape(-1, *masks.shape[-2:])
 
     with atomic_path(path) as draft:
         tifffile.imwrite(
@@ -42,17 +42,12 @@ def write_mask_stack(path: Path, masks: LazyStack, progress: Progress) -> None:
             photometric="minisblack",
             compression="zlib",
             bigtiff=masks.size * masks.dtype.itemsize > SURE_COMPRESSION * 2**32,
-            metadata={"axes": "TYX"},
+            metadata={"axes": "TYX" if masks.ndim == 3 else "TZYX"},
         )
 
 
-def write_mask_images(folder: Path, masks: LazyStack, frames: Frames, progress: Progress) -> None:
-    """A PNG of labels for each frame, named after it."""
-    write_frame_images(folder, frames, masks.__getitem__, progress)
-
-
 def write_frame_images(
-    folder: Path, frames: Frames, image: Callable[[int], np.ndarray], progress: Progress
+    folder: Path, frames: Sized, image: Callable[[int], np.ndarray], progress: Progress
 ) -> None:
     """A PNG for each frame, named after it, in place of any earlier export. Colour is in OpenCV's order."""
     names = [f"{file.stem}.png" for file in _own_files(frames)] or _numbered_names(frames)
@@ -83,7 +78,7 @@ def write_colmap_masks(folder: Path, masks: LazyStack, frames: Frames, progress:
             _write_png(draft / f"{name}.png", still_part)
 
 
-def _own_files(frames: Frames) -> list[Path]:
+def _own_files(frames: Sized) -> list[Path]:
     """Each frame's file, if the clip is a folder."""
     whole = getattr(frames, "whole", None)
     if whole is None or not isinstance(whole.data, FrameFolder):
@@ -93,7 +88,7 @@ def _own_files(frames: Frames) -> list[Path]:
     return files if len({file.stem for file in files}) == len(files) else []
 
 
-def _numbered_names(frames: Frames) -> list[str]:
+def _numbered_names(frames: Sized) -> list[str]:
     return [f"{index:06}.png" for index in range(len(frames))]
 
 

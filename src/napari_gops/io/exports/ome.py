@@ -26,7 +26,7 @@ def ome_metadata(
     metadata |= _sizes(clip, calibration, has_z="Z" in lengths)
     metadata["Channel"] = _channels(clip, image, lengths.get("C", 1))
     metadata["Plane"] = _planes(clip, image, times, lengths)
-    if times is not None and len(times) > 1 and _is_even(times):
+    if times is not None and len(times) > 1 and is_even(times):
         metadata["TimeIncrement"] = float(np.diff(times).mean())
     if beats is not None:
         places = " ".join(map(str, beats[: lengths["T"]].tolist()))
@@ -83,7 +83,7 @@ def _planes(
         tuple(int(plane.get(f"The{axis}", 0)) for axis in "TZC"): plane.attrib
         for plane in ([] if image is None else image.findall("{*}Pixels/{*}Plane"))
     }
-    if not stated and (times is None or _is_even(times)):
+    if not stated and (times is None or is_even(times)):
         return []
     places = list(np.ndindex(*(lengths.get(axis, 1) for axis in "TZC")))
     planes: list[dict[str, Any]] = [dict(stated.get(place, {})) for place in places]
@@ -102,6 +102,6 @@ def _for_each_frame(times: np.ndarray | None, count: int) -> np.ndarray | None:
     return filled(np.arange(len(times)), times, count) if len(times) > 1 else None
 
 
-def _is_even(times: np.ndarray) -> bool:
+def is_even(times: np.ndarray) -> bool:
     steps = np.diff(times)
     return not len(steps) or bool(np.allclose(steps, steps.mean(), rtol=0, atol=EVEN * np.abs(times).max()))

@@ -81,7 +81,9 @@ def write_ctc(folder: Path, masks: LazyStack, parents: Mapping[int, int], progre
                     label_of[motion] = label
                 tracks[int(label_of[motion])][1] = frame
             name = f"mask{frame:0{max(3, len(str(len(masks))))}}.tif"
-            tifffile.imwrite(draft / name, label_of[mask], compression="zlib", software=SOFTWARE)
+            tifffile.imwrite(
+                draft / name, label_of[mask], photometric="minisblack", compression="zlib", software=SOFTWARE
+            )
         lines = (
             f"{label} {first} {last} {parent if parent and tracks[parent][1] < first else 0}\n"
             for label, (first, last, parent) in tracks.items()

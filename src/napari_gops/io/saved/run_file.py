@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, FiniteFloat, PositiveInt
+from pydantic import BaseModel, Field, FiniteFloat, PositiveInt
 
 from napari_gops.arrays import freeze_arrays
 from napari_gops.io.atomic import atomic_path
@@ -24,7 +24,7 @@ from napari_gops.motion.scene import choose_scene
 from napari_gops.motion.settings import FoundBy, MotionSettings, Scene
 from napari_gops.objects.divisions import Division, divisions_of
 from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL
-from napari_gops.objects.outlines import Outlines
+from napari_gops.objects.outlines import Outlines, Repair
 from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
 from napari_gops.version import __version__
@@ -77,6 +77,15 @@ class Run:
     """(F,) each frame's place in the count, if numbered frames are missing."""
     bad_frames: tuple[int, ...] = ()
     """Those that are blank, damaged or mostly unlike the scene, in which nothing is measured."""
+    size: tuple[int, ...] | None = None
+    """The picture's pixels along x, y and perhaps z. None for tracks that have never had a clip."""
+    labels_mark: VideoMark | None = None
+    """What tells the label file that was tracked from another. Its path is the trajectories' `origin`."""
+
+    @property
+    def is_volume(self) -> bool:
+        """Whether its outlines are 3D."""
+        return self.outlines.n_axes == 3
 
     @property
     def first_good_frame(self) -> int:
@@ -114,9 +123,15 @@ class _Header(BaseModel):
     command_set_up: AnalysisSettings = AnalysisSettings()
     video_mark: VideoMark | None = None
     bad_frames: tuple[int, ...] = ()
+    size: Annotated[tuple[PositiveInt, ...], Field(min_length=2, max_length=3)] | None = None
+    labels_mark: VideoMark | None = None
     track_file: str | None = None
     track_file_from_here: str | None = None
     track_unit: str = "pixel"
+
+
+_AS_THEY_ARE = [column.name for column in fields(Run) if column.name in _Header.model_fields]
+"""The fields that a run and its header share."""
 
 
 def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None = None) -> None:
@@ -127,23 +142,12 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
         package_version=__version__,
         n_frames=tracks.n_frames,
         cuts=tracks.cuts,
-        settings=run.settings,
-        names=dict(run.names),
-        notes=run.notes,
         video=None if video is None else str(video.absolute()),
         video_from_here=None if video is None else path_from(here, video),
-        spacing=run.spacing,
-        unit=run.unit,
-        scene=run.scene,
-        found_by=run.found_by,
-        divisions=run.divisions,
-        edited=run.edited,
-        command_set_up=run.command_set_up,
-        video_mark=run.video_mark,
-        bad_frames=run.bad_frames,
         track_file=None if origin.path is None else str(origin.path),
         track_file_from_here=None if origin.path is None else path_from(here, origin.path),
         track_unit=origin.unit,
+        **{name: getattr(run, name) for name in _AS_THEY_ARE},
     )
     outlines = run.outlines.compacted()
     arrays = {
@@ -188,9 +192,10 @@ def read_run(path: str | os.PathLike[str]) -> Run:
 
 
 def read_fingerprint(path: Path) -> str | None:
-    """That of the run's video, without reading its arrays."""
+    """That of the run's labels or else of its video, without reading its arrays."""
     with reading(path, "a saved run"), zipfile.ZipFile(path) as archive:
-        mark = json.loads(archive.read(_HEADER)).get("video_mark")
+        saved = json.loads(archive.read(_HEADER))
+        mark = saved.get("labels_mark" if saved.get("found_by") == "labels" else "video_mark")
         return mark and mark[0]
 
 
@@ -215,31 +220,34 @@ def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
     labels, confidence = array("labels", np.int32, n_tracks), array("confidence", np.float32, n_tracks)
     require(np.all((labels >= 0) & (labels <= MAX_LABEL)), "labels")
     require(times is None or len(times) >= tracks.n_frames, "times")
+    outlines = _NO_OUTLINES if header.format_version == 1 else _outlines(arrays, tracks.n_frames)
+    _check_header(header, outlines, n_axes)
+    cameras = array("cameras", np.float32, tracks.n_frames, 2, 3) if "cameras" in arrays else None
+    require(
+        cameras is None or (np.isfinite(cameras).all() and np.linalg.det(cameras[..., :2]).all()), "cameras"
+    )
+    beats = arrays.get("beats")
+    video = header.video and find_video(header.video, header.video_from_here, here, header.video_mark)
     return Run(
         tracks,
         labels,
         confidence,
         array("corrected", np.bool_, n_tracks),
-        header.settings,
-        header.names,
-        find_video(header.video, header.video_from_here, here, header.video_mark) if header.video else None,
-        header.notes,
-        None if times is None else array("times", np.float64, len(times)),
-        header.spacing,
-        header.unit,
-        scene=header.scene,
-        found_by=header.found_by,
-        cameras=array("cameras", np.float32, tracks.n_frames, 2, 3) if "cameras" in arrays else None,
-        outlines=Outlines.of() if header.format_version == 1 else _outlines(arrays, tracks.n_frames),
-        divisions=header.divisions,
-        edited=header.edited,
-        command_set_up=header.command_set_up,
-        video_mark=header.video_mark,
-        bad_frames=header.bad_frames,
-        beats=array("beats", np.float64, max(len(arrays["beats"]), tracks.n_frames))
-        if "beats" in arrays
-        else None,
+        video_path=video or None,
+        times=None if times is None else array("times", np.float64, len(times)),
+        cameras=cameras,
+        outlines=outlines,
+        beats=None if beats is None else array("beats", np.float64, max(len(beats), tracks.n_frames)),
+        **{name: getattr(header, name) for name in _AS_THEY_ARE},
     )
+
+
+def _check_header(header: _Header, outlines: Outlines, n_axes: int) -> None:
+    require(header.spacing is None or len(header.spacing) == n_axes, "spacing's axes")
+    if header.found_by == "labels" or outlines.n_axes == 3:
+        require(len(header.size or ()) == outlines.n_axes == n_axes, "picture's axes")
+    ends = np.reshape(header.divisions, (-1, 2))
+    require(np.all((ends >= 0) & (ends <= (MAX_LABEL, header.n_frames - 1))), "divisions")
 
 
 def _from_version_3(run: Run) -> Run:
@@ -276,15 +284,12 @@ def _from_version_1(run: Run) -> Run:
 
 
 def _outlines(arrays: dict[str, np.ndarray], n_frames: int) -> Outlines:
-    blank, n_rows = Outlines.of(), len(arrays["detections/frame"])
-    columns, arrays = (
-        {},
-        {
-            "detections/painted": np.zeros(n_rows, bool),
-            "detections/repair": np.zeros(n_rows, np.uint8),
-            **arrays,
-        },
-    )
+    n_rows, n_axes = arrays["detections/position"].shape
+    require(n_axes in (2, 3), "outlines")
+    blank = Outlines.of(n_axes=n_axes)
+    # Version 2 marks nothing as painted, and version 3 nothing as repaired.
+    arrays = dict.fromkeys(("detections/painted", "detections/repair"), np.zeros(n_rows, bool)) | arrays
+    columns = {}
     for name in (column.name for column in fields(Outlines)):
         like, saved = getattr(blank, name), arrays[f"detections/{name}"]
         require(saved.shape == (len(saved) if name == "bits" else n_rows, *like.shape[1:]), "outlines")
@@ -292,7 +297,10 @@ def _outlines(arrays: dict[str, np.ndarray], n_frames: int) -> Outlines:
     found = Outlines(**columns)
     in_clip = np.all(np.diff(found.frame, prepend=0, append=n_frames - 1) >= 0) or not n_rows
     labelled = np.all((found.motion >= 0) & (found.motion <= MAX_LABEL))
-    sized = np.all(found.box[:, 2:] >= found.box[:, :2]) and np.all(found.bitmap_shape >= 0)
+    sides = found.box[:, n_axes:] - found.box[:, :n_axes]
+    sized = np.all(sides >= 0) and np.all(found.bitmap_shape >= 0)
+    require(n_axes == 2 or np.array_equal(sides[:, ::-1], found.bitmap_shape), "outlines")
+    require(np.all(found.repair < len(Repair)) and np.isfinite(found.position).all(), "outlines")
     stored = np.all(
         (found.bitmap_start >= 0) & (found.bitmap_start + found.packed_lengths() <= len(found.bits))
     )

@@ -1,15 +1,10 @@
 """The objects of a label image, as silhouettes to be clustered."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tifffile
-from PIL import Image
 from scipy import ndimage
 
-from napari_gops.io.errors import reading
-from napari_gops.io.extensions import TIFF_EXTENSIONS, has_extension
 from napari_gops.io.stills.images import Stills
 from napari_gops.progress import Progress
 
@@ -61,17 +56,3 @@ class LabelledObjects(Stills):
         for (box, mask), value in zip(self._objects, values, strict=True):
             image[box][mask] = value
         return image
-
-
-def read_label_image(path: Path) -> np.ndarray:
-    """The stored numbers: of a palette PNG, its indices."""
-    with reading(path, "a label image"):
-        if has_extension(path, TIFF_EXTENSIONS):
-            with tifffile.TiffFile(path) as tiff:
-                labels, channels = tiff.asarray(), tiff.series[0].axes.endswith("S")
-        else:
-            with Image.open(path) as image:
-                labels, channels = np.asarray(image), len(image.getbands()) > 1
-    if channels:
-        raise ValueError(f"{path.name} is in colour. A label image has one number for each pixel.")
-    return labels

@@ -6,12 +6,13 @@ from napari_gops.io.atomic import Inputs, check_writable
 from napari_gops.io.clips.frames import as_frames
 from napari_gops.io.clips.video import open_video
 from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.runs.batch.labels import open_label_input
 from napari_gops.runs.batch.ledger import place_of
 from napari_gops.runs.batch.merging import for_saved_run
 from napari_gops.runs.batch.plan import Plan, Task
 from napari_gops.runs.exports import EXPORTS
 from napari_gops.runs.result import load
-from napari_gops.runs.set_up import check_places, check_set_up
+from napari_gops.runs.set_up import check_fit, check_places, check_set_up
 
 
 def check_task(task: Task, plan: Plan) -> None:
@@ -21,6 +22,11 @@ def check_task(task: Task, plan: Plan) -> None:
         inputs.check(path)
     if task.is_saved_run:
         _check_saved_run(task, plan)
+    elif task.labels:
+        labels, video, _ = open_label_input(task)
+        check_fit(plan.settings, len(labels), labels.picture_size)
+        lack = f"{task.source.name} holds only labels" if video is None else None
+        _check_exports(plan, plan.settings.analysis, lack, is_outlined=True, is_volume=labels.ndim == 4)
     elif task.is_track_file:
         _check_exports(plan, plan.settings.analysis, f"{task.source.name} holds only tracks")
         task.source.stat()
@@ -35,18 +41,29 @@ def check_task(task: Task, plan: Plan) -> None:
 def _check_saved_run(task: Task, plan: Plan) -> None:
     run = load(task.source)
     analysis = for_saved_run(run.settings.analysis, run.command_set_up, task.settings.analysis)
-    if run.frames is not None:
-        check_places(analysis, run.frames.size)
-    lack = "holds only tracks" if run.video_path is None else f"cannot use its video, {run.video_path}"
-    _check_exports(plan, analysis, f"{task.source.name} {lack}" if run.frames is None else None)
+    if run.size is not None:
+        check_places(analysis, run.size)
+    lack = f"holds only {'labels' if run.found_by == 'labels' else 'tracks'}"
+    lack = lack if run.video_path is None else f"cannot use its video, {run.video_path}"
+    why_no_video = f"{task.source.name} {lack}" if run.frames is None else None
+    _check_exports(plan, analysis, why_no_video, is_outlined=run.is_outlined, is_volume=run.is_volume)
 
 
-def _check_exports(plan: Plan, analysis: AnalysisSettings, why_no_video: str | None) -> None:
+def _check_exports(
+    plan: Plan,
+    analysis: AnalysisSettings,
+    why_no_video: str | None,
+    *,
+    is_outlined: bool = False,
+    is_volume: bool = False,
+) -> None:
     for what in plan.outputs:
         kind = EXPORTS[what]
         if kind.lacks(analysis):
             raise ValueError(f"The export {what} needs {kind.needs}. Give them with --settings.")
-        if why_no_video and kind.needs_video:
+        if is_volume and kind.is_flat:
+            raise ValueError(f"The export {what} is only for 2D, and these labels are 3D. Pick a --plane.")
+        if why_no_video and kind.needs_pictures(is_outlined):
             raise ValueError(f"{why_no_video}, and {what} needs a video.")
         if why_no_video and kind.is_measured and analysis.intensity == "on":
             raise ValueError(f"{why_no_video}, and intensities need a video.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from napari_gops.io.clips.hyperstack import PlaneChoice
+from napari_gops.io.clips.labels import open_labels
 from napari_gops.io.clips.video import open_video
 from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
 from napari_gops.io.saved.run_file import Run, read_run
@@ -79,7 +80,7 @@ def own_shaping(own: MotionSettings, asked: MotionSettings) -> list[str]:
 
 
 def made_from(run: Run) -> Path | None:
-    """Its track file or its clip."""
+    """Its track file, its label file or its clip."""
     origin = run.trajectories.origin
     return origin.path if origin is not None and origin.path is not None else run.video_path
 
@@ -87,20 +88,22 @@ def made_from(run: Run) -> Path | None:
 def is_run_of(run: Run, saved_at: Path | None, source: Path, choice: PlaneChoice) -> bool:
     """Whether it was made from this source as it is now."""
     with suppress(ValueError, OSError):
-        if run.video_mark is not None and not has_extension(source, (*TRACK_EXTENSIONS, RUN_EXTENSION)):
+        if run.labels_mark is not None:
+            return _is_same(open_labels(source, choice).mark, run.labels_mark)
+        is_of_clip = run.found_by != "labels" and not has_extension(
+            source, (*TRACK_EXTENSIONS, RUN_EXTENSION)
+        )
+        if run.video_mark is not None and is_of_clip:
             with open_video(source, **choice._asdict()) as stack:
-                mark = mark_of(stack)
-            return (
-                mark is not None
-                and mark.is_of_same_files(run.video_mark)
-                and _firsts(mark) == _firsts(run.video_mark)
-            )
+                return _is_same(mark_of(stack), run.video_mark)
         origin = made_from(run)
         is_older = saved_at is None or source.stat().st_mtime <= saved_at.stat().st_mtime
         return origin is not None and origin.samefile(source) and is_older
     return False
 
 
-def _firsts(mark: VideoMark) -> list[object]:
-    """With no choice taken as the first."""
-    return [place or 0 for place in mark.choice]
+def _is_same(mark: VideoMark | None, wanted: VideoMark) -> bool:
+    """No choice of channel, plane or position is the same as the first."""
+    if mark is None or not mark.is_of_same_files(wanted):
+        return False
+    return [place or 0 for place in mark.choice] == [place or 0 for place in wanted.choice]

@@ -15,6 +15,7 @@ from napari_gops.io.atomic import atomic_path, make_folder
 from napari_gops.motion.settings import MotionSettings
 
 LEDGER_NAME = ".napari-gops"
+ZARR_METADATA = (".zarray", ".zattrs", ".zgroup")  # hidden files that are a part of a result
 
 
 class Summary(NamedTuple):
@@ -72,7 +73,8 @@ def contents_of(output: Path) -> str:
     digest = hashlib.sha256()
     for file in sorted(output.rglob("*")) if output.is_dir() else [output]:
         inner = file.relative_to(output)
-        if file.is_file() and not any(part.startswith(".") for part in inner.parts):
+        is_hidden = any(part.startswith(".") and part not in ZARR_METADATA for part in inner.parts)
+        if file.is_file() and not is_hidden:
             with file.open("rb") as stream:
                 digest.update(bytes(inner) + hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()

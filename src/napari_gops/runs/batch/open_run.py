@@ -13,7 +13,7 @@ from napari_gops.io.extensions import RUN_EXTENSION
 from napari_gops.io.saved.run_file import Run, read_run
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.progress import Progress
-from napari_gops.runs.batch.edits import Mended, given_set_up, is_run_of, made_from
+from napari_gops.runs.batch.edits import Mended, given_set_up, made_from
 from napari_gops.runs.batch.keeping import is_replaceable, write_result
 from napari_gops.runs.batch.ledger import Record, is_as_recorded, record_of, write_record
 from napari_gops.runs.batch.merging import has_moved_place, merged, own_parts, shaping
@@ -25,7 +25,7 @@ def task_of(result: MotionResult, tasks: list[Task]) -> Task | None:
     """The one that would segment this result's clip."""
     origin = made_from(result)
     own = (task for task in tasks if origin is not None and origin in Inputs(task.files_read()))
-    return next((task for task in own if is_run_of(result, None, task.source, task.choice)), None)
+    return next((task for task in own if task.is_source_of(result, None)), None)
 
 
 def earlier_settings(tasks: list[Task]) -> MotionSettings | None:

@@ -7,13 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from napari_gops.io.clips.fingerprints import fingerprint, holds
+from napari_gops.io.clips.fingerprints import fingerprint, fingerprint_or_none, holds
 from napari_gops.io.clips.hyperstack import PlaneChoice
 from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
 from napari_gops.io.inputs import files_at
-from napari_gops.io.saved.run_file import read_fingerprint, read_run
+from napari_gops.io.saved.run_file import Run, read_fingerprint, read_run
 from napari_gops.motion.settings import MotionSettings
-from napari_gops.runs.batch.edits import Mended, is_run_of, read_mended
+from napari_gops.runs.batch.edits import Mended, is_run_of, made_from, read_mended
 from napari_gops.runs.batch.inputs import possible_names
 from napari_gops.runs.batch.ledger import Record, is_as_recorded, record_of
 from napari_gops.runs.exports import EXPORTS
@@ -33,6 +33,12 @@ class Task:
     """Whether to segment even if a run that a command wrote would serve."""
     as_set_up_allows: bool = False
     """Whether an export that needs zones or lines is left out, and not refused, where there are none."""
+    labels: bool = False
+    """Whether the source holds label images, which are to be tracked."""
+    video: Path | None = None
+    """The pictures that those labels were made from."""
+    z_step: float | None = None
+    """The distance between their planes: in the set-up's unit, or else the file's, or else in pixels."""
 
     @property
     def title(self) -> str:
@@ -40,11 +46,11 @@ class Task:
 
     @property
     def is_saved_run(self) -> bool:
-        return has_extension(self.source, (RUN_EXTENSION,))
+        return not self.labels and has_extension(self.source, (RUN_EXTENSION,))
 
     @property
     def is_track_file(self) -> bool:
-        return has_extension(self.source, TRACK_EXTENSIONS)
+        return not self.labels and has_extension(self.source, TRACK_EXTENSIONS)
 
     @property
     def run_path(self) -> Path | None:
@@ -62,9 +68,14 @@ class Task:
         path = self.run_path or next(iter(self.outputs.values()))
         return path.with_name(path.stem + SPARE_ENDING)
 
+    def is_source_of(self, run: Run, saved_at: Path | None) -> bool:
+        """Whether the run was made from this source as it is now."""
+        is_alike = self.labels == (run.found_by == "labels")
+        return is_alike and is_run_of(run, saved_at, self.source, self.choice)
+
     def files_read(self) -> list[Path]:
-        """The source's own and, for a saved run, those of what it was made from."""
-        paths: list[Path | None] = [self.source]
+        """The source's own, its video's and, for a saved run, those of what it was made from."""
+        paths: list[Path | None] = [self.source, self.video]
         if self.is_saved_run:
             with suppress(ValueError, OSError):
                 run = read_run(self.source)
@@ -119,7 +130,11 @@ def segmentation_recipe(task: Task) -> str:
     # Recordings of one rig can agree in name, size and date.
     contents = _fingerprint_of(task)
     settings = task.settings.model_dump(exclude={"analysis"})
-    return _digest([__version__, _states(task.files_read()), contents, settings, task.choice])
+    parts: list[object] = [__version__, _states(task.files_read()), contents, settings, task.choice]
+    if task.labels:
+        planes = task.z_step and (task.z_step, task.settings.analysis.pixel_size)
+        parts += ["labels", task.video and fingerprint_or_none(task.video), planes]
+    return _digest(parts)
 
 
 def find_mended(task: Task) -> Mended | None:
@@ -130,7 +145,7 @@ def find_mended(task: Task) -> Mended | None:
     others = map(task.run_path.with_name, names) if task.run_path.name in names else ()
     for path in dict.fromkeys([task.run_path, *others]):
         mended = read_mended(path)
-        if mended is not None and is_run_of(mended.run, path, task.source, task.choice):
+        if mended is not None and task.is_source_of(mended.run, path):
             return mended
     return _mended_under_earlier_name(task, task.run_path)
 
@@ -142,9 +157,9 @@ def _mended_under_earlier_name(task: Task, run_path: Path) -> Mended | None:
         return None
     for path in sorted(run_path.parent.glob(f"*{RUN_EXTENSION}")):
         mended = read_mended(path) if _fingerprint_in(path) == own and ".kept" not in path.stem else None
-        if mended is None or mended.run.video_path is None or holds(mended.run.video_path, own):
+        if mended is None or (origin := made_from(mended.run)) is None or holds(origin, own):
             continue
-        if is_run_of(mended.run, path, task.source, task.choice):
+        if task.is_source_of(mended.run, path):
             return mended
     return None
 

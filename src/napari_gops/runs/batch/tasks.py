@@ -17,10 +17,12 @@ from napari_gops.motion.settings import MotionSettings
 from napari_gops.progress import Cancelled, Progress
 from napari_gops.runs.batch.checks import check_task
 from napari_gops.runs.batch.keeping import discard_result, is_replaceable, write_result
+from napari_gops.runs.batch.labels import open_label_input
 from napari_gops.runs.batch.ledger import Record, Summary, is_as_recorded, record_of
 from napari_gops.runs.batch.merging import for_saved_run, shaping
 from napari_gops.runs.batch.plan import SPARE_ENDING, Plan, Task, earlier_run, plan_of
-from napari_gops.runs.exports import EXPORTS, export
+from napari_gops.runs.exports import EXPORTS
+from napari_gops.runs.labels import track_labels
 from napari_gops.runs.motion import segment_clip
 from napari_gops.runs.result import MotionResult, load
 from napari_gops.runs.tracks import segment_trajectories
@@ -111,6 +113,9 @@ def _finished(plan: Plan) -> Summary | None:
 
 
 def _segmented(task: Task, plan: Plan, progress: Progress, journal: Journal) -> MotionResult:
+    if task.labels:
+        labels, video, spacing = open_label_input(task)
+        return track_labels(labels, video, settings=plan.settings, spacing=spacing, progress=progress)
     if task.is_track_file:
         tracks = read_tracks(task.source, progress)
         return segment_trajectories(tracks, settings=plan.settings, progress=progress)
@@ -125,6 +130,8 @@ def _reopened(task: Task, plan: Plan, path: Path) -> MotionResult:
             **dict(for_saved_run(result.settings.analysis, result.command_set_up, task.settings.analysis))
         )
     result = result.with_analysis(**dict(plan.settings.analysis))
+    if task.labels:
+        return result if task.video is None else result.with_video(open_label_input(task).video)
     if task.is_track_file or (path == plan.mended and result.frames is not None):
         return result
     if path != plan.mended:  # the dock may have left a layer's scale in it, which is now the set-up's to give
@@ -147,7 +154,7 @@ def _export_all(
                 notes += discard_result(path, ending)
             else:
                 notes += write_result(
-                    path, ending, partial(export, result, what=what, progress=progress), record
+                    path, ending, partial(result.export, what=what, progress=progress), record
                 )
                 made.append(path)
         except Cancelled:
@@ -183,6 +190,12 @@ def _unheeded(task: Task, result: MotionResult) -> list[str]:
         reason = "A track file is grouped whole and has no pictures"
         fields = [MotionSettings.model_fields[name] for name in ("outlines", "sam_model", "region")]
         idle = [*shaping(task.settings.tracker), *(str(field.title) for field in fields)]
+    elif task.labels:
+        used = ("First frame", "Last frame", "Motions", "Region")
+        titles = [title for title in asked if title not in used and asked[title] != usual[title]]
+        return [f"Labels are tracked as given, so these were not applied: {', '.join(titles)}."] * bool(
+            titles
+        )
     else:
         return []
     titles = [title for title in idle if asked[title] != usual[title]]

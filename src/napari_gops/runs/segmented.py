@@ -1,0 +1,159 @@
+"""What a result shows, as opposed to how it is corrected, measured or written, all of which build on this.
+
+Each method imports what it needs, since OpenCV, PyAV and pandas take longer to load than tracks to segment.
+"""
+
+from __future__ import annotations
+
+import reprlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from napari_gops.io.saved.run_file import Run
+from napari_gops.lazy import LazyStack
+from napari_gops.objects.divisions import parents_in
+from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED
+from napari_gops.objects.outlines import keys_of
+from napari_gops.progress import Progress
+
+if TYPE_CHECKING:
+    from napari_gops.io.clips.frames import Clip
+    from napari_gops.linking.doubts import Doubt
+    from napari_gops.objects.table import Objects
+
+ON_FLAT_PICTURES = {"follow": "Following", "paint": "Painting", "stabilise": "Stabilising"}
+ON_FEATURE_TRACKS = {
+    "split": "Splitting parts a motion's feature tracks, and tracked labels have none. Cut the object at a "
+    "frame, or mend the labels and track them again.",
+    "refine": "Refining regroups feature tracks, and tracked labels have none. Swap, cut or merge objects.",
+}
+ACTIONS = (*ON_FLAT_PICTURES, *ON_FEATURE_TRACKS, "divide")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Segmented(Run):
+    """A run with its clip, its objects and its masks."""
+
+    frames: Clip | None = None
+    """The clip, if it is at hand."""
+
+    def __repr__(self) -> str:
+        tracks = self.trajectories
+        return (
+            f"<MotionResult: {self.n_motions} motions, {len(tracks):,} tracks, {tracks.n_frames:,} frames, "
+            f"{self.scene} scene>"
+        )
+
+    @property
+    def motions(self) -> list[int]:
+        """The labels in use. A merge can leave a gap, since the other motions keep their colours."""
+        return list(self._motions)
+
+    @cached_property
+    def _motions(self) -> tuple[int, ...]:
+        outlined = self.outlines.motion[self.outlines.area > 0]
+        used = np.bincount(np.concatenate([self.labels, outlined[outlined > BACKGROUND]]), minlength=2)
+        used[BACKGROUND] += self.found_by != "feature tracks"  # a detector's background needs no tracks
+        return tuple(label for label in np.flatnonzero(used).tolist() if label != UNASSIGNED)
+
+    @property
+    def n_motions(self) -> int:
+        return len(self.motions)
+
+    @property
+    def has_empty_scene(self) -> bool:
+        """Whether its objects were found against the empty scene, by background subtraction."""
+        return self.found_by == "background"
+
+    @cached_property
+    def parents(self) -> dict[int, int]:
+        """For each object that came from a division, the one that divided."""
+        return parents_in(self.divisions, self.objects) if self.divisions else {}
+
+    def name(self, motion: int) -> str:
+        usual = {UNASSIGNED: "Unassigned", BACKGROUND: "Background"}.get(motion, f"Motion {motion}")
+        return self.names.get(motion, usual)
+
+    @cached_property
+    def objects(self) -> Objects:
+        """Each motion's position and extent, in pixels, in each frame in which it is seen."""
+        from napari_gops.objects.table import find_objects, from_outlines
+
+        if self.found_by == "labels":
+            return from_outlines(self.outlines)
+        return find_objects(self.trajectories, self.labels, self.outlines, self.spacing or 1.0, Progress())
+
+    @cached_property
+    def masks(self) -> LazyStack:
+        """A lazy (F, H, W) or (F, Z, H, W) array: 0 on the background, and its label on each object."""
+        from napari_gops.objects.masks import ObjectMasks
+
+        tracks = self.trajectories
+        if self.size is not None and (
+            self.found_by == "labels" or (self.frames is None and self.is_outlined)
+        ):
+            return ObjectMasks((tracks.n_frames, *self.size[::-1]), self.outlines, tracks, self.labels, None)
+        from napari_gops.motion.masks.from_tracks import Masks
+
+        from_tracks = Masks(self._clip(), tracks, self.labels, self.region)
+        if not len(self.outlines):
+            return from_tracks
+        return ObjectMasks(from_tracks.shape, self.outlines, tracks, self.labels, from_tracks)
+
+    def doubts(self) -> list[Doubt]:
+        """The moments at which an identity may be wrong, worst first: frame, kind, motions and severity."""
+        from napari_gops.linking.doubts import find_doubts
+
+        return find_doubts(self.objects, self.outlines, self.parents, self.size)
+
+    def why_not(self, action: str) -> str | None:
+        """Why one of the `ACTIONS` is impossible with this result, and what to do. None if it is possible."""
+        if action in ON_FLAT_PICTURES:
+            return self.obstacle_to(ON_FLAT_PICTURES[action], is_flat=True)
+        if action in ON_FEATURE_TRACKS:
+            return ON_FEATURE_TRACKS[action] if self.found_by == "labels" else None
+        if self.found_by == "feature tracks":
+            return "Divisions join outlined objects, as in a still scene or labels, and not feature tracks."
+        return None
+
+    @cached_property
+    def is_outlined(self) -> bool:
+        """Whether every object's outlines are stored, so that its masks need no video."""
+        if self.found_by != "background" or self.size is None:
+            return self.found_by == "labels"
+        owners = np.repeat(self.labels, self.trajectories.lengths)
+        tracked = keys_of(owners, self.trajectories.frames)[owners > BACKGROUND]
+        return bool(np.isin(tracked, self.outlines.keys()).all())
+
+    def obstacle_to(self, title: str, *, needs_video: bool = True, is_flat: bool = False) -> str | None:
+        """Why something that needs the video, or that `is_flat` and so 2D only, cannot be done."""
+        if is_flat and self.is_volume:
+            return (
+                f"{title} works only in 2D, and these labels are 3D. For that, track a plane or a projection."
+            )
+        if self.frames is not None or not needs_video:
+            return None
+        lost = f"this result has only {'labels' if self.found_by == 'labels' else 'tracks'}"
+        lost = f"{self.video_path} cannot be opened" if self.video_path else lost
+        return f"{title} needs the video, and {lost}. Attach it with Locate video or with_video()."
+
+    def _check_can(self, action: str) -> None:
+        if reason := self.why_not(action):
+            raise ValueError(reason)
+
+    def _clip(self) -> Clip:
+        if self.frames is None:
+            raise ValueError(self.obstacle_to("This"))
+        return self.frames
+
+    def _check_exists(self, motion: int) -> None:
+        if motion not in self.motions:
+            raise ValueError(f"There is no motion {motion}. The motions are {reprlib.repr(self.motions)}.")
+
+    def _check_object(self, motion: int) -> None:
+        self._check_exists(motion)
+        if motion == BACKGROUND:
+            raise ValueError("Motion 1 is the background. Choose an object.")
