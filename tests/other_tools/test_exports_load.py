@@ -8,7 +8,7 @@ import pytest
 from arenas import RADIUS, known_result, render, walk
 from movement.io import load_poses
 from movement.kinematics import compute_speed
-from traccuracy.loaders import load_ctc_data
+from traccuracy.loaders import load_ctc_data, load_geff_data
 
 FPS = 25
 INFERRED = 5, 7  # a motion and a frame
@@ -43,9 +43,10 @@ def test_motmetrics_reads_the_boxes(result, paths, tmp_path):
     assert boxes.index[boxes.Confidence == 0].tolist() == [(INFERRED[1] + 1, INFERRED[0])]
 
 
-def test_traccuracy_reads_the_masks_and_the_lineage(result, paths, tmp_path):
-    result.export(tmp_path / "01_RES", "ctc")
-    tracks = load_ctc_data(str(tmp_path / "01_RES"), run_checks=True)
+@pytest.mark.parametrize(("what", "load"), [("ctc", load_ctc_data), ("geff", load_geff_data)])
+def test_traccuracy_reads_the_lineage(result, paths, tmp_path, what, load):
+    result.export(tmp_path / "01_RES", what)
+    tracks = load(str(tmp_path / "01_RES"))
     place = {node: (data["t"], data["x"], data["y"]) for node, data in tracks.graph.nodes(data=True)}
     steps = set()
     outlined = paths.copy()

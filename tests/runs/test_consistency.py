@@ -1,6 +1,7 @@
 """Whatever is corrected, and in whatever order, the tables, the masks and the lineage agree."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,11 @@ def cells():
 
 
 @pytest.fixture(scope="module")
+def labelled(cells):
+    return gops.track_labels(cells.masks, cells.frames).with_analysis(**SET_UP)
+
+
+@pytest.fixture(scope="module")
 def cards():
     """Under a moving camera, so that the masks come from the tracks."""
     things = [Thing(2, (50, 40), steady(20, 20, 3)), Thing(3, (50, 40), steady(240, 110, -4))]
@@ -70,6 +76,9 @@ def correct_at_random(result, rng):
         lambda: result.follow(frame, mask=stroke)[0],
         lambda: result.assign((result.labels == motion) & (rng.random(len(result.labels)) < 0.6), other),
         lambda: result.split(motion),
+        lambda: result.add_division(motion, other),
+        lambda: result.cut(other, frame)[0].add_division(motion, max(objects) + 1),
+        lambda: result.remove_division(next(iter(result.parents.values()), motion)),
     ]
     with suppress(ValueError):  # a refusal changes nothing
         return corrections[rng.integers(len(corrections))]()
@@ -101,7 +110,8 @@ def assert_consistent(result, folder):
 
 
 @pytest.mark.parametrize(
-    ("scene", "seed"), [*(("cells", s) for s in range(12)), *(("cards", s) for s in range(3))]
+    ("scene", "seed"),
+    [*(("cells", s) for s in range(12)), *((scene, s) for scene in ("labelled", "cards") for s in range(3))],
 )
 def test_any_corrections_leave_a_consistent_result(request, scene, seed, tmp_path):
     result, rng = request.getfixturevalue(scene), np.random.default_rng(seed)
@@ -141,6 +151,97 @@ def test_lineage_follows_whoever_divides(cells):
     assert joined.parents == {}
     parted, daughter = joined.cut(MOTHER, 12)
     assert parted.parents == {daughter: MOTHER, SISTER: MOTHER}
+
+
+def test_a_division_is_added_from_one_daughter_or_from_both(cells):
+    unrelated = replace(cells, divisions=())
+    assert unrelated.add_division(MOTHER, [DAUGHTER, SISTER]).parents == cells.parents
+    joined = unrelated.merge(DAUGHTER, MOTHER)
+    for daughters in SISTER, [SISTER], (MOTHER, SISTER):
+        divided = joined.add_division(MOTHER, daughters)
+        assert divided.parents == cells.parents and np.array_equal(divided.masks, cells.masks)
+    early = joined.add_division(MOTHER, SISTER, frame=10).summary().set_index("motion")
+    assert early["first_frame"][[DAUGHTER, SISTER]].tolist() == [10, 12]
+
+
+def test_a_later_division_stays_with_the_rest_of_the_mother(cells):
+    cut, late = cells.cut(BYSTANDER, 5)
+    result = cut.add_division(MOTHER, late)
+    rest = max(result.motions)
+    assert result.parents == {late: MOTHER, rest: MOTHER, DAUGHTER: rest, SISTER: rest}
+
+
+def test_a_verdict_on_a_division_ends_the_doubt(cells):
+    confidence = np.where(cells.outlines.frame == 12, np.float32(0.5), np.float32(1))
+    unsure = replace(
+        cells, outlines=replace(cells.outlines, confidence=confidence ** (cells.outlines.motion < 5))
+    )
+    assert [doubt.kind for doubt in unsure.doubts() if doubt.frame == 12] == ["division"]
+    assert not [doubt for doubt in unsure.add_division(MOTHER, SISTER).doubts() if doubt.frame == 12]
+    assert [doubt.kind for doubt in unsure.remove_division(MOTHER).doubts() if doubt.frame == 12] == [
+        "appears"
+    ]
+
+
+def test_the_daughter_that_is_most_like_her_mother_goes_on_as_her():
+    paths = [
+        walk((0, 50, 50), (11, 50, 50)),
+        walk((12, 80, 50), (23, 80, 50)),
+        walk((12, 48, 50), (23, 48, 50)),
+    ]
+    result = known_result([lasting(path) for path in paths], parents={DAUGHTER: MOTHER, SISTER: MOTHER})
+    mended = result.rename(MOTHER, "Eve").remove_division(MOTHER)
+    assert (mended.motions, mended.parents, mended.name(MOTHER)) == ([1, MOTHER, DAUGHTER], {}, "Eve")
+    assert mended.objects.position[mended.objects.rows_of(MOTHER), 0].tolist() == [50] * 12 + [48] * 12
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((MOTHER, MOTHER), "one or two daughters"),
+        ((MOTHER, []), "one or two daughters"),
+        ((MOTHER, [3, 4, 5]), "one or two daughters"),
+        ((1, SISTER), "background"),
+        ((MOTHER, 99), "no motion 99"),
+        ((MOTHER, BYSTANDER), "not seen before frame 0"),
+        ((MOTHER, SISTER), "both of its daughters"),
+        ((BYSTANDER, [DAUGHTER, SISTER]), "goes on past frame 11"),
+        ((BYSTANDER, SISTER, 15), "seen from frame 12"),
+    ],
+)
+def test_an_impossible_division_is_refused(cells, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        replace(cells, divisions=()).add_division(*arguments)
+
+
+def test_a_daughter_has_one_mother_and_only_a_mother_has_a_division(cells, cards):
+    with pytest.raises(ValueError, match="already a daughter of Motion 2"):
+        cells.add_division(BYSTANDER, SISTER)
+    with pytest.raises(ValueError, match="does not divide"):
+        cells.remove_division(BYSTANDER)
+    with pytest.raises(ValueError, match="not feature tracks"):
+        cards.add_division(2, 3)
+
+
+def test_a_background_without_tracks_is_corrected_and_measured_by_its_cameras(cells):
+    own = cells.labels > 1
+    cameras = np.tile(np.eye(2, 3, dtype=np.float32), (N_FRAMES, 1, 1))
+    cameras[:, 0, 2] = 5 * np.arange(N_FRAMES)  # as fast as the bystander
+    per_track = {name: getattr(cells, name)[own] for name in ("labels", "confidence", "corrected")}
+    result = replace(
+        cells, trajectories=cells.trajectories.select(own), cameras=cameras, frames=None, **per_track
+    )
+    assert np.array_equal(result.masks, cells.masks)
+    with pytest.raises(ValueError, match="cannot be split"):
+        result.split(1)
+    with pytest.raises(ValueError, match="no tracks to exchange"):
+        result.set_background(MOTHER)
+    result = result.assign(result.labels == WANDERER, 1).refine()
+    assert result.motions == [1, MOTHER, DAUGHTER, SISTER, BYSTANDER]
+    measured = result.measure()
+    assert measured.of(1)["speed"] == pytest.approx(5)
+    assert measured.of(BYSTANDER)["relative_x"] == pytest.approx(30)
+    assert measured.of(BYSTANDER)["relative_speed"] == pytest.approx(0, abs=1e-3)
 
 
 def test_painting_beside_a_division_keeps_it(cells):

@@ -15,7 +15,7 @@ from napari_gops.io.saved.run_file import FORMAT_VERSION, Run, read_run, write_r
 from napari_gops.motion.region import Region
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.objects.divisions import Division
-from napari_gops.objects.outlines import Outline, Outlines
+from napari_gops.objects.outlines import Outline, Outlines, Repair
 from napari_gops.objects.trajectories import Trajectories
 
 # Each was written by write_run(path, example()) when its version was current, and is never written again.
@@ -42,8 +42,38 @@ def example(version=FORMAT_VERSION):
         Outline.from_mask(2, 3, np.eye(5, 7, dtype=bool)),
         Outline(1, 4, (2.5, 1), (1, 0, 5, 4), np.ones((2, 2), bool), confidence=0.5, inferred=True),
     ]
-    second = replace(first, scene="still", outlines=Outlines.of(outlines), divisions=(Division(3, 2, 4, 1),))
-    return {1: first, 2: second, 3: second}[version]
+    second = replace(
+        first,
+        scene="still",
+        found_by="background",
+        outlines=Outlines.of(outlines),
+        divisions=(Division(3, 2, 4, 1),),
+    )
+    fourth = replace(
+        second,
+        size=(7, 5),
+        cameras=np.tile(np.eye(2, 3, dtype=np.float32), (4, 1, 1)) + np.float32(0.25),
+        outlines=replace(second.outlines, repair=np.array([Repair.MISSED, Repair.NONE], np.uint8)),
+    )
+    return {1: first, 2: second, 3: second, 4: fourth}[version]
+
+
+def example_in_3d():
+    outlines = [
+        Outline(frame, 2, (1, 2, 3.5), (0, 1, 3, 3, 4, 5), np.ones((2, 3, 3), bool)) for frame in (0, 1)
+    ]
+    return Run(
+        Trajectories.from_array([[(1, 2, 3.5)] * 2]),
+        labels=np.array([2], np.int32),
+        confidence=np.ones(1, np.float32),
+        corrected=np.zeros(1, bool),
+        settings=MotionSettings(),
+        spacing=(0.5, 0.5, 2),
+        scene="still",
+        found_by="labels",
+        outlines=Outlines.of(outlines, n_axes=3),
+        size=(8, 7, 6),
+    )
 
 
 def assert_same(run, wanted):
@@ -53,7 +83,7 @@ def assert_same(run, wanted):
         np.testing.assert_array_equal(
             getattr(run.outlines, name), getattr(wanted.outlines, name), strict=True
         )
-    for name in {field.name for field in fields(Run)} - {"trajectories", "settings", "detections"}:
+    for name in {field.name for field in fields(Run)} - {"trajectories", "settings", "outlines"}:
         np.testing.assert_array_equal(getattr(run, name), getattr(wanted, name), strict=True)
     assert run.settings.n_motions == wanted.settings.n_motions
 
@@ -106,6 +136,43 @@ def test_every_version_still_opens(version):
     run = read_run(FIXTURES / f"version_{version}.gops")
     assert_same(run, example(version))
     np.testing.assert_array_equal(run.region, REGION, strict=True)
+
+
+def test_labels_in_3d_still_open():
+    assert_same(read_run(FIXTURES / "version_4_labels.gops"), example_in_3d())
+
+
+@pytest.mark.parametrize(
+    ("changes", "found_by"),
+    [
+        ({}, "background"),
+        ({"scene": "moving"}, "feature tracks"),
+        ({"outlines": Outlines.of()}, "feature tracks"),
+        ({"labels": np.array([1, 2, 3], np.int32)}, "feature tracks"),
+    ],
+)
+def test_version_3_shows_by_its_outlines_what_found_its_objects(saved, changes, found_by):
+    write_run(saved, replace(example(3), found_by="feature tracks", **changes))
+    rewrite_header(saved, format_version=3)
+    assert read_run(saved).found_by == found_by
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"size": None},
+        {"size": [8, 7]},
+        {"size": [8, 0, 6]},
+        {"spacing": [1, 1]},
+        {"found_by": "luck"},
+        {"divisions": [[2, 0, 3, 9]]},
+    ],
+)
+def test_a_header_that_does_not_fit_is_refused(saved, changes):
+    write_run(saved, example_in_3d())
+    rewrite_header(saved, **changes)
+    with pytest.raises(ValueError, match=r"a\.gops"):
+        read_run(saved)
 
 
 def test_a_newer_version_asks_for_an_upgrade(saved):
@@ -168,6 +235,10 @@ write_run(sys.argv[1], pickle.load(sys.stdin.buffer), Progress(hang_half_way))
         ("labels", np.array([0, -1, 2]), "labels"),
         ("confidence", np.zeros(2), "confidence"),
         ("times", np.zeros(2), "times"),
+        ("cameras", np.zeros((4, 2, 3)), "cameras"),
+        ("cameras", np.ones((3, 2, 3)), "cameras"),
+        ("detections/repair", np.array([0, 9], np.uint8), "outlines"),
+        ("detections/position", np.zeros((2, 3)), "outlines"),
     ],
 )
 def test_arrays_that_do_not_fit_are_refused(saved, name, array, message):
