@@ -7,7 +7,7 @@ from magicgui.widgets import CheckBox, ComboBox, Container, FloatSlider, FloatSp
 from magicgui.widgets.bases import ValueWidget
 from pydantic.fields import FieldInfo
 
-from napari_gops.plugin.layout import column, wrapped
+from napari_gops.plugin.layout import allow, column, wrapped
 from napari_gops.settings import Settings, is_drawn
 
 S = TypeVar("S", bound=Settings)
@@ -32,7 +32,6 @@ class SettingsForm(Generic[S]):
             name: _control(name, field, (unset or {}).get(name, "Auto"))
             for name, field in _fields(model, without)
         }
-        self._tooltips = {name: control.tooltip or "" for name, control in self.controls.items()}
         self._unplaced = list(self.controls)
         self.settings = model()
 
@@ -44,8 +43,7 @@ class SettingsForm(Generic[S]):
     def grey_out(self, reasons: Mapping[str, str]) -> None:
         """Disable these controls, each with its reason in its tooltip, and enable the others."""
         for name, control in self.controls.items():
-            reason = wrapped(f"<b>Not used now.</b> {reasons[name]}") if name in reasons else ""
-            control.enabled, control.tooltip = name not in reasons, reason + self._tooltips[name]
+            allow(control, f"<b>Not used now.</b> {reasons[name]}" if name in reasons else None)
 
     def rest(self) -> Container:
         """The controls that were not taken, with their labels."""

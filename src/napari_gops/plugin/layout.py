@@ -1,12 +1,14 @@
 """Small pieces of layout for the dock widgets."""
 
 from collections.abc import Callable
+from html import escape
 
 from magicgui.widgets import Container, Label, PushButton, Widget
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFrame, QMenu, QScrollArea, QSizePolicy, QWidget
 
 FOOTER_HEIGHT = 40  # pixels; two lines
+_END_OF_REASON = "<hr>"
 
 
 def row(*widgets: Widget, label: str | None = None) -> Container:
@@ -50,6 +52,22 @@ def menu_button(text: str, tooltip: str, fill: Callable[[QMenu], object]) -> Pus
     menu.aboutToShow.connect(lambda: fill(menu))
     widget.native.setMenu(menu)
     return widget
+
+
+def allow(widget: Widget, why_not: str | None, is_ready: bool = True) -> None:
+    """Grey a control out if there is a reason, which then heads its tooltip, or if it is not ready."""
+    own = (widget.tooltip or "").rpartition(_END_OF_REASON)[2]
+    widget.tooltip = wrapped(why_not) + _END_OF_REASON + own if why_not else own
+    widget.enabled = is_ready and not why_not
+
+
+def add_action(menu: QMenu, text: str, act: Callable[[], object], why_not: str | None) -> None:
+    """An entry that is grey if there is a reason, which is then its tooltip."""
+    action = menu.addAction(text, act)
+    if action is not None and why_not:
+        action.setEnabled(False)
+        action.setToolTip(wrapped(escape(why_not)))
+        menu.setToolTipsVisible(True)
 
 
 def menu_text(name: str) -> str:

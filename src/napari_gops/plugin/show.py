@@ -7,7 +7,7 @@ from napari.layers import Image, Layer
 
 from napari_gops.io.clips.stacks import FileStack
 from napari_gops.io.saved.video_link import mark_of
-from napari_gops.plugin.motion.layers import video_layer_of
+from napari_gops.plugin.motion.layers import source_of
 from napari_gops.plugin.motion.presentation import Presentation
 from napari_gops.plugin.motion.session import session_for, sessions_in
 from napari_gops.plugin.motion.source import Source
@@ -26,11 +26,10 @@ def show(viewer: ViewerModel, result: Any) -> list[Layer]:
     for session in sessions_in(viewer):
         if session.result.trajectories is result.trajectories and session.result.frames is result.frames:
             return Presentation(result, session.source, session).at_once(viewer)
-    if result.frames is None:
-        return Presentation(result, None).at_once(viewer)
-    shown = (layer for layer in viewer.layers if _shows_clip_of(layer, result))
-    video = next(shown, None) or video_layer_of(result)
-    return Presentation(result, Source.of(video), session_for(viewer, video)).at_once(viewer)
+    source = source_of(
+        result, next((layer for layer in viewer.layers if _shows_clip_of(layer, result)), None)
+    )
+    return Presentation(result, source, session_for(viewer, source.layer if source else None)).at_once(viewer)
 
 
 def _shows_clip_of(layer: Layer, result: MotionResult) -> bool:

@@ -78,6 +78,20 @@ def test_objects_show_while_the_rest_runs(viewer, widget, clip, under_way, finis
     assert shows_both_discs(viewer.layers["discs masks"], N_FRAMES - 1)
 
 
+def test_labels_show_as_they_are_tracked_and_cancel_can_keep_them(viewer, widget, clip, under_way, finish):
+    viewer.layers.clear()
+    clip.frames = np.where(clip.frames < 100, np.uint8(1) + (np.arange(SIZE[1]) > 75)[:, None], np.uint8(0))
+    labels = viewer.add_labels(clip, name="discs")
+    assert shows_both_discs(under_way(), 10)
+    cancel(widget, "Keep")
+    clip.through.set()
+    finish(widget.run)
+    masks = widget.session.layers.masks
+    assert shows_both_discs(masks, GATE - 1)
+    assert not masks.data[N_FRAMES - 1].any()
+    assert not labels.visible
+
+
 def test_the_slider_stays_where_the_user_puts_it(viewer, widget, clip, under_way, finish):
     under_way()
     viewer.dims.set_current_step(0, 7)

@@ -43,9 +43,9 @@ class _Palette(Colormap):
 
 
 class Tracks(layers.Tracks):
-    """Rows of id, t, y and x over a stack with more axes than a Tracks layer can have, such as TZCYX.
+    """Rows of id, t, [z,] y and x over a stack with more axes than a Tracks layer can have, such as TZCYX.
 
-    napari would tie its time to the slider next to y. It is told the frame instead, and claims no room on
+    napari would tie its time to the slider next to those. It is told the frame instead, and claims no room on
     that slider. napari takes a layer's type from the name of its class.
     """
 
@@ -57,7 +57,7 @@ class Tracks(layers.Tracks):
 
     @property
     def _extent_data(self) -> np.ndarray:
-        return super()._extent_data * (0, 1, 1)
+        return super()._extent_data * (np.arange(self.ndim) > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +66,8 @@ class Canvas:
     plane: Plane
     name: str
     metadata: dict
-    like: layers.Layer
-    """The layer whose placement they take: the source's, or else a stand-in."""
+    stand_in: layers.Layer | None = None
+    """The layer whose placement they take if there is no source."""
 
     def arguments(self, kind: str, n_axes: int | None = None) -> dict[str, Any]:
         """For a layer with the source's last `n_axes` axes, or with all of them."""
@@ -76,8 +76,8 @@ class Canvas:
 
     def flat_arguments(self, kind: str) -> dict[str, Any]:
         """For a layer of y and x alone, which shows in every frame and is no picture of the result."""
-        if self.plane.axes[1:] != (self.plane.ndim - 2, self.plane.ndim - 1):
-            raise ValueError("This needs a flat picture whose y and x are the layer's last two axes.")
+        if not self._ends_with(self.plane.axes[-2:]):
+            raise ValueError("This needs a picture whose y and x are the layer's last two axes.")
         return self.arguments(kind, 2) | {"metadata": {}}
 
     def line_up(self, layer: layers.Layer) -> None:
@@ -90,7 +90,7 @@ class Canvas:
 
     @property
     def can_have_tracks(self) -> bool:
-        return self._time_leads or self.plane.axes[1:] == (self.plane.ndim - 2, self.plane.ndim - 1)
+        return self._time_leads or self._ends_with(self.plane.axes[1:])
 
     def track_rows(self, ids: np.ndarray, frames: np.ndarray, points: np.ndarray) -> np.ndarray:
         axes = range(self.plane.axes[0], self.plane.ndim) if self._time_leads else self.plane.axes
@@ -98,6 +98,7 @@ class Canvas:
 
     def tracks_layer(self, kind: str, rows: np.ndarray, features: dict, **style: Any) -> layers.Tracks:
         """Coloured by the feature `motion`."""
+        rows, features = _never_empty(rows, features)
         return (layers.Tracks if self._time_leads else Tracks)(
             rows,
             features=features,
@@ -112,11 +113,25 @@ class Canvas:
         time = self.plane.axes[0]
         return self.plane.ndim - time <= MAX_TRACK_AXES and min(self.plane.axes) == time
 
+    def _ends_with(self, axes: tuple[int, ...]) -> bool:
+        return axes == tuple(range(self.plane.ndim - len(axes), self.plane.ndim))
+
     def _placement(self, n_axes: int) -> dict[str, Any]:
-        return placement(self.like, range(self.plane.ndim - n_axes, self.plane.ndim))
+        like = self.source.reference if self.source else self.stand_in
+        return placement(like, range(self.plane.ndim - n_axes, self.plane.ndim))
+
+
+def _never_empty(rows: np.ndarray, features: dict) -> tuple[np.ndarray, dict]:
+    """napari refuses a Tracks layer without data. One vertex draws nothing."""
+    if len(rows):
+        return rows, features
+    return np.zeros((1, rows.shape[1])), {
+        name: np.zeros(1, values.dtype) for name, values in features.items()
+    }
 
 
 def redraw_tracks(layer: layers.Tracks, rows: np.ndarray, features: dict) -> None:
+    rows, features = _never_empty(rows, features)
     colour_by = layer.color_by
     with warnings.catch_warnings():  # new data drops the features, and napari warns of that
         warnings.filterwarnings("ignore", "Previous color_by key")

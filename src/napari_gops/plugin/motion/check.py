@@ -11,8 +11,9 @@ from qtpy.QtWidgets import QMenu
 
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.plugin.layers import to_world
-from napari_gops.plugin.layout import button, folded, holding, menu_button, row
-from napari_gops.plugin.motion.doubt_list import DoubtList
+from napari_gops.plugin.layout import allow, button, folded, holding, menu_button, row
+from napari_gops.plugin.motion.division_menu import list_divisions
+from napari_gops.plugin.motion.doubt_list import WORDING, DoubtList
 from napari_gops.plugin.motion.menus import LISTED, add_motions
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.session import Session
@@ -44,12 +45,18 @@ class CheckPanel(Panel):
         )
         self.cut = button("Cut", "From this frame on, the chosen object is a new one.", self._cut)
         self.remove_object = menu_button("Remove", "The chosen object is background.", self._list_removals)
+        self.division = menu_button(
+            "Division",
+            "Say that the chosen object divides or is born in a division, or that it does not.",
+            lambda menu: list_divisions(menu, self.session, run),
+        )
         super().__init__(
             viewer,
             run,
             row(self.next, self.undo, self.redo),
             holding(self.doubts),
-            row(self.swap, self.join, self.cut, self.remove_object),
+            row(self.swap, self.join, self.cut),
+            row(self.remove_object, self.division),
             folded("Feature tracks", feature_tools),
         )
         self.native.layout().addStretch()
@@ -69,6 +76,7 @@ class CheckPanel(Panel):
         is_object = (session.focus or BACKGROUND) > BACKGROUND
         self.cut.enabled = self.remove_object.enabled = is_object
         self.swap.enabled = self.join.enabled = is_object and len(self._others()) > 0
+        allow(self.division, session.result.why_not("divide"), is_object)
         self.undo.enabled, self.redo.enabled = bool(session.past), bool(session.future)
 
     def go_on(self) -> None:
@@ -79,11 +87,14 @@ class CheckPanel(Panel):
         session = self.session
         session.go_to(doubt.frame)
         session.choose(*doubt.motions)
-        self._run.say("")
+        self._run.say(WORDING[doubt.kind][1])
         if (overview := session.overview) and (
             at := overview.row_near(doubt.motions[0], doubt.frame)
         ) is not None:
-            self._bring_into_view(overview.objects.position[at], overview.sizes[at])
+            position = overview.objects.position[at]
+            if not session.layers.plane.is_flat:
+                session.go_to(doubt.frame, z=round(position[2]))
+            self._bring_into_view(position, overview.sizes[at])
 
     def _bring_into_view(self, position: np.ndarray, size: float) -> None:
         layers, camera, dims = self.session.layers, self._viewer.scene.camera, self._viewer.dims

@@ -8,7 +8,7 @@ from napari.components import ViewerModel
 from qtpy.QtWidgets import QMenu
 
 from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED
-from napari_gops.plugin.layout import button, counted, menu_button, row
+from napari_gops.plugin.layout import allow, button, counted, menu_button, row
 from napari_gops.plugin.motion.menus import LISTED, add_motions
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.session import Session
@@ -57,10 +57,13 @@ class CorrectPanel(Panel):
         session.layers.points.events.mode.connect(self._show_mode)
         self._show_mode()
         chosen = session.focus not in (None, UNASSIGNED)
-        self.split.enabled = chosen
+        allow(self.split, session.result.why_not("split"), chosen)
         self.merge.enabled = chosen and session.result.n_motions > 1
-        self.background.enabled = chosen and session.focus != BACKGROUND
-        self.refine.enabled = bool(session.result.corrected.any())
+        why_not = (
+            "Labels have no background tracks to exchange." if session.result.found_by == "labels" else None
+        )
+        allow(self.background, why_not, chosen and session.focus != BACKGROUND)
+        allow(self.refine, session.result.why_not("refine"), bool(session.result.corrected.any()))
 
     @property
     def _motion(self) -> int:
@@ -103,11 +106,13 @@ class CorrectPanel(Panel):
             self._run.say(f"Moved {counted(len(tracks), 'track')} to {name}. Refine lets the rest follow.")
 
     def _merge(self, into: int) -> None:
-        self.session.correct(self.session.result.merge(self._motion, into))
+        with self._run.reporting_errors():
+            self.session.correct(self.session.result.merge(self._motion, into))
 
     def _make_background(self) -> None:
-        self.session.correct(self.session.result.set_background(self._motion))
-        self.session.choose()
+        with self._run.reporting_errors():
+            self.session.correct(self.session.result.set_background(self._motion))
+            self.session.choose()
 
     def _split(self) -> None:
         self._correct_in_background(partial(self.session.result.split, self._motion))

@@ -12,12 +12,26 @@ if TYPE_CHECKING:
 
 HEIGHT = 104  # pixels; six rows
 WORDING = {
-    "contact": "{} touches {}",
-    "gap": "{} is found again",
-    "jump": "{} jumps",
-    "appears": "{} appears",
-    "vanishes": "{} vanishes",
+    "contact": ("{} touches {}", "If they exchange names, press Swap."),
+    "gap": ("{} is found again", "If it is another object, press Cut."),
+    "jump": ("{} jumps", "If it is another object, press Cut or Swap."),
+    "appears": (
+        "{} appears",
+        "If it was there under another name, press Join. If it is born, press Division.",
+    ),
+    "vanishes": (
+        "{} vanishes",
+        "If it goes on under another name, press Join. If it divides, press Division.",
+    ),
+    "division": ("{} divides into {}", "Confirm it or remove it, under Division."),
+    "missed": ("{} has no label", "The gap is bridged. If another object comes out of it, press Cut there."),
+    "fused": ("{} shares a label with {}", "If they come out under each other's names, press Swap there."),
+    "split": (
+        "{} has several labels",
+        "They count as one. If it does divide here, press Division where they part.",
+    ),
 }
+"""For each kind of doubt: what happens to the first object and the others, and how to mend it."""
 
 
 class DoubtList(QListView):
@@ -69,8 +83,9 @@ class _Rows(QAbstractListModel):
     def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.DisplayRole and self.session is not None:
             doubt = self.doubts[index.row()]
-            names = map(self.session.result.name, doubt.motions)
-            return f"Frame {doubt.frame}: {WORDING[doubt.kind].format(*names, 'another')}"
+            first, *others = map(self.session.result.name, doubt.motions)
+            event = WORDING[doubt.kind][0].format(first, " and ".join(others) or "another")
+            return f"Frame {doubt.frame}: {event}"
         is_grey = role == Qt.ItemDataRole.ForegroundRole and self.is_seen(index.row())
         return QColor("grey") if is_grey else None
 

@@ -22,7 +22,7 @@ def is_draft(layer: Layer) -> bool:
 
 
 class Draft:
-    """One layer, since each costs napari a tenth of a second. It hides the source's result while it shows."""
+    """One layer, since each costs napari a tenth of a second. While it shows, it hides other outlines."""
 
     def __init__(self, viewer: ViewerModel, kind: str) -> None:
         self._viewer, self._kind = viewer, kind
@@ -33,12 +33,10 @@ class Draft:
     def show(self, result: "MotionResult", source: Source) -> None:
         if not source.is_same(self._source) or self.layer not in self._viewer.layers:
             self.clear()
-        canvas = Canvas(source, source.plane, source.layer.name, {KEY: DRAFT}, source.layer)
+        canvas = Canvas(source, source.plane, source.layer.name, {KEY: DRAFT})
         if self.layer is None:
-            self._source, self.layer = (
-                source,
-                outlines_layer(canvas, self._kind, canvas.embedded(result.masks)),
-            )
+            self._source = source
+            self.layer = outlines_layer(canvas, self._kind, canvas.embedded(result.masks))
             self._add(self.layer, source)
         else:
             self.layer.data = canvas.embedded(result.masks)
@@ -59,8 +57,9 @@ class Draft:
 
     def _add(self, layer: Labels, source: Source) -> None:
         layers = self._viewer.layers
-        if (session := session_for(self._viewer, source.layer)) is not None:
-            self._hidden = [layer for layer in session.layers if layer.visible]
+        session = session_for(self._viewer, source.layer)
+        rivals = [*(session.layers if session else ()), *[source.layer] * source.is_labels]
+        self._hidden = [layer for layer in rivals if layer.visible]
         for hidden in self._hidden:
             hidden.visible = False
         active = layers.selection.active  # on which a region may be half drawn

@@ -35,8 +35,9 @@ class Excerpts:
         alive = np.cumsum(np.bincount(first, minlength=n_bins) - np.bincount(last + 1, minlength=n_bins))
         self._width = int(np.clip(POINTS // max(1, alive.max()), 1, MAX_WIDTH))
         seen = np.flatnonzero(trajectories.lengths)
-        tracks = seen[[first[seen].argmin(), last[seen].argmax()]]
-        rows = trajectories.offsets[tracks + np.arange(2)] - np.arange(2)
+        tracks = seen[[first[seen].argmin(), last[seen].argmax()]] if len(seen) else seen
+        is_last = np.arange(len(tracks))
+        rows = trajectories.offsets[tracks + is_last] - is_last
         self._ends = Observations(tracks, trajectories.frames[rows], trajectories.points[rows])
 
     def around(self, frame: int) -> range:
@@ -62,8 +63,7 @@ class Excerpts:
         counts = np.bincount(motions)
         share = min(VERTICES, TAILS * len(np.unique(seen.frames))) / max(1, int(np.count_nonzero(counts)))
         seen = seen.take(_lot(seen.tracks) * counts[motions] < share)
-        # The clip's first and last observations keep the slider at its full length, and the layer from
-        # being empty, which napari refuses. Alone, they draw nothing.
+        # The clip's first and last observations keep the slider at its full length. Alone, they draw nothing.
         outside = ~np.isin(self._ends.frames, seen.frames[np.isin(seen.tracks, self._ends.tracks)])
         seen = Observations(*map(np.concatenate, zip(seen, self._ends.take(outside), strict=True)))
         return seen.take(np.lexsort((seen.frames, seen.tracks)))

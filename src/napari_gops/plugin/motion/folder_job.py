@@ -6,6 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
+from napari_gops.io.units import PIXEL
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.layout import counted
@@ -50,7 +53,8 @@ def apply_to_folder(
     from napari_gops.runs.batch.merging import own_parts
 
     progress.report("Looking at the folder")
-    tasks = _tasks(result, folder)
+    result, z_step = _with_volume_scale(result) if result.is_volume else (result, None)
+    tasks = _tasks(result, folder, z_step)
     own = open_run.task_of(result, tasks)
     is_reopened = own is not None and (is_reopened or result.command_set_up != AnalysisSettings())
     notes = []
@@ -73,7 +77,9 @@ def apply_to_folder(
             f"What is different here ({', '.join(apart)}) holds for {own.title} alone: the other clips keep "
             f"the folder's set-up. To give it to them too, press {FOR_ALL}.",
         )
-    if left := passed_over([folder], [task.source for task in tasks]):
+    if result.frames is not None and (alone := [t.title for t in tasks if t.labels and t.video is None]):
+        notes.append(f"No video of the same name is in the folder, so none was used for: {', '.join(alone)}.")
+    if left := passed_over([folder], [path for task in tasks for path in (task.source, task.video) if path]):
         notes.append(f"Passed over: {', '.join(map(str, left))}.")
     text, has_failed = _run(tasks, folder / RESULTS, notes, progress)
     return Applied(text, has_failed, result if is_reopened else None, bool(apart))
@@ -91,20 +97,55 @@ def _folder_settings(
     return earlier if is_reopened or is_mended_run(result, replace(own, settings=earlier)) else None
 
 
-def _tasks(result: "MotionResult", folder: Path) -> list["Task"]:
+def _with_volume_scale(result: "MotionResult") -> tuple["MotionResult", float | None]:
+    """What a 3D layer adds to its files, as a set-up and a distance between planes that a batch can take."""
+    from napari_gops.io.clips.labels import open_labels
+    from napari_gops.runs.batch.edits import made_from
+    from napari_gops.runs.labels import file_spacing
+
+    path = made_from(result) if result.labels_mark is not None else None
+    labels = open_labels(path if path is not None and path.exists() else result.masks)
+    (_, file_height), file_step, unit = file_spacing(labels, result.frames)
+    _, height, step = result.spacing or (1.0, 1.0, 1.0)
+    has_clock = any(file is not None and file.times is not None for file in (labels.file, result.frames))
+    if result.times is not None and not has_clock and result.settings.analysis.frame_interval is None:
+        result = result.calibrated(frame_interval=float(result.times[1] - result.times[0]))
+    if result.unit == unit and np.allclose((height, step), (file_height, file_step or file_height), atol=0):
+        return result, None
+    if result.unit != PIXEL and result.settings.analysis.pixel_size is None:
+        result = result.calibrated(height, result.unit)
+    return result, step / height * (result.settings.analysis.pixel_size or file_height)
+
+
+def _tasks(result: "MotionResult", folder: Path, z_step: float | None) -> list["Task"]:
     from napari_gops.io.clips.hyperstack import PlaneChoice
     from napari_gops.runs.batch.inputs import find_inputs, result_names
+    from napari_gops.runs.batch.labels import find_label_inputs, videos_for
     from napari_gops.runs.batch.plan import Task
     from napari_gops.runs.exports import EXPORTS
 
-    sources = find_inputs([folder])
-    choice = PlaneChoice() if result.frames is None else result.frames.whole.choice
+    is_labels = result.found_by == "labels"
+    sources = find_label_inputs([folder]) if is_labels else find_inputs([folder])
+    videos: dict[Path, Path] = {}
+    if is_labels and result.frames is not None:
+        pairs = zip(sources, videos_for(sources, folder), strict=True)
+        videos = {source: video for source, video in pairs if video.exists() and video != source}
+    choice = PlaneChoice() if result.frames is None or is_labels else result.frames.whole.choice
     outputs = (
         {what: folder / RESULTS / (name + EXPORTS[what].ending) for what in KINDS}
         for name in result_names(sources)
     )
     return [
-        Task(source, paths, result.settings, choice, as_set_up_allows=True)
+        Task(
+            source,
+            paths,
+            result.settings,
+            choice,
+            as_set_up_allows=True,
+            labels=is_labels,
+            video=videos.get(source),
+            z_step=z_step,
+        )
         for source, paths in zip(sources, outputs, strict=True)
     ]
 

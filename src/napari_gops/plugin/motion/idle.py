@@ -1,15 +1,21 @@
 """Which settings do nothing on the route that a run would take, and why."""
 
-from napari_gops.motion.settings import MotionSettings, Scene, TrackerSettings
+from napari_gops.motion.settings import FoundBy, MotionSettings, Scene, TrackerSettings
+
+FOR_LABELS = ("n_motions", "first_frame", "last_frame")
+"""The only settings that the tracking of labels reads."""
 
 
 def idle_settings(
-    settings: MotionSettings, found: Scene | None, *, has_pictures: bool, needs_tracks: bool = False
+    settings: MotionSettings, found: Scene | None, *, has_pictures: bool, found_by: FoundBy | None
 ) -> dict[str, str]:
     """The reason for each, by its name. `found` is the scene that Auto chose, once that is known.
 
-    `needs_tracks` says that the clip is known to have no empty scene to go by.
+    `found_by` is what finds this layer's objects, once that is known.
     """
+    if found_by == "labels":
+        names = {*MotionSettings.model_fields, *TrackerSettings.model_fields}.difference(FOR_LABELS)
+        return dict.fromkeys(names, "Your labels already outline the objects, which are only linked.")
     scene = found if settings.scene == "auto" else settings.scene
     reasons: dict[str, str] = {}
     if not has_pictures:
@@ -24,7 +30,7 @@ def idle_settings(
         reasons["sensitivity"] = "The methods for comparison have no sensitivity."
     elif scene == "rigid" and settings.n_motions is not None:
         reasons["sensitivity"] = "In a rigid scene it only chooses the number of motions, which you gave."
-    elif scene == "still" and has_pictures and not needs_tracks:
+    elif scene == "still" and has_pictures and found_by != "feature tracks":
         reasons |= dict.fromkeys(
             ("n_features", "max_error"), "In a still scene, features are put on the objects that are found."
         )

@@ -1,22 +1,24 @@
-"""The controls that say what to segment: the layer, its plane and the region."""
+"""The controls that say what to segment: the layer, its plane, the video of labels, and the region."""
 
 from collections.abc import Callable
 
 from magicgui.widgets import ComboBox, Label
 from napari.components import ViewerModel
-from napari.layers import Image, Layer
+from napari.layers import Image, Labels, Layer
 
 from napari_gops.motion.region import Region
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.dock import layer_choice
 from napari_gops.plugin.layout import row, wrapped
+from napari_gops.plugin.motion.axes import axis_names, likely_time_axis, slider_axes
 from napari_gops.plugin.motion.draft import is_draft
 from napari_gops.plugin.motion.region import can_be_region, region_reader
-from napari_gops.plugin.motion.session import session_of
-from napari_gops.plugin.motion.source import Source, axis_names, can_be_source, likely_time_axis, slider_axes
+from napari_gops.plugin.motion.session import KEY, session_of
+from napari_gops.plugin.motion.source import Source, can_be_source
 from napari_gops.progress import Progress
 
 EARLIER = "earlier"  # the choice of the region that the result on show was made with, or that was loaded
+CHANNELS = "channels"  # the choice of every grey Image layer of the labels' shape
 
 
 class Inputs:
@@ -25,7 +27,19 @@ class Inputs:
         self._earlier_region: Region | None = None
         self._region_on_show: Region | None = None
         self.layer = layer_choice(
-            viewer, self._is_offered, "Layer", "A video or any stack with a time axis, or a Tracks layer."
+            viewer,
+            self._is_offered,
+            "Layer",
+            "A video or any stack with a time axis, a Labels layer of your own masks, or a Tracks layer.",
+        )
+        self._matches: list[Image] = []
+        """The Image layers that can be the video of the chosen labels."""
+        self.video = layer_choice(
+            viewer,
+            lambda layer: layer in self._matches,
+            "Video",
+            "An Image layer of the labels' shape. It helps to tell who is who, and gives the intensities.",
+            first=lambda: [("None", None)] + [("All, as channels", CHANNELS)] * (len(self._channels) > 1),
         )
         self.time_axis = ComboBox(
             choices=self._time_axes, label="Time axis", tooltip=wrapped("The axis along which things move.")
@@ -49,7 +63,9 @@ class Inputs:
         self.region_row = row(self.region, self.inside, label="Region")
         self.layer.changed.connect(self.offer_axes)
         self.time_axis.changed.connect(self.update)
-        self.region.changed.connect(self.update)
+        self.region.changed.connect(self._on_region)
+        viewer.layers.events.inserted.connect(self._offer_videos, position="last")
+        viewer.layers.events.removed.connect(self._offer_videos, position="last")
         viewer.dims.events.order.connect(self.offer_axes)
         viewer.dims.events.point.connect(self._show_plane)
 
@@ -59,14 +75,23 @@ class Inputs:
                 "There is no clip to segment. Drop a video on the window, or try File › Open Sample. "
                 "A single image has no motion."
             )
-        return Source.on_screen(self.layer.value, self._viewer.dims, self.time_axis.value or 0)
+        choice = self.video.value
+        videos = self._channels if choice == CHANNELS else [choice] * (choice is not None)
+        return self._on_screen().with_videos(videos, self._viewer.dims)
+
+    def choose_videos(self, source: Source) -> None:
+        """Those that a result was made with, as far as they are still on offer."""
+        layers = [video.layer for video in source.videos]
+        choice = CHANNELS if len(layers) > 1 else next(iter(layers), None)
+        if choice in self.video.choices:
+            self.video.value = choice
 
     def with_region(self, settings: MotionSettings) -> Callable[[Progress], MotionSettings]:
         """A job that gives the settings with the chosen region, since a painted one is slow to read."""
         choice = self.region.value
         known = self._earlier_region if choice == EARLIER else None
         read = None
-        if isinstance(choice, Layer) and self.is_video:
+        if isinstance(choice, Layer) and self.has_pixels:
             read = region_reader(choice, self.source(), self._viewer.dims, inside=self.inside.value)
         return lambda progress: settings.model_copy(update={"region": read(progress) if read else known})
 
@@ -87,21 +112,51 @@ class Inputs:
     def update(self) -> None:
         """Show only the controls that apply."""
         self.time_axis.visible = self.plane.visible = self._has_planes
-        self.region_row.enabled = self.is_video
+        self.video.visible = self.is_labels
+        self._offer_videos()
+        self.region_row.enabled = self.has_pixels
         self.inside.visible = isinstance(self.region.value, Layer)
         self._show_plane()
 
     @property
-    def is_video(self) -> bool:
-        return isinstance(self.layer.value, Image)
+    def has_pixels(self) -> bool:
+        return isinstance(self.layer.value, Image | Labels)
+
+    @property
+    def is_labels(self) -> bool:
+        return isinstance(self.layer.value, Labels)
 
     @property
     def _has_planes(self) -> bool:
-        return self.is_video and self.layer.value.ndim > 3
+        return self.has_pixels and self.layer.value.ndim > 3
+
+    @property
+    def _channels(self) -> list[Image]:
+        return [layer for layer in self._matches if not layer.rgb]
+
+    def _on_screen(self) -> Source:
+        return Source.on_screen(self.layer.value, self._viewer.dims, self.time_axis.value or 0)
+
+    def _on_region(self, region: object) -> None:
+        """The dock may have turned to labels that are meant as the region. It then turns to their video."""
+        if region is self.layer.value and self._matches:
+            self.layer.value = self._matches[-1]
+        self.update()
+
+    def _offer_videos(self) -> None:
+        """The user's choice holds for as long as there are the same layers to choose from."""
+        others = [layer for layer in self._viewer.layers if KEY not in layer.metadata]
+        matches = list(filter(self._on_screen().can_be_shown_by, others)) if self.is_labels else []
+        if set(matches) != set(self._matches):
+            self._matches = matches
+            self.video.reset_choices()
+            self.video.value = CHANNELS if len(self._channels) > 1 else next(iter(matches), None)
 
     def _is_offered(self, layer: Layer) -> bool:
         """A result's own tracks stand in for its source only when that is gone."""
         session = session_of(layer)
+        if is_draft(layer) or (session is not None and isinstance(layer, Labels)):
+            return False
         if session is not None and session.source is not None and session.source.layer in self._viewer.layers:
             return False
         return can_be_source(layer)
@@ -115,16 +170,22 @@ class Inputs:
 
     def offer_axes(self) -> None:
         self.time_axis.reset_choices()
+        if self.region.value is self.layer.value:
+            self.region.value = None
         if self._has_planes:
             self.time_axis.value = likely_time_axis(self.layer.value, self._viewer.dims)
         self.update()
 
     def _show_plane(self) -> None:
         if self._has_planes and self.layer.value.ndim <= self._viewer.dims.ndim:
-            source = self.source()
-            others = [axis for axis in range(source.plane.ndim) if axis not in source.plane.axes]
-            places = [f"{_axis_name(source.layer, axis)} at {source.plane.position[axis]}" for axis in others]
-            self.plane.value = ", ".join(places) + " (set by the sliders)"
+            layer = self.layer.value
+            plane = self._on_screen().plane
+            others = [axis for axis in range(plane.ndim) if axis not in plane.axes]
+            others = [axis for axis in others if layer.level_shapes[0][axis] > 1]
+            places = ", ".join(f"{_axis_name(layer, axis)} at {plane.position[axis]}" for axis in others)
+            parts = [] if plane.is_flat else [f"all of {_axis_name(layer, plane.axes[1])}, in 3D"]
+            parts += [f"{places} (set by the sliders)"] if places else []
+            self.plane.value = "; ".join(parts) or "the only one"
 
 
 def _axis_name(layer: Layer, axis: int) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from napari_gops.io.units import PIXEL
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.trajectories import Trajectories
@@ -14,15 +15,23 @@ if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
 FROM_THE_SOURCE = ("video_path", "video_mark", "frames", "times", "beats", "spacing", "unit")
+PREVIEWED = 30  # frames of labels
 
 
 def segment_source(
     source: Source, settings: MotionSettings, earlier: "MotionResult | None", progress: Progress
 ) -> "MotionResult":
     """The tracks of an `earlier` run on this source serve again if nothing that shaped them changed."""
+    from napari_gops.runs.labels import track_labels
     from napari_gops.runs.motion import segment_video
     from napari_gops.runs.tracks import segment_trajectories
 
+    if source.is_labels:
+        sizes, unit = source.scale()
+        spacing = None if unit == PIXEL and set(sizes) == {1} else sizes[::-1]
+        return track_labels(
+            source.labels, source.video(), settings=settings, spacing=spacing, progress=progress
+        )
     if not source.is_video:
         tracks = earlier.trajectories if earlier else source.trajectories()
         return segment_trajectories(tracks, settings=settings, progress=progress)
@@ -51,14 +60,28 @@ def preview_source(
 ) -> "MotionResult":
     from napari_gops.runs.preview import preview
 
-    result = preview(source.clip(), settings, frame, progress)
+    if source.is_labels:
+        result = segment_source(source, _round_frame(source, settings, frame), None, progress)
+    else:
+        result = preview(source.clip(), settings, frame, progress)
     result.masks[frame]  # so that the window need not wait for it
     return result
 
 
 def findings(result: "MotionResult") -> str:
     objects = counted(sum(motion > BACKGROUND for motion in result.motions), "object")
-    return f"{objects} in a {result.scene} scene"
+    if result.found_by != "labels":
+        return f"{objects} in a {result.scene} scene"
+    divisions = counted(len(set(result.parents.values())), "division")
+    video = "without a video" if result.frames is None else "with the video"
+    return f"{objects} and {divisions} by tracking the {result.masks.ndim - 1}D labels, {video}"
+
+
+def _round_frame(source: Source, settings: MotionSettings, frame: int) -> MotionSettings:
+    chosen = settings.tracker.frames_of(len(source.labels))
+    near = chosen[max(0, min(frame - chosen.start - PREVIEWED // 2, len(chosen) - PREVIEWED)) :][:PREVIEWED]
+    tracker = settings.tracker.model_copy(update={"first_frame": near[0], "last_frame": near[-1]})
+    return settings.model_copy(update={"tracker": tracker})
 
 
 def _reusable_tracks(earlier: "MotionResult | None", settings: MotionSettings) -> Trajectories | None:

@@ -1,4 +1,4 @@
-"""The file behind an Image layer. napari's own reader keeps none of its axes, units or times."""
+"""The file behind a layer. napari's own reader keeps none of its axes, units or times."""
 
 from contextlib import suppress
 from functools import cached_property, partial
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 
 from napari_gops.io.clips.hyperstack import Hyperstack
 from napari_gops.io.clips.stacks import FileStack
@@ -46,6 +46,17 @@ class _FirstSight:
         return None
 
     @cached_property
+    def file_of_labels(self) -> LayerFile | None:
+        """A short axis without a name is guessed to be channels in a picture, but z in labels."""
+        from napari_gops.io.clips.labels import open_labels
+
+        file = self.file
+        with suppress(ValueError):  # they do have channels
+            if file and file.axes and "Z" not in file.axes and open_labels(file.stack).ndim == 4:
+                return file._replace(axes=file.axes.replace("C", "Z"))
+        return file
+
+    @cached_property
     def watch(self) -> Watch | None:
         """For a folder, or a kind of file that only another plugin reads."""
         from napari_gops.io.clips.folder import has_more_frames
@@ -67,7 +78,8 @@ def file_of(layer: Layer, data: Any, *, tiff_only: bool = False) -> LayerFile | 
         return LayerFile(data, data.axes)
     path = layer.source.path
     if path and has_extension(path, TIFF_EXTENSIONS if tiff_only else (*TIFF_EXTENSIONS, *VIDEO_EXTENSIONS)):
-        return _first_sight(layer, data).file
+        sight = _first_sight(layer, data)
+        return sight.file_of_labels if isinstance(layer, Labels) else sight.file
     return None
 
 

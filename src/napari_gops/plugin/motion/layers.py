@@ -1,6 +1,7 @@
 """A result as napari layers: its feature tracks and outlines here, with `object_layers` on top."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +12,13 @@ from napari.utils.colormaps import CyclicLabelColormap
 from napari_gops.io.colours import N_COLOURS, label_rgba
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.trajectories import Trajectories
+from napari_gops.plugin.layers import placement
 from napari_gops.plugin.motion.canvas import Canvas, own_placement, redraw_points, redraw_tracks, track_rgba
 from napari_gops.plugin.motion.excerpt import Excerpts, Observations
 from napari_gops.plugin.motion.object_layers import ObjectLayers
 from napari_gops.plugin.motion.overview import Overview
 from napari_gops.plugin.motion.paintable import Paintable
-from napari_gops.plugin.motion.plane import Plane
+from napari_gops.plugin.motion.plane import Plane, Volumes
 from napari_gops.plugin.motion.source import Source
 
 if TYPE_CHECKING:
@@ -39,14 +41,30 @@ def video_layer(frames: Any, name: str) -> Image:
     )
 
 
-def video_layer_of(result: "MotionResult") -> Image:
-    """The clip that a result came from, at the scale that it was measured in."""
+def video_source_of(result: "MotionResult") -> Source:
+    """A new layer for the clip that a result came from, at the scale that it was measured in."""
     assert result.frames is not None
-    layer = video_layer(result.frames.array, name_of(result))
+    layer = video_layer(Volumes(result.frames) if result.is_volume else result.frames.array, name_of(result))
     if result.spacing or result.settings.analysis.placement:
         for name, value in own_placement(result).items():
             setattr(layer, name, value)
-    return layer
+    return Source.of(layer)
+
+
+def source_of(result: "MotionResult", shown: Image | None = None) -> Source | None:
+    """What a result came from, in new layers unless its clip is `shown` already.
+
+    A result does not keep the labels that were tracked, so its masks stand in for them.
+    """
+    video = None
+    if result.frames is not None:
+        video = video_source_of(result) if shown is None else Source.of(shown)
+    if result.found_by != "labels":
+        return video
+    place = own_placement(result) if video is None else placement(video.layer)
+    labels = Labels(result.masks, name=f"{name_of(result)} labels", visible=False, multiscale=False, **place)
+    labels.editable = False
+    return replace(Source.of(labels), videos=(video,) if video else ())
 
 
 def tracks_layer(tracks: Trajectories, name: str) -> Tracks:
@@ -60,7 +78,7 @@ def tracks_layer(tracks: Trajectories, name: str) -> Tracks:
 
 def outlines_layer(canvas: Canvas, kind: str, masks: Any) -> Labels:
     side = max(masks.shape[axis] for axis in canvas.plane.axes[-2:])
-    is_outlined = side <= MAX_OUTLINED
+    is_outlined = side <= MAX_OUTLINED and canvas.plane.is_flat  # napari's 3D view has no outlines
     layer = Labels(
         masks,
         colormap=CyclicLabelColormap(np.r_[np.zeros((1, 4)), label_rgba(1 + np.arange(N_COLOURS))]),
@@ -73,7 +91,8 @@ def outlines_layer(canvas: Canvas, kind: str, masks: Any) -> Labels:
 
 
 def name_of(result: "MotionResult") -> str:
-    return Path(result.video_path or "GOPS").stem
+    origin = result.trajectories.origin if result.found_by == "labels" else None
+    return Path(result.video_path or (origin and origin.path) or "GOPS").stem
 
 
 class ResultLayers:
@@ -85,8 +104,8 @@ class ResultLayers:
         trajectories = result.trajectories
         self.plane = source.plane if source else Plane.whole(1 + trajectories.points.shape[1])
         name = source.layer.name if source else name_of(result)
-        like = source.layer if source else Points(ndim=self.plane.ndim, **own_placement(result))
-        self.canvas = canvas = Canvas(source, self.plane, name, metadata, like)
+        stand_in = None if source else Points(ndim=self.plane.ndim, **own_placement(result))
+        self.canvas = canvas = Canvas(source, self.plane, name, metadata, stand_in)
         self._result = result
         self._chosen: tuple[int, ...] = ()
         self._excerpts = Excerpts(trajectories)
@@ -96,7 +115,7 @@ class ResultLayers:
         extent = np.ptp(self._seen.points, axis=0).max(initial=1) if len(self._seen.points) else 1
         self.points = Points(
             self.plane.coordinates(self._seen.frames, self._seen.points),
-            size=max(result.frames.size if result.frames else [extent]) / POINTS_ACROSS,
+            size=max(result.size or [extent]) / POINTS_ACROSS,
             border_width=0,
             canvas_size_limits=(0, 14),  # any lower limit brings a border back
             **canvas.arguments("points"),
@@ -106,9 +125,13 @@ class ResultLayers:
         if canvas.can_have_tracks:
             self.tracks = canvas.tracks_layer("tracks", *self._tails(TAIL_LENGTH), tail_length=TAIL_LENGTH)
         self.masks: Labels | None = None
-        if source is not None and result.frames is not None:
+        if result.is_outlined or (source is not None and result.frames is not None):
             self.masks = outlines_layer(canvas, "masks", self._paintable())
             self.masks.selected_label = BACKGROUND + 1
+            self.masks.editable = not result.why_not("paint")
+        if result.found_by == "labels":  # each object's one track would only repeat its path
+            for layer in filter(None, (self.points, self.tracks)):
+                layer.visible = False
         self.objects = ObjectLayers(canvas, result, overview)
 
     def __iter__(self) -> Iterator[Layer]:
@@ -131,7 +154,8 @@ class ResultLayers:
 
     def draw_masks(self) -> None:
         if self.masks is not None:
-            self.masks.data, self.masks.editable = self._paintable(), True
+            self.masks.data = self._paintable()
+            self.masks.editable = not self._result.why_not("paint")
 
     def preview(self, frame: int, labels: np.ndarray) -> None:
         """Show other masks in one frame, until `draw_masks`."""
@@ -141,8 +165,8 @@ class ResultLayers:
             self.masks.data, self.masks.editable = data, False
 
     def _paintable(self) -> Paintable:
-        assert self.canvas.source is not None
-        return Paintable(self._result.masks, self.plane, self.canvas.source.data.shape)
+        masks = self._result.masks
+        return Paintable(masks, self.plane, (self.canvas.source.data if self.canvas.source else masks).shape)
 
     def catch_up(self, frame: int) -> None:
         """Draw new excerpts where the slider has left the last."""

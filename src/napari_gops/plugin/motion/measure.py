@@ -20,7 +20,17 @@ from napari_gops.io.clips.hyperstack import PlaneStack
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.plugin.dialogs import ask_to_save
 from napari_gops.plugin.latest import Latest
-from napari_gops.plugin.layout import button, column, footer, menu_button, menu_text, paragraph, row, wrapped
+from napari_gops.plugin.layout import (
+    add_action,
+    button,
+    column,
+    footer,
+    menu_button,
+    menu_text,
+    paragraph,
+    row,
+    wrapped,
+)
 from napari_gops.plugin.motion.measured import FROM_TRACKS, Measured
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.session import KEY, Session
@@ -138,11 +148,10 @@ class MeasurePanel(Panel):
         curves, unit = measured.curves(name, self.session.chosen, from_tracks=self._plots_tracks)
         titles = "Frame" if measured.tables.calibration.times is None else "Time (s)", title_of(name, unit)
         named = [(*curve, measured.result.name(motion)) for motion, curve in curves.items()]
-        frames = measured.result.trajectories.spans.clip(0)
+        tracks = measured.result.trajectories
+        first, last = (tracks.frames.min(), tracks.frames.max()) if len(tracks.frames) else (0, -1)
         self.plot.show()
-        self.plot.show_curves(
-            named, (clock[frames.min()], clock[frames.max()]), titles, get_theme(self._viewer.theme)
-        )
+        self.plot.show_curves(named, (clock[first], clock[last]), titles, get_theme(self._viewer.theme))
         self._mark(self.session.frame)
 
     def _mark(self, frame: int) -> None:
@@ -167,17 +176,14 @@ class MeasurePanel(Panel):
 
     def _list_views(self, menu: QMenu) -> None:
         session, motion = self.session, self.session.focus or BACKGROUND
-        name, is_flat = menu_text(session.result.name(motion)), len(session.layers.plane.axes) == 3
-        heat: Any = menu.addAction(
-            "Heat map" if motion == BACKGROUND else f"Heat map of {name}", partial(self._add_heat_map, motion)
-        )
-        heat.setEnabled(is_flat)
+        name = menu_text(session.result.name(motion))
+        title = "Heat map" if motion == BACKGROUND else f"Heat map of {name}"
+        add_action(menu, title, partial(self._add_heat_map, motion), session.result.why_not("heatmap"))
         paths: Any = menu.addAction("Whole paths", self._toggle_paths)
         paths.setCheckable(True)
         paths.setChecked(session.layers.objects.shows_whole_paths)
         title = "The clip without its drift" if motion == BACKGROUND else f"The clip stabilised on {name}"
-        steady: Any = menu.addAction(title, partial(self._add_stabilised, motion))
-        steady.setEnabled(session.layers.masks is not None)
+        add_action(menu, title, partial(self._add_stabilised, motion), session.result.why_not("stabilise"))
 
     def _toggle_paths(self) -> None:
         objects = self.session.layers.objects
@@ -187,11 +193,10 @@ class MeasurePanel(Panel):
         from napari_gops.io.exports.figures import hottest
 
         assert self.measured is not None
-        tables, clip, canvas = self.measured.tables, self.session.result.frames, self.session.layers.canvas
+        canvas = self.session.layers.canvas
         with self._run.reporting_errors():
-            time, cell = tables.occupancy(
-                None if clip is None else clip.size, None if motion == BACKGROUND else motion
-            )
+            size = self.session.result.size
+            time, cell = self.measured.tables.occupancy(size, None if motion == BACKGROUND else motion)
             picture = time.astype(np.float32).repeat(cell, 0).repeat(cell, 1)
             style = {"colormap": _heat_colours(), "contrast_limits": (0, hottest(time))}
             self._add_view(Image(picture, **style, **canvas.flat_arguments("heat map")))
@@ -199,16 +204,13 @@ class MeasurePanel(Panel):
     def _add_stabilised(self, motion: int) -> None:
         session = self.session
         assert session.source is not None
-        source, data, title = (
-            session.source.layer,
-            session.source.data,
-            f"stabilised on {session.result.name(motion)}",
-        )
-        look = {name: getattr(source, name) for name in ("rgb", "colormap", "contrast_limits", "gamma")}
+        video = next(iter(session.source.videos), session.source)
+        title = f"stabilised on {session.result.name(motion)}"
+        look = {name: getattr(video.layer, name) for name in ("rgb", "colormap", "contrast_limits", "gamma")}
 
         def stabilise(progress: Progress) -> Image:
             view: Any = session.result.stabilised(motion, progress)
-            if view.shape != data.shape and session.result.frames is not None:  # the layer is one plane
+            if view.shape != video.data.shape and session.result.frames is not None:  # the layer is one plane
                 view = PlaneStack(replace(session.result.frames.whole, data=view))
             return Image(view, multiscale=False, **look, **session.layers.canvas.arguments(title))
 

@@ -44,11 +44,10 @@ class Measured:
 
     def quantities(self) -> list[str]:
         """The columns that can be plotted."""
-        named = [name for name in ("speed", "distance", "area", *"xyz") if name in self.frames]
+        named = [name for name in ("speed", "distance", "area", "volume", *"xyz") if name in self.frames]
         named += [name for name in self.frames if name.startswith("intensity_")]
-        return [name for name in named if name == "speed" or self.frames[name].notna().any()] + list(
-            FROM_TRACKS
-        )
+        known = [name for name in named if name == "speed" or self.frames[name].notna().any()]
+        return known if self.result.found_by == "labels" else [*known, *FROM_TRACKS]
 
     def curves(
         self, quantity: str, chosen: tuple[int, ...], *, from_tracks: bool
@@ -66,7 +65,7 @@ class Measured:
         for motion in chosen or longest.tolist():
             rows = slice(*np.searchsorted(motions, [motion, motion + 1]))
             if rows.stop > rows.start:
-                curve = np.full(len(self.clock), np.nan)  # a gap where it is not seen
+                curve = np.full(len(self.clock), np.nan, np.float32)  # a gap where it is not seen
                 curve[frames[rows]] = values[rows]
                 curves[motion] = self.clock, curve, label_hex(motion)
         return curves, unit
@@ -79,6 +78,8 @@ class Measured:
             return length
         if column in ("area", "mean_area"):
             return f"{length}²"
+        if column in ("volume", "mean_volume"):
+            return f"{length}³"
         return (
             time if column in ("rest_time", "duration") or column.startswith(("time_in_", "latency_")) else ""
         )

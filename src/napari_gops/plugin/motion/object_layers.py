@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from napari.layers import Layer, Points, Tracks
 
-from napari_gops.objects.labelling import UNASSIGNED
 from napari_gops.plugin.motion.canvas import Canvas, redraw_points, redraw_tracks
 from napari_gops.plugin.motion.overview import Overview
 
@@ -40,6 +39,7 @@ class ObjectLayers:
             canvas_size_limits=(0, 10_000),
             **canvas.arguments("names"),
         )
+        self.names.text.blending = "translucent_no_depth"  # or in 3D each object would hide its own name
         self._draw_names()
 
     def __iter__(self) -> Iterator[Layer]:
@@ -90,13 +90,12 @@ class ObjectLayers:
         return self._canvas.tracks_layer(kind, *self._path_data(rows), **style)
 
     def _path_data(self, rows: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
-        if self._overview is None or not len(rows):  # napari refuses no data; one vertex draws nothing
-            motion, frame, inferred = np.array([UNASSIGNED]), np.zeros(1), np.ones(1, bool)
-            position = np.zeros((1, len(self._canvas.plane.axes) - 1))
-        else:
-            shown = self._overview.objects.select(rows)
-            motion, frame, inferred, position = shown.motion, shown.frame, shown.inferred, shown.position
-        return self._canvas.track_rows(motion, frame, position), {"motion": motion, "inferred": 1 * inferred}
+        if self._overview is None:
+            nowhere = np.empty((0, len(self._canvas.plane.axes) - 1))
+            return self._canvas.track_rows(rows, rows, nowhere), {"motion": rows, "inferred": rows}
+        shown = self._overview.objects.select(rows)
+        features = {"motion": shown.motion, "inferred": 1 * shown.inferred}
+        return self._canvas.track_rows(shown.motion, shown.frame, shown.position), features
 
     def _graph(self, rows: np.ndarray) -> dict[int, list[int]]:
         if self._overview is None or not self._result.parents:
@@ -123,8 +122,8 @@ class ObjectLayers:
             layer.features = {"name": np.array(texts, str)[which], "motion": motions[which]}
             if len(rows):
                 is_chosen = np.isin(motions, self._chosen)[which]
-                usual = np.median(objects.box[rows, 2:] - objects.box[rows, :2], axis=0)
-                span = max(result.frames.size) if result.frames else np.ptp(objects.box[rows])
+                usual = np.median(self._overview.sides[rows], axis=0)
+                span = max(result.size) if result.size else np.ptp(objects.box[rows])
                 right, up = np.minimum(ASIDE * usual, MOST_ASIDE * span)
                 layer.size = self._overview.sizes[rows] * np.where(is_chosen, RING, 1)
                 layer.border_width = 0.04 * is_chosen

@@ -1,42 +1,49 @@
 """Opening files as layers."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from napari.components import ViewerModel
-from napari.layers import Image, Layer
+from napari.layers import Image, Labels, Layer
 
 from napari_gops.io.clips.stacks import FileStack
 from napari_gops.io.clips.tiff import TiffStack
-from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
+from napari_gops.io.extensions import (
+    RUN_EXTENSION,
+    TIFF_EXTENSIONS,
+    TRACK_EXTENSIONS,
+    has_extension,
+    has_label_ending,
+)
 from napari_gops.io.units import PIXEL
 from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.plugin.layers import add_layers
-from napari_gops.plugin.motion.layers import tracks_layer, video_layer, video_layer_of
+from napari_gops.plugin.motion.layers import source_of, tracks_layer, video_layer
 from napari_gops.plugin.motion.session import Session
-from napari_gops.plugin.motion.source import ORIGIN, Source
+from napari_gops.plugin.motion.source import ORIGIN
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
 
 def open_layers(path: Path, progress: Progress | None = None) -> list[Layer]:
-    """The layers of a saved run, a track file, a video, a folder of frames or a TIFF stack."""
+    """The layers of a saved run, a track file, a video, a folder of frames, or a TIFF stack or its labels."""
     from napari_gops.io.clips.video import open_video  # PyAV and OpenCV are slow to load
     from napari_gops.io.tracks.files import read_tracks
     from napari_gops.runs.result import load
 
     if has_extension(path, TRACK_EXTENSIONS):
         return [_described_tracks(read_tracks(path, progress), path.stem)]
+    if has_extension(path, TIFF_EXTENSIONS) and has_label_ending(path):
+        with suppress(ValueError):  # it is a picture after all
+            return [_described_labels(path)]
     if not has_extension(path, (RUN_EXTENSION,)):
         stack = open_video(path)
         if isinstance(stack, TiffStack) and stack.n_positions > 1:
             return _positions(stack, progress or Progress())
         return [_described_stack(stack, path.stem)]
     result = load(path)
-    if result.frames is None:
-        return list(Session(result, None).layers)
-    video = video_layer_of(result)
-    return [video, *Session(result, Source.of(video)).layers]
+    return Session(result, source_of(result)).all_layers()
 
 
 def notes_on(layers: list[Layer]) -> list[str]:
@@ -51,11 +58,27 @@ def _described_stack(stack: FileStack, name: str) -> Image:
     axes = stack.axes[: layer.ndim]
     if layer.ndim > 3:
         layer.axis_labels = tuple(axes)
-    if stack.spacing is not None:
+    _take_scale(layer, stack, axes)
+    return layer
+
+
+def _described_labels(path: Path) -> Labels:
+    from napari_gops.io.clips.labels import open_labels
+
+    labels = open_labels(path)
+    if labels.dtype.kind not in "iu":
+        raise ValueError("A Labels layer holds only integers.")
+    layer = Labels(labels, name=path.stem, multiscale=False)
+    layer.editable = False  # they stay on disk
+    _take_scale(layer, labels.file, "TZYX" if labels.ndim == 4 else "TYX")
+    return layer
+
+
+def _take_scale(layer: Layer, stack: FileStack | None, axes: str) -> None:
+    if stack is not None and stack.spacing is not None:
         sizes = {"X": stack.spacing[0], "Y": stack.spacing[1], "Z": stack.z_step}
         layer.scale = [sizes.get(axis) or 1.0 for axis in axes]
         layer.units = [stack.unit if sizes.get(axis) else PIXEL for axis in axes]
-    return layer
 
 
 def _positions(stack: TiffStack, progress: Progress) -> list[Layer]:

@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QMenu
 
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.plugin.dialogs import ask_to_save
-from napari_gops.plugin.layout import button, menu_button, row
+from napari_gops.plugin.layout import add_action, allow, button, menu_button, row
 from napari_gops.plugin.motion.model_consent import settled_model
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.session import Session
@@ -66,8 +66,16 @@ class OutlinePanel(Panel):
         if session is not self._session:
             self._put_pointer_away()
         super().show_session(session)
-        self.enabled = session is not None and session.layers.masks is not None
-        self.tooltip = "" if self.enabled else "This needs the video. Use Locate video, under Save."
+        if session is None:
+            return
+        result = session.result
+        for control in (self.click, self.box):
+            allow(control, result.why_not("follow"))
+        for control in (self.paint, self.erase):
+            allow(control, result.why_not("paint"))
+        is_clickable = session.layers.masks is not None and session.layers.plane.is_flat
+        allow(self.drop, None if is_clickable else "Click the object, and press Remove under Check.")
+        allow(self.cut_out, result.why_not("mattes"))
 
     def _ask(self, kind: type[Layer], prompt: str, act: Callable[[np.ndarray], None]) -> None:
         def finish(data: Any) -> None:
@@ -171,7 +179,9 @@ class OutlinePanel(Panel):
                 self._run.start(job, lambda _: self._run.say(f"Wrote {path}"))
 
         for what in CUTOUTS:
-            menu.addAction(f"{EXPORTS[what].title}…", partial(write, what))
+            add_action(
+                menu, f"{EXPORTS[what].title}…", partial(write, what), self.session.result.why_not(what)
+            )
 
 
 def _new_label(result: "MotionResult") -> int:

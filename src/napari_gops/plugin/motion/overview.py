@@ -23,7 +23,9 @@ class Overview:
         self.objects = objects = result.objects.select(result.objects.motion > BACKGROUND)
         self.doubts = result.doubts()
         self.is_whole = len(objects) <= WHOLE_CLIP
-        self.sizes = (objects.box[:, 2:] - objects.box[:, :2]).max(1, initial=1)
+        self.sides = objects.box[:, 2:] - objects.box[:, :2]
+        """Each row's width and height, in pixels."""
+        self.sizes = self.sides.max(1, initial=1)
         """Each row's long side, in pixels."""
         self._by_frame = np.argsort(objects.frame, kind="stable")
         counts = np.bincount(objects.frame, minlength=result.trajectories.n_frames)
@@ -61,6 +63,18 @@ class Overview:
         distances = np.linalg.norm(objects.position[rows] - point, axis=1)
         distances += np.abs(objects.frame[rows] - frame) * self.sizes[rows] / FRAMES_PER_BODY
         return motions[np.argsort(distances, kind="stable")[:count]].tolist()
+
+    def born_near(self, motion: int, frame: int, count: int) -> list[int]:
+        """The objects that begin after this one does, and nearest to it and to this moment."""
+        objects = self.objects
+        own = objects.select(objects.rows_of(motion))
+        firsts = np.unique(objects.motion, return_index=True)[1]
+        firsts = firsts[objects.frame[firsts] > own.frame[0]]
+        then = np.searchsorted(own.frame, objects.frame[firsts]) - 1
+        distances = np.linalg.norm(objects.position[firsts] - own.position[then], axis=1)
+        elapsed = np.abs(objects.frame[firsts] - frame) + objects.frame[firsts] - own.frame[then]
+        distances += elapsed * self.sizes[firsts] / FRAMES_PER_BODY
+        return objects.motion[firsts[np.argsort(distances, kind="stable")[:count]]].tolist()
 
     def _between(self, start: int, stop: int) -> np.ndarray:
         return self._by_frame[self._starts[start] : self._starts[stop]]

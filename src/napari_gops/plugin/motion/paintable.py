@@ -69,14 +69,14 @@ class Paintable:
                 self.drafts[index] = self._stack[index]
             self.drafts[index][pixels] = values[here]
 
-    def _by_frame(self, places: Any) -> list[tuple[int, np.ndarray, tuple[np.ndarray, np.ndarray]]]:
-        """Each frame, which of the places lie in it, and their rows and columns."""
+    def _by_frame(self, places: Any) -> list[tuple[int, np.ndarray, tuple[np.ndarray, ...]]]:
+        """Each frame, which of the places lie in it, and their indices within it."""
         axes, in_plane = self._plane.axes, np.ones(places[0].shape, bool)
         for axis in set(range(self.ndim)) - set(axes):
             in_plane &= places[axis] == self._plane.position[axis]
-        time, y, x = (places[axis] for axis in axes)
+        time, *space = (places[axis] for axis in axes)
         chosen = ((index, in_plane & (time == index)) for index in np.unique(time[in_plane]).tolist())
-        return [(index, here, (y[here], x[here])) for index, here in chosen]
+        return [(index, here, tuple(along[here] for along in space)) for index, here in chosen]
 
 
 def _lists_pixels(key: Any) -> bool:

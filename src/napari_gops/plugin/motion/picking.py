@@ -22,16 +22,24 @@ def enable_picking(viewer: ViewerModel) -> None:
 def _on_press(viewer: ViewerModel, event: Any) -> Iterator[None]:
     """A click chooses the object that it hits. A click anywhere else, or on it again, chooses none."""
     active = viewer.layers.selection.active
-    if event.button != 1 or viewer.dims.ndisplay != 2 or (active is not None and active.mode != "pan_zoom"):
+    if event.button != 1 or (active is not None and active.mode != "pan_zoom"):
         return
-    pressed_at, position = np.array(event.pos), event.position
+    pressed_at = np.array(event.pos)
+    position = event.position
+    direction = event.view_direction if viewer.dims.ndisplay == 3 else None
     yield
     while event.type == "mouse_move":
         if np.abs(event.pos - pressed_at).max() > JITTER:
             return
         yield
     for session in sessions_in(viewer):
-        motion = _motion_at(viewer, session, position)
+        if direction is None:
+            motion = _motion_at(viewer, session, position)
+        elif (masks := session.layers.masks) is not None and masks.visible:
+            ray = {"view_direction": direction, "dims_displayed": list(viewer.dims.displayed)}
+            motion = int(masks.get_value(position, world=True, **ray) or 0) or None
+        else:
+            continue
         if motion is None or session.chosen == (motion,) or (motion <= BACKGROUND and session.chosen):
             session.choose()
         else:
@@ -44,10 +52,10 @@ def _motion_at(viewer: ViewerModel, session: Session, position: tuple[float, ...
     if not any(layer.visible for layer in session.layers):
         return None
     clicked = to_data(layer, position, viewer.dims.units)
-    if result.frames is not None:
-        y, x = np.round(clicked[list(plane.axes[-2:])]).astype(int).tolist()
-        width, height = result.frames.size
-        if 0 <= x < width and 0 <= y < height and (motion := int(result.masks[session.frame][y, x])):
+    if session.layers.masks is not None:
+        pixel = np.round(clicked[list(plane.axes[1:])]).astype(int)
+        is_inside = np.all((pixel >= 0) & (pixel < result.masks.shape[1:]))
+        if is_inside and (motion := int(result.masks[session.frame][tuple(pixel)])):
             return motion
     tracks, points = result.trajectories.at(session.frame)
     motions = result.labels[tracks]

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_gops.io.units import PIXEL, length_ratio
 from napari_gops.motion.analysis_settings import Placement
+from napari_gops.objects.masks import ObjectMasks
 from napari_gops.plugin.motion.plane import Plane
 from napari_gops.plugin.motion.source import Source
 
@@ -18,7 +19,7 @@ def placed(result: "MotionResult", source: Source | None) -> "MotionResult":
     if source is None:
         return result
     result = source.calibrated(result)
-    placement = _placement_of(result, source) if len(source.plane.axes) == 3 else None
+    placement = _placement_of(result, source) if source.plane.is_flat else None
     return (
         result
         if placement == result.settings.analysis.placement
@@ -41,18 +42,31 @@ def layer_arguments(placement: Placement, plane: Plane) -> dict[str, Any]:
 
 
 def place(source: Source, placement: Placement | None) -> None:
-    if placement is not None and len(source.plane.axes) == 3:
-        for name, value in layer_arguments(placement, source.plane).items():
-            setattr(source.layer, name, value)
+    if placement is not None and source.plane.is_flat:
+        for layer in source.layers:
+            for name, value in layer_arguments(placement, source.plane).items():
+                setattr(layer, name, value)
+
+
+def _stored_scale(result: "MotionResult", source: Source) -> tuple[tuple[float, ...] | None, str]:
+    """The spacing and unit that a batch would find by itself."""
+    files = (source.labels.file if source.is_labels else None, result.frames)
+    if scaled := [file for file in files if file is not None and file.spacing is not None]:
+        return scaled[0].spacing, scaled[0].unit
+    # Tracks have no other scale, and nor have the masks that stand in for the labels of a saved run.
+    is_stand_in = isinstance(source.data, ObjectMasks) and result.settings.analysis.placement is None
+    is_own = is_stand_in or (result.frames is None and not source.is_labels)
+    return (result.spacing, result.unit) if is_own else (None, PIXEL)
 
 
 def _placement_of(result: "MotionResult", source: Source) -> Placement | None:
     """None where the layer adds nothing to the file, so that other files keep their own units in a batch."""
-    layer, (time, y, x), clip = source.layer, source.plane.axes, result.frames
+    layer = source.reference
+    time, y, x = source.plane.axes
     corners = source.plane.coordinates(np.zeros(3), np.eye(3, 2))
     *ends, origin = (np.array(layer.data_to_world(corner))[[x, y]] for corner in corners)
     matrix = np.column_stack([*(ends - origin), origin])
-    spacing, unit = (result.spacing, result.unit) if clip is None else (clip.spacing, clip.unit)
+    spacing, unit = _stored_scale(result, source)
     if str(layer.units[x]) == PIXEL != result.unit:  # another reader opened the file, and dropped its units
         spacing, unit = result.spacing, result.unit
         matrix *= np.reshape(spacing or 1, (-1, 1))

@@ -42,9 +42,9 @@ class Presentation:
             for layer in [*self._earlier.layers, self._earlier.zones]:
                 if layer is not None and layer in viewer.layers:
                     viewer.layers.remove(layer)
-        elif source is not None and not source.is_video:
+        if source is not None and not source.is_video:
             source.layer.visible = False  # its own colours would mix with the motions'
-        yield from add_layers(viewer, [source.layer] if source and session is not self._earlier else [])
+        yield from add_layers(viewer, source.layers if source and session is not self._earlier else [])
         session.follow(viewer)
         yield from add_layers(viewer, session.layers)
 

@@ -47,7 +47,13 @@ class Preview:
         self._rest.timeout.connect(self._start)
 
         self.switch.changed.connect(self._on_switch)
-        for control in (*form.controls.values(), inputs.time_axis, inputs.region, inputs.inside):
+        for control in (
+            *form.controls.values(),
+            inputs.video,
+            inputs.time_axis,
+            inputs.region,
+            inputs.inside,
+        ):
             control.changed.connect(self._outdate)
         inputs.layer.changed.connect(self._on_layer)
         run.busy_changed.connect(self._on_layer)
@@ -74,14 +80,14 @@ class Preview:
 
     def _on_layer(self) -> None:
         self.stop()
-        self.switch.enabled = self._inputs.is_video and not self._run.busy
+        self.switch.enabled = self._inputs.has_pixels and not self._run.busy
 
     def _on_removed(self) -> None:
         if self.draft.layer is not None and self.draft.layer not in self._viewer.layers:
             self.stop()
 
     def _on_slider(self) -> None:
-        if not self.switch.value or not self._inputs.is_video:
+        if not self.switch.value or not self._inputs.has_pixels:
             return
         source, frames = self._served or (None, range(0))
         now = self._inputs.source()
@@ -118,7 +124,7 @@ class Preview:
             self._served = source, frames
             self.draft.show(result, source)
             said = [f"Preview of frames {frames[0]:,} to {frames[-1]:,}: {findings(result)}."]
-            said += ["The outlines are the fast ones."] * (settings.outlines == "sam")
+            said += ["The outlines are the fast ones."] * (settings.outlines == "sam" and source.is_video)
             self._run.say(" ".join([*said, *result.notes]))
 
     @contextmanager

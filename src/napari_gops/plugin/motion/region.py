@@ -27,6 +27,7 @@ def region_reader(layer: Layer, source: Source, dims: Dims, *, inside: bool) -> 
     Shapes hold for the whole clip, whichever frame they were drawn on. With labels, each frame takes the
     nearest frame that is painted.
     """
+    source = source.flat(dims)
     n_frames, *size = (source.data.shape[axis] for axis in source.plane.axes)
     mapping, name = _Mapping(source, layer, dims.units), layer.name
     if isinstance(layer, Shapes):
@@ -61,7 +62,9 @@ class _Mapping:
     def __init__(self, source: Source, layer: Layer, units: Any) -> None:
         steps = np.eye(4, 3)  # one frame, one row, one column, and none
         points = source.plane.coordinates(steps[:, 0], steps[:, :0:-1])
-        mapped = np.array([to_data(layer, to_world(source.layer, point, units), units) for point in points])
+        mapped = np.array(
+            [to_data(layer, to_world(source.reference, point, units), units) for point in points]
+        )
         self.origin, self.per_frame = mapped[3], mapped[0] - mapped[3]
         per_pixel = (mapped[1:3] - self.origin).T
         self.picture_axes = np.sort(np.argsort(np.abs(per_pixel).sum(1))[-2:])

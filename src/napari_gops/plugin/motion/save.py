@@ -1,5 +1,6 @@
 """Saving, opening and exporting."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,14 +22,15 @@ from napari_gops.io.extensions import (
 )
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.plugin.dialogs import ask_for_folder, ask_to_open, ask_to_save
-from napari_gops.plugin.layout import button, menu_button, menu_text, row
+from napari_gops.plugin.layout import add_action, button, menu_button, menu_text, row
+from napari_gops.plugin.motion.axes import likely_time_axis
 from napari_gops.plugin.motion.folder_job import FOR_ALL, Applied, apply_to_folder
-from napari_gops.plugin.motion.layers import video_layer_of
+from napari_gops.plugin.motion.layers import video_source_of
 from napari_gops.plugin.motion.opening import open_in_background
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.presentation import Presentation
 from napari_gops.plugin.motion.session import Session
-from napari_gops.plugin.motion.source import Source, can_be_source, likely_time_axis
+from napari_gops.plugin.motion.source import Source, can_be_source
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
@@ -70,7 +72,7 @@ class SavePanel(Panel):
         if session is not None and session.result.command_set_up != AnalysisSettings():
             self._reopened.add(session)
         self.for_all.visible = self._apart_from is not None
-        self.locate.visible = session is not None and session.layers.masks is None
+        self.locate.visible = session is not None and session.result.frames is None
 
     def _list_exports(self, menu: QMenu) -> None:
         from napari_gops.runs.exports import EXPORTS
@@ -79,9 +81,12 @@ class SavePanel(Panel):
         menus: dict[str, Any] = {group: menu.addMenu(group) for group in groups if group}
         for what, kind in EXPORTS.items():
             if what != "run":
-                action = menus.get(kind.group, menu).addAction(f"{kind.title}…", partial(self._export, what))
-                has_video = result.frames is not None or not kind.needs_video
-                action.setEnabled(has_video and not kind.lacks(result.settings.analysis))
+                why_not = result.why_not(what)
+                if kind.lacks(result.settings.analysis):
+                    why_not = f"This needs {kind.needs}. Draw them with Zones, under Measure."
+                add_action(
+                    menus.get(kind.group, menu), f"{kind.title}…", partial(self._export, what), why_not
+                )
         overview = self.session.overview
         if overview is not None and not overview.is_whole and self.session.layers.tracks is not None:
             menu.addAction("All objects, as a Tracks layer", self._add_whole_paths)
@@ -140,25 +145,34 @@ class SavePanel(Panel):
 
     def _use_layer(self, layer: Image) -> None:
         session, dims = self.session, self._viewer.dims
-        source = Source.on_screen(layer, dims, likely_time_axis(layer, dims))
-
-        def attach(_: Progress) -> Presentation:
-            return Presentation(session.result.with_video(source.clip()), source, session)
-
-        self._run.start(attach, lambda presentation: presentation.steps(self._viewer), needs=[layer])
+        labels = session.source if session.result.found_by == "labels" else None
+        if labels is not None and labels.can_be_shown_by(layer):
+            video = labels.with_videos([layer], dims).videos[0]
+        else:
+            video = Source.on_screen(layer, dims, likely_time_axis(layer, dims))
+        self._attach(video.clip, video)
 
     def _locate_file(self) -> None:
-        session = self.session
         title = "Locate the video, or any frame in a folder of frames"
         if not (path := ask_to_open(self.native, title, (*VIDEO_EXTENSIONS, *IMAGE_EXTENSIONS))):
             return
         clip = path if has_extension(path, (*VIDEO_EXTENSIONS, *TIFF_EXTENSIONS)) else path.parent
+        self._attach(lambda: clip, None)
+
+    def _attach(self, clip: Callable[[], Any], video: Source | None) -> None:
+        """`video` is the layer that shows the clip, if there is one."""
+        session = self.session
 
         def attach(_: Progress) -> Presentation:
-            result = session.result.with_video(clip)
-            return Presentation(result, Source.of(video_layer_of(result)), session)
+            result = session.result.with_video(clip())
+            source = video or video_source_of(result)
+            if session.source is not None and session.source.is_labels:
+                if not session.source.can_be_shown_by(source.layer):
+                    raise ValueError("Its axes are not the labels'. Open it as a layer that has the same.")
+                source = replace(session.source, videos=(source,))
+            return Presentation(result, source, session)
 
-        self._run.start(attach, lambda presentation: presentation.steps(self._viewer))
+        self._run.start(attach, lambda shown: shown.steps(self._viewer), needs=[video and video.layer])
 
 
 def open_button(viewer: ViewerModel, run: RunControls) -> PushButton:

@@ -68,16 +68,16 @@ class Session(Work):
         for layer in self.layers:
             layer.bind_key("Control-Z", lambda _: self.undo(), overwrite=True)
             layer.bind_key("Control-Shift-Z", lambda _: self.redo(), overwrite=True)
-        if source is not None:
+        for layer in source.layers if source else ():
             for name in PLACEMENT_EVENTS:
-                getattr(source.layer.events, name).connect(self._line_up)
+                getattr(layer.events, name).connect(self._line_up)
 
     def is_shown_by(self, layer: Layer) -> bool:
         return layer in self.layers
 
     def all_layers(self) -> list[Layer]:
-        source = self.source.layer if self.source else None
-        return [layer for layer in (source, *self.layers, self.zones) if layer is not None]
+        sources = self.source.layers if self.source else []
+        return [layer for layer in (*sources, *self.layers, self.zones) if layer is not None]
 
     @property
     def focus(self) -> int | None:
@@ -168,10 +168,10 @@ class Session(Work):
             self.chosen = motions
             self._show(self.result)
 
-    def go_to(self, frame: int) -> None:
-        """Move the viewer's slider."""
+    def go_to(self, frame: int, z: int | None = None) -> None:
+        """Move the viewer's sliders."""
         if self._viewer is not None:
-            move_slider(self._viewer.dims, self.layers.points, self.layers.plane, frame)
+            move_slider(self._viewer.dims, self.layers.points, self.layers.plane, frame, z)
 
     def _new_strokes(self) -> Strokes | None:
         masks = self.layers.masks
@@ -245,7 +245,7 @@ def _is_quick(result: "MotionResult") -> bool:
 
 
 def _corrections(result: "MotionResult") -> tuple[object, ...]:
-    return result.labels, result.outlines, result.names
+    return result.labels, result.outlines, result.names, result.divisions
 
 
 def _set_up(analysis: AnalysisSettings) -> tuple[object, ...]:

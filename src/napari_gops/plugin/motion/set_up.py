@@ -14,7 +14,7 @@ from qtpy.QtWidgets import QMenu
 from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS, AnalysisSettings, Unit
 from napari_gops.plugin.dialogs import ask_to_fill
 from napari_gops.plugin.form import SettingsForm
-from napari_gops.plugin.layout import button, column, menu_button, row
+from napari_gops.plugin.layout import add_action, button, column, menu_button, row
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.session import Session
 from napari_gops.plugin.motion.zones import (
@@ -65,9 +65,9 @@ class SetUpPanel(Panel):
 
     def _list_scales(self, menu: QMenu) -> None:
         menu.addAction("Draw a line of known length", partial(self._start, "line", self._ask_for_length))
-        menu.addAction(
-            "Mark four points on the ground", partial(self._start, "polygon", self._ask_for_ground)
-        )
+        mark = partial(self._start, "polygon", self._ask_for_ground)
+        why_not = None if self.session.layers.plane.is_flat else "The ground calibrates only a 2D picture."
+        add_action(menu, "Mark four points on the ground", mark, why_not)
         ask = partial(self._ask_for, "Scale", ["pixel_size", "unit", "frame_interval"])
         menu.addAction("Type the pixel size or frame interval…", ask)
         unset = dict.fromkeys(["pixel_size", "unit", "frame_interval", "ground"])
@@ -86,7 +86,7 @@ class SetUpPanel(Panel):
         session = self.session
         if session.zones is None:
             result = session.result
-            size = max(result.frames.size) if result.frames else result.trajectories.points.max(initial=1)
+            size = max(result.size) if result.size else result.trajectories.points.max(initial=1)
             session.zones = self._watched(zones_layer(session.layers.canvas, size))
             self._write(draw_places, session.zones, result.settings.analysis)
         if session.zones not in self._viewer.layers:

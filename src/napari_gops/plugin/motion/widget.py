@@ -8,7 +8,7 @@ from inspect import unwrap
 from typing import Any
 
 from napari.components import ViewerModel
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtGui import QKeySequence, QShortcut
 from qtpy.QtWidgets import QMessageBox, QTabWidget
@@ -38,6 +38,7 @@ from napari_gops.plugin.motion.save import SavePanel, open_button
 from napari_gops.plugin.motion.session import KEY, Session, session_for, session_of, sessions_in
 from napari_gops.plugin.motion.settings_buttons import settings_buttons
 from napari_gops.plugin.motion.so_far import SoFar
+from napari_gops.plugin.motion.source import holds_numbered_objects
 from napari_gops.plugin.motion.table import MotionTable
 from napari_gops.plugin.motion.warm_up import warm_up
 from napari_gops.plugin.recovery_offer import RecoveryOffer
@@ -45,6 +46,8 @@ from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
 SHOWN_NOTES = 3  # a film has hundreds of cuts; the rest go in the tooltip
+SEGMENT = "Segment", "Find what moves, and follow each object."
+TRACK = "Track labels", "Link your labels from frame to frame, and find divisions. Your layer is not changed."
 
 
 class MotionWidget(Dock):
@@ -55,9 +58,7 @@ class MotionWidget(Dock):
         """The result of the chosen layer."""
         self.inputs = inputs = Inputs(viewer)
         self.form = form = SettingsForm(MotionSettings, unset={"last_frame": "End"}, without=["analysis"])
-        self.run = run = RunControls(
-            viewer, "Segment", "Find what moves, and follow each object.", with_message=False
-        )
+        self.run = run = RunControls(viewer, *SEGMENT, with_message=False)
         self.preview = Preview(viewer, inputs, form, run)
         self.preview.switch.max_width = 84
         run.buttons.append(self.preview.switch)
@@ -83,7 +84,7 @@ class MotionWidget(Dock):
 
         self.recovery = RecoveryOffer(viewer, run, RUN_EXTENSION, open_layers)
         main = column(
-            *(row(inputs.layer, self.open, label="Layer"), inputs.time_axis, inputs.plane),
+            *(row(inputs.layer, self.open, label="Layer"), inputs.video, inputs.time_axis, inputs.plane),
             *form.take("scene", "n_motions"),
             labels=True,
         )
@@ -128,10 +129,20 @@ class MotionWidget(Dock):
     def segment(self) -> None:
         """What the Segment button does."""
         with self.run.reporting_errors():
-            source, settings, earlier = self.inputs.source(), self.form.settings, self.session
+            source = self.inputs.source()
+            needs = source.layers
+            settings = self.form.settings
+            earlier = self.session
+            if (
+                earlier is not None
+                and earlier.source is not None
+                and earlier.source.is_labels
+                and not source.is_labels
+            ):
+                source = earlier.source  # its layer was deleted, but the session still holds the labels
             if earlier is not None and earlier.result.edited and not self._may_discard_corrections():
                 return
-            if (settled := settled_model(self.native, settings)) is None:
+            if (settled := settings if source.is_labels else settled_model(self.native, settings)) is None:
                 return
             self.form.settings = settings = settled
             if earlier is None:
@@ -147,9 +158,9 @@ class MotionWidget(Dock):
                 result = segment_source(source, read_settings(progress), known, progress)
                 return Presentation(result, source, earlier)
 
-            so_far = SoFar(self.viewer, source) if source.is_video else None
+            so_far = SoFar(self.viewer, source) if source.is_video or source.is_labels else None
             present = partial(self._present, settings)
-            self.run.start(segment, present, needs=[source.layer], on_partial=so_far.show if so_far else None)
+            self.run.start(segment, present, needs, on_partial=so_far.show if so_far else None)
             self._so_far = so_far
 
     def _warm_up_soon(self) -> None:
@@ -196,7 +207,12 @@ class MotionWidget(Dock):
         self._find_session()
 
     def _choose(self, layer: Layer) -> None:
-        """Turn to this layer or, if it pictures a result, to that result's source."""
+        """Turn to this layer or, if it pictures a result, to that result's source.
+
+        Labels that may be a region wait to be chosen.
+        """
+        if isinstance(layer, Labels) and KEY not in layer.metadata and not holds_numbered_objects(layer):
+            return
         session = session_of(layer)
         source = session.source.layer if session and session.source else layer
         for candidate in (layer, source):
@@ -216,6 +232,8 @@ class MotionWidget(Dock):
         if session is not None:
             session.changed.connect(self._show_session)
             self.form.settings = session.result.settings
+            if session.source is not None:
+                self.inputs.choose_videos(session.source)
         if not self.run.busy:
             self.run.say("")
         self._show_session()
@@ -252,15 +270,14 @@ class MotionWidget(Dock):
             "auto",
             "default",
         )
-        found = result.scene if result is not None and was_auto else None
+        found_by = "labels" if self.inputs.is_labels else result.found_by if result else None
+        self.run.button.text, self.run.button.tooltip = TRACK if found_by == "labels" else SEGMENT
+        found = result.scene if result is not None and was_auto and found_by != "labels" else None
         self.form.controls["scene"].native.setItemText(0, f"Auto: {found}" if found else "Auto")
-        needs_tracks = result is not None and result.found_by == "feature tracks"
         has_own_clip = result is not None and session_of(layer) is not None and result.frames is not None
-        has_pictures = layer is None or self.inputs.is_video or has_own_clip
+        has_pictures = layer is None or self.inputs.has_pixels or has_own_clip
         with suppress(ValueError):  # settings that contradict each other are reported by Segment
-            idle = idle_settings(
-                self.form.settings, found, has_pictures=has_pictures, needs_tracks=needs_tracks
-            )
+            idle = idle_settings(self.form.settings, found, has_pictures=has_pictures, found_by=found_by)
             self.form.grey_out(idle)
 
     def _show_busy(self, busy: bool) -> None:
