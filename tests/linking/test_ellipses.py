@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from napari_gops.linking.ellipses import RIM, Ellipses, distances, pixel_owners, settle
+from napari_gops.linking.ellipses import Ellipses
+
+RIM = 4
 
 GRID = np.indices((80, 80)).reshape(2, -1).T.astype(float)
 
@@ -22,24 +24,16 @@ def ellipses(*poses):
 def test_distances_are_mahalanobis_distances():
     one = ellipses((30, 40, 25))
     expected = cdist(one.centres, GRID, "mahalanobis", VI=np.linalg.inv(one.covariances[0]))
-    np.testing.assert_allclose(distances(one, GRID), expected**2, atol=1e-9)
+    np.testing.assert_allclose(one.distances(GRID), expected**2, atol=1e-9)
 
 
 @pytest.mark.parametrize("heading", [0, 50, 90, 140])
 def test_ellipses_settle_on_two_that_touch_and_keep_their_size(heading):
     truth = ellipses((30, 30, heading), (42, 42, heading + 20))
-    pixels = GRID[distances(truth, GRID).min(0) <= RIM]
+    pixels = GRID[truth.distances(GRID).min(0) <= RIM]
     guess = ellipses((32, 28, heading + 15), (41, 44, heading))
     for _ in range(20):
-        settle(guess, pixels, True)
+        guess = guess.settled(pixels, True)
     np.testing.assert_allclose(guess.centres, truth.centres, atol=0.7)
     np.testing.assert_allclose(guess.covariances, truth.covariances, atol=2.5)
     np.testing.assert_allclose(np.linalg.eigvalsh(guess.covariances), np.linalg.eigvalsh(truth.covariances))
-
-
-def test_where_ellipses_cross_the_pixels_go_to_the_one_whose_features_show():
-    crossed = ellipses((40, 40, 0), (41, 40, 90))
-    covers = distances(crossed, GRID) < RIM
-    owner = pixel_owners(crossed, GRID, np.array([[40.0, 40], [10, 40]]), np.array([1, 0]))
-    assert crossed.cross() and not ellipses((40, 40, 0), (40, 49, 0)).cross()
-    assert np.all(owner[covers[1]] == 1) and np.all(owner[covers[0] & ~covers[1]] == 0)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from napari_gops.linking.matching import FrameIndex, cheapest_matching, unique_pairs
+from napari_gops.linking.common_drift import common_drift
+from napari_gops.linking.matching import NONE, FrameIndex, cheapest_matching, unique_pairs
 from napari_gops.linking.scales import Scales
 from napari_gops.linking.step_model import Observations, Pairs, StepModel
 from napari_gops.objects.detections import Detections
@@ -20,11 +21,6 @@ BLOCK = 20_000  # detections that are assigned at once
 N_ROUNDS = 4  # of assigning and learning; more change little
 N_CANDIDATES = 4  # the nearest targets of each source, and the nearest sources of each target
 N_NEIGHBOURS = 8  # whose steps show how the surroundings move
-N_VOTERS = (
-    32  # detections of a frame that vote on its drift, each for its offsets to `N_NEIGHBOURS` times two
-)
-QUORUM = 6  # votes that must agree, as must a third of the voters; fewer may do so by chance
-NONE = -1
 
 
 class Assignment(NamedTuple):
@@ -41,7 +37,7 @@ class Assignment(NamedTuple):
 
 
 def assign(detections: Detections, scales: Scales, can_divide: bool, progress: Progress) -> Assignment:
-    drift = _common_drift(detections, scales.sizes.width)
+    drift = common_drift(detections)
     axes = np.linalg.eigvalsh(detections.covariance)
     seen = Observations(
         detections.frame,
@@ -72,27 +68,12 @@ def assign(detections: Detections, scales: Scales, can_divide: bool, progress: P
     return Assignment(source, confidence, seen, drift, model)
 
 
-def _common_drift(detections: Detections, width: float) -> np.ndarray:
-    """In each frame, the offset to the next that many detections share, if there is one."""
-    frame = detections.frame
-    steps = np.zeros((frame[-1] + 2, detections.n_axes), np.float32)
-    counts = np.bincount(frame)
-    rank = np.arange(len(frame)) - np.searchsorted(frame, frame)
-    (voters,) = np.nonzero((counts[frame] >= QUORUM) & (rank % -(-counts[frame] // N_VOTERS) == 0))
-    if not len(voters):
-        return steps
-    index = FrameIndex(frame, detections.position)
-    nearest = index.nearest(frame[voters] + 1, detections.position[voters], 2 * N_NEIGHBOURS)
-    voter = voters[np.nonzero(nearest != NONE)[0]]
-    offsets = detections.position[nearest[nearest != NONE]] - detections.position[voter]
-    votes = FrameIndex(frame[voter], offsets).tree
-    support = votes.query_ball_point(votes.data, width / 4, return_length=True)
-    order = np.lexsort((support, frame[voter]))
-    best = order[np.diff(frame[voter][order], append=-1) != 0]
-    best = best[support[best] >= np.maximum(QUORUM, np.bincount(frame[voters])[frame[voter[best]]] / 3)]
-    for vote in best.tolist():
-        steps[frame[voter[vote]] + 1] = offsets[votes.query_ball_point(votes.data[vote], width / 4)].mean(0)
-    return steps.cumsum(0)
+def families_in(source: np.ndarray) -> np.ndarray:
+    """(D, 3) each mother and her two daughters, from the source of each detection."""
+    (linked,) = np.nonzero(source != NONE)
+    daughters = linked[np.bincount(source[linked])[source[linked]] == 2]
+    daughters = daughters[np.argsort(source[daughters], kind="stable")].reshape(-1, 2)
+    return np.c_[source[daughters[:, 0]], daughters]
 
 
 class _Block:
@@ -120,12 +101,11 @@ class _Block:
         for _ in range(N_ROUNDS):
             progress.check()
             self.assign(model)
-            (linked,) = np.nonzero(self.source != NONE)
-            linked = linked[np.argsort(self.source[linked], kind="stable")]
-            is_daughter = np.bincount(self.source[linked])[self.source[linked]] == 2
-            groups = linked[~is_daughter], linked[is_daughter][::2], linked[is_daughter][1::2]
+            families = families_in(self.source)
+            (linked,) = np.nonzero(np.isfinite(self.step_in[:, 0]))
             flow = self._flow()
-            links, first, second = (self._pairs(self.source[rows], rows, flow) for rows in groups)
+            links = self._pairs(self.source[linked], linked, flow)
+            first, second = (self._pairs(families[:, 0], daughter, flow) for daughter in families.T[1:])
             model = model.refitted(guess, seen, links, (first, second))
         return model
 

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import expit
 
 from napari_gops.arrays import ranges
-from napari_gops.linking.assignment import NONE, Assignment
+from napari_gops.linking.assignment import Assignment, families_in
 from napari_gops.linking.gaps import Ends, candidate_gaps, gap_misses
+from napari_gops.linking.matching import NONE
 from napari_gops.linking.network import UNLIMITED, cheapest_circulation
 from napari_gops.linking.parameters import LinkingParameters
 from napari_gops.linking.scales import Scales
@@ -155,11 +156,7 @@ def _objectness(evidence: Evidence, parameters: LinkingParameters) -> np.ndarray
 
 def _families(evidence: Evidence) -> np.ndarray:
     """(D, 3) the tracklets of each mother and her daughters, as the assignment proposes them."""
-    source = evidence.assignment.source
-    daughters = evidence.tracklets.first[source[evidence.tracklets.first] != NONE]
-    daughters = daughters[np.bincount(source[daughters])[source[daughters]] == 2]
-    daughters = daughters[np.argsort(source[daughters], kind="stable")].reshape(-1, 2)
-    families = np.c_[source[daughters[:, 0]], daughters]
+    families = families_in(evidence.assignment.source)
     if evidence.traits.merges:  # the assignment also takes objects that part, and loose ends, for daughters
         area = evidence.detections.area[families]
         families = families[np.all(np.abs(area[:, 1:] / area[:, :1] - 0.5) < HALF_OR_SO, axis=1)]

@@ -39,7 +39,8 @@ def find_doubts(
     mothers = set(parents.values())
     found = [*_repairs(outlines), *_divisions(seen, parents)]
     # What is listed as a repair or a division is not listed again as a contact.
-    is_listed = np.isin(seen.keys(), outlines.keys()[outlines.repair != Repair.NONE])
+    repaired = outlines.keys()[outlines.repair != Repair.NONE]
+    is_listed = np.isin(seen.keys(), np.r_[repaired, repaired + 1])
     is_listed |= (np.diff(seen.motion, prepend=0) != 0) & np.isin(seen.motion, list(parents))
     found += [*_contacts(seen, body, (seen.confidence < SURE) & ~is_listed), *_breaks(seen, body)]
     found += [
@@ -106,7 +107,8 @@ def _contacts(seen: Objects, body: np.ndarray, is_unsure: np.ndarray) -> Iterato
 def _breaks(seen: Objects, body: np.ndarray) -> Iterator[Doubt]:
     """Gaps and jumps, the worse the farther the object is found from where it was heading."""
     elapsed = np.diff(seen.frame)
-    heading = np.nan_to_num(np.r_[np.zeros_like(seen.step[:1]), seen.step[:-2]])[: len(elapsed)]
+    before = np.roll(seen.step, 1, axis=0)[:-1]
+    heading = np.nan_to_num(np.where(np.isfinite(before), before, seen.step[1:]))
     missed = np.linalg.norm(np.diff(seen.position, axis=0) - heading * elapsed[:, None], axis=1) / body[:-1]
     for row in np.flatnonzero((np.diff(seen.motion) == 0) & (missed > JUMP)):
         severity = 0.5 * float(1 - JUMP / missed[row])

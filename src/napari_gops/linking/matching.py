@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 from napari_gops.linking.network import cheapest_circulation
 from napari_gops.progress import Progress
 
+NONE = -1
 FRAME_APART = 1e7  # pixels that a frame counts for along the axis of time: more than any picture is wide
 
 
@@ -16,10 +17,10 @@ class FrameIndex:
         self.tree = KDTree(np.c_[position, frame * FRAME_APART], balanced_tree=False)
 
     def nearest(self, frame: np.ndarray, position: np.ndarray, count: int) -> np.ndarray:
-        """(N, count) the points of the same frame that are nearest to each place, or −1 for too few."""
+        """(N, count) the points of the same frame that are nearest to each place, or `NONE` for too few."""
         places = np.c_[position, frame * FRAME_APART]
         found = self.tree.query(places, np.arange(count) + 1, distance_upper_bound=FRAME_APART / 2)[1]
-        return np.where(found < self.tree.n, found, -1)
+        return np.where(found < self.tree.n, found, NONE)
 
 
 def unique_pairs(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_gops.compiled import compiled
-from napari_gops.linking.assignment import NONE, Assignment
-from napari_gops.linking.matching import unique_pairs
+from napari_gops.linking.assignment import Assignment
+from napari_gops.linking.matching import NONE, FrameIndex, unique_pairs
 from napari_gops.linking.scales import Scales
 from napari_gops.objects.detections import Detections
 
@@ -33,21 +33,43 @@ def find_links(detections: Detections, assignment: Assignment, scales: Scales, m
     drift = np.rint(np.diff(assignment.drift, axis=0) / scales.spacing).astype(np.int64)
     n_pixels = detections.area / scales.spacing.prod()
     if merges:
-        source, target, overlap = _overlaps(detections, n_pixels, np.arange(count), 1, drift)
+        source, target, overlap = _overlaps(
+            detections, n_pixels, np.arange(count), 1, drift[detections.frame]
+        )
         is_left = ~(np.isin(origin, source) & np.isin(assigned, target))
         overlapping = Links(source, target, overlap)
         others = Links(origin[is_left], assigned[is_left], assignment.confidence[assigned[is_left]] / 2)
     else:
-        (ended,) = np.nonzero(np.bincount(origin, minlength=count) == 0)
-        (begun,) = np.nonzero(assignment.source == NONE)
-        gone, fused, _ = _overlaps(detections, n_pixels, ended, 1, drift)
-        new, split, _ = _overlaps(detections, n_pixels, begun, -1, np.roll(-drift, 1, axis=0))
+        is_ended = np.bincount(origin, minlength=count) == 0
+        is_begun = assignment.source == NONE
+        steps = (detections.position[assigned] - detections.position[origin]) / scales.spacing
+        rows, shifts = _loose_ends(detections, is_ended, drift[detections.frame], origin, steps)
+        gone, fused, _ = _overlaps(detections, n_pixels, rows, 1, shifts)
+        rows, shifts = _loose_ends(detections, is_begun, -drift[detections.frame - 1], assigned, -steps)
+        new, split, _ = _overlaps(detections, n_pixels, rows, -1, shifts)
         fuses = _adds_up(detections.area, (gone, fused), (origin, assigned))
         splits = _adds_up(detections.area, (new, split), (assigned, origin))
         source, target = unique_pairs(np.r_[gone[fuses], split[splits]], np.r_[fused[fuses], new[splits]])
         overlapping = Links(source, target, np.full(len(source), 0.5))
         others = Links(origin, assigned, assignment.confidence[assigned])
     return Links(*map(np.concatenate, zip(overlapping, others, strict=True)))
+
+
+def _loose_ends(
+    detections: Detections, is_loose: np.ndarray, drift: np.ndarray, linked: np.ndarray, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The loose rows with their drift, and again with the step of a linked row that they touch.
+
+    A piece moves as the rest of its object does.
+    """
+    (loose,) = np.nonzero(is_loose)
+    index = FrameIndex(detections.frame[linked], detections.position[linked])
+    nearest = index.nearest(detections.frame[loose], detections.position[loose], 1)[:, 0]
+    rows = loose[nearest != NONE]
+    nearest = nearest[nearest != NONE]
+    low, high = np.split(detections.box[[rows, linked[nearest]]], 2, axis=2)
+    touches = np.all(low.max(0) <= high.min(0), axis=1)
+    return np.r_[loose, rows[touches]], np.r_[drift[loose], np.rint(steps[nearest[touches]]).astype(np.int64)]
 
 
 def _adds_up(
@@ -66,7 +88,7 @@ def _overlaps(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Pairs of these rows and of those in the next or the last frame, with the share that they overlap by.
 
-    `shifts` is (F, axes): the pixels by which each frame is moved first.
+    Each row is first moved by its `shifts`, in pixels.
     """
     n_axes = detections.n_axes
     low = np.zeros((len(detections), 3), np.int32)
@@ -74,7 +96,7 @@ def _overlaps(
     low[:, :n_axes] = detections.box[:, :n_axes]
     high[:, :n_axes] = detections.box[:, n_axes:]
     frame = detections.frame[rows]
-    shifts = np.pad(shifts[frame], ((0, 0), (0, 3 - n_axes)))
+    shifts = np.pad(shifts, ((0, 0), (0, 3 - n_axes)))
     others = detections.frame.searchsorted(frame[:, None] + direction + np.arange(2))
     found = np.empty((2 * len(rows), 3), np.int64)
     first_bit = 8 * detections.bitmap_start

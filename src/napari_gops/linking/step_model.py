@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from napari_gops.linking.student import fitted_variance, surprise
+from napari_gops.objects.sizes import MIN_SPREAD
 
 PRIOR_WEIGHT = 5  # examples that the first guess counts for
 FIRST_RATE = 0.05  # the first guess at the chance in each frame to appear, to vanish or to divide
@@ -55,6 +56,8 @@ class StepModel(NamedTuple):
     """(K,) of the change in one object's features."""
     spread: np.ndarray
     """(K,) the variance of the difference between two objects' features."""
+    reach: np.ndarray
+    """(K,) the most by which mothers or daughters differ in the mean. Farther lie only faulty outlines."""
     birth_rate: np.ndarray
     """(2,) the share of detections that appear, in the open and at the edge."""
     death_rate: np.ndarray
@@ -74,16 +77,19 @@ class StepModel(NamedTuple):
         """`nearest_squares` are squared body widths from detections to their nearest in the next frame."""
         step_variance = fitted_variance(nearest_squares, seen.position.shape[1]) + LEAST_STEP**2
         usual = np.median(seen.features, axis=0)
-        spread = 2 * fitted_variance(np.square(seen.features - usual)) + LEAST_CHANGE**2
+        spread = 2 * fitted_variance(np.square(seen.features - usual))
+        reach = 2 * np.sqrt(spread)
         change = np.zeros(len(spread))
         # Cells that divide differ in size. Outlines of one size are markers, and do not shrink.
-        change[0] = -min(SHRINKAGE, 2 * np.sqrt(spread[0] - LEAST_CHANGE**2))
+        change[0] = -min(SHRINKAGE, reach[0])
+        spread = spread.clip(min=2 * MIN_SPREAD**2)
         return cls(
             density=density,
             weights=np.zeros((2, 3)),
             step_variance=np.full(2, step_variance),
             change_variance=spread / 2,
             spread=spread,
+            reach=reach,
             birth_rate=np.full(2, FIRST_RATE),
             death_rate=np.full(2, FIRST_RATE),
             division_rate=FIRST_RATE / 2,
@@ -187,28 +193,37 @@ class StepModel(NamedTuple):
         mothers = seen.features[divisions[0].source]
         first, second = (seen.features[pairs.target] for pairs in divisions)
         changes = np.r_[first - mothers, second - mothers]
-        mean_change = (PRIOR_WEIGHT * guess.daughter_change + changes.sum(0) / 2) / (
-            PRIOR_WEIGHT + len(mothers)
-        )
+        mean_change = _shrunk(guess.daughter_change, changes, len(mothers)).clip(-self.reach, self.reach)
         usual = guess.mother_features[0]
         one, other = (self.misses(seen, pairs) for pairs in divisions)
         steps = np.r_[one, other], one + other
         return self._replace(
             mother_features=np.array(
-                [usual, usual + (mothers - usual).sum(0) / (PRIOR_WEIGHT + len(mothers))]
+                [
+                    usual,
+                    usual + _shrunk(0 * usual, mothers - usual, len(mothers)).clip(-self.reach, self.reach),
+                ]
             ),
             daughter_change=mean_change,
-            daughter_variance=np.maximum(
+            daughter_variance=np.clip(
                 [
                     _blended(guess.daughter_variance[0], np.square(changes - mean_change)),
                     _blended(guess.daughter_variance[1], np.square(first - second)),
                 ],
                 self.change_variance,
+                self.spread,
             ),
-            daughter_step_variance=np.array(
-                [_blended(DAUGHTER_STEP**2, np.square(step).sum(1), one.shape[1]) for step in steps]
+            # Unbounded, it would grow until any newcomer passed for somebody's daughter.
+            daughter_step_variance=np.minimum(
+                [_blended(DAUGHTER_STEP**2, np.square(step).sum(1), one.shape[1]) for step in steps],
+                DAUGHTER_STEP**2,
             ),
         )
+
+
+def _shrunk(guess: np.ndarray, values: np.ndarray, weight: int) -> np.ndarray:
+    """Between the guess and the median of these rows, by the number of examples that they come from."""
+    return guess + (np.median(values, axis=0) - guess) * weight / (weight + PRIOR_WEIGHT) if weight else guess
 
 
 def _blended(guess: np.ndarray | float, squares: np.ndarray, n_axes: int = 1) -> np.ndarray:

@@ -51,6 +51,10 @@ class Tracklets:
     def rows_of(self, tracklet: int) -> np.ndarray:
         return self.rows[self.offsets[tracklet] : self.offsets[tracklet + 1]]
 
+    def families(self, divisions: np.ndarray) -> np.ndarray:
+        """From (D, 3) tracklets of mothers and daughters, her last detection and their first."""
+        return np.c_[self.last[divisions[:, 0]], self.first[divisions[:, 1:]]]
+
     def means(self, values: np.ndarray) -> np.ndarray:
         """For each tracklet, from a value for each detection."""
         return np.add.reduceat(values[self.rows], self.offsets[:-1], dtype=float) / self.lengths

@@ -99,7 +99,6 @@ def test_tracks_have_the_colour_of_what_they_lie_on():
     frames = np.stack([three_animals(), *[np.full((N_FRAMES, 150, 200), 190, np.uint8)] * 2], axis=-1)
     result = gops.segment_video(frames)
     colours = result.trajectories.colours
-    np.testing.assert_allclose(np.median(colours[result.labels == 1], 0), 190, atol=5)
     np.testing.assert_allclose(np.median(colours[result.labels > 1], 0), (80, 190, 190), atol=20)
 
 

@@ -76,12 +76,19 @@ def test_masks_positions_and_tracks_agree_with_the_truth_and_each_other():
     assert np.mean(np.maximum(masks[tracks.frames, y, x], 1) == result.labels[tracks.track_of_rows()]) > 0.98
 
 
-def test_the_backgrounds_tracks_carry_the_drift():
+def test_the_cameras_and_the_backgrounds_corners_carry_the_drift():
     recording = RECORDINGS["flicker, drift and shake"]()
     result = gops.segment_video(recording)
+    middle = result.cameras @ (*np.divide(SIZE, 2), 1)
+    np.testing.assert_allclose(middle - middle[0], recording.shift - recording.shift[0], atol=0.2)
     points = result.trajectories.select(result.labels == 1).to_array()
     drift = np.nanmedian(points - points[:, :1], axis=0)
     np.testing.assert_allclose(drift, recording.shift - recording.shift[0], atol=0.2)
+
+
+def test_a_plain_floor_has_no_tracks_and_no_cameras():
+    result = gops.segment_video(RECORDINGS["plain floor"]())
+    assert (result.found_by, result.cameras, result.labels.min(), result.motions[0]) == ("background", None, 2, 1)
 
 
 @pytest.mark.parametrize(
