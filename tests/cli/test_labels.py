@@ -103,3 +103,13 @@ def test_a_channel_and_a_plane_are_picked(command):
         result = gops.load(f"deep_channel1{name}.gops")
         runner = result.summary().set_index("motion").loc[motion_of(result, truth)[RUNNER]]
         assert runner.filter(like="intensity").tolist() == [RUNNER, 2 * RUNNER]
+    assert "12 planes" in command("segment --labels masks/b_masks.tif --video raw.tif --channel 1", 1)
+
+
+def test_a_dask_cluster_tracks_labels(command):
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as cluster:
+        command(f"{BATCH} --scheduler {cluster.scheduler_address}")
+    assert intensities() == {"a_cp_masks.tif": 10, "b_masks.tif": 20}

@@ -1,5 +1,7 @@
 """Tracking label images, and all that can be done with the result, against scenes of known truth."""
 
+from itertools import product
+
 import cv2
 import dask.array as da
 import numpy as np
@@ -347,3 +349,12 @@ def test_a_division_is_removed_and_added_again(case):
     again = plain.add_division(mother, motion[SISTER])
     assert motion_of(again, truth) == motion and again.parents == result.parents
     assert not again.doubts()
+
+
+def test_a_stage_that_drifts_is_taken_out_in_3d():
+    labels = np.zeros((6, 12, 40, 80), np.uint8)
+    for frame, (cell, (y, x)) in product(range(6), enumerate(product((5, 25), (5, 25, 45)), 1)):
+        labels[frame, frame : frame + 5, y : y + 8, x + 2 * frame : x + 2 * frame + 8] = cell
+    result = gops.track_labels(labels, spacing=SPACING)
+    assert result.summary()["distance"].tolist() == pytest.approx([5 * np.hypot(2, 2)] * 6)
+    assert result.summary(remove_drift=True)["distance"].tolist() == pytest.approx([0] * 6, abs=1e-3)

@@ -87,14 +87,19 @@ def estimate_jitter(paths: np.ndarray, linked: np.ndarray, firsts: np.ndarray, r
         rests[index] = _stays_put(path, steps, rules) or _has_rests(steps, spread / np.sqrt(6), rules)
         bends = np.where(np.abs(bends) <= 2 * rules.outlier * spread, bends / spread, 0)
         scales[index], likelihoods[index] = _whittle_fits(bends)
-    prior = min(1, rules.prior_rows / max(counts.sum(), 1)) * (likelihoods.sum(0) - likelihoods)
-    likelihoods += np.maximum(prior - prior.max(1, keepdims=True), -rules.prior_limit)
-    best = likelihoods.argmax(1)
-    shares = np.minimum(scales[np.arange(len(best)), best] * _MIXTURES[best, 0], 1)
-    is_evident = likelihoods.max(1) - likelihoods[:, _MIXTURES[:, 0] == 0].max(1) > rules.evidence
+    prior_weight = min(1, rules.prior_rows / max(counts.sum(), 1))
+    pooled = likelihoods.sum(0)
+    evident_shares, expected = np.zeros((2, len(firsts)))
+    # An object at a time, since each temporary table for thousands of them would take hundreds of megabytes.
+    for index, (own, scale) in enumerate(zip(likelihoods, scales, strict=True)):
+        prior = prior_weight * (pooled - own)
+        posterior = own + np.maximum(prior - prior.max(), -rules.prior_limit)
+        shares = scale * _MIXTURES[:, 0]
+        if posterior.max() - posterior[_MIXTURES[:, 0] == 0].max() > rules.evidence:
+            evident_shares[index] = min(shares[posterior.argmax()], 1)
+        expected[index] = softmax(posterior) @ shares
     # Bouts of movement fit no one spectrum, and a short path shows none, but their rests are all jitter.
-    evident_shares = np.maximum(is_evident * shares, rests)
-    expected = (softmax(likelihoods, axis=1) * scales * _MIXTURES[:, 0]).sum(1)
+    evident_shares = np.maximum(evident_shares, rests)
     return Jitter(spreads * np.sqrt(expected / 6), spreads * np.sqrt(evident_shares / 6))
 
 

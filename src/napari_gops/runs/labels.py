@@ -11,7 +11,6 @@ from napari_gops.arrays import offsets_of
 from napari_gops.detection.detector import identify
 from napari_gops.detection.labels import LabelDetector
 from napari_gops.io.clips.frames import Clip
-from napari_gops.io.clips.hyperstack import PlaneStack
 from napari_gops.io.clips.labels import LabelStack, clip_under, open_labels, pictures_of
 from napari_gops.io.clips.stacks import FilePlane
 from napari_gops.io.units import PIXEL
@@ -89,7 +88,7 @@ def track_labels(
     known = _known_of(stack, clip, spacing)
     pictures = None
     if clip is not None:
-        is_chosen = isinstance(video, FilePlane | PlaneStack)
+        is_chosen = isinstance(video, FilePlane)
         pictures = partial(pictures_of, clip, is_volume=len(size) == 3, all_channels=not is_chosen)
     span = settings.tracker.frames_of(len(stack))
     detector = LabelDetector(stack, FieldOfView(span, size, known["spacing"]), pictures)

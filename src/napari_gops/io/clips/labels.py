@@ -67,13 +67,11 @@ def open_labels(source: Any, choice: PlaneChoice = PlaneChoice()) -> LabelStack:
 
 
 def open_recording(path: Path, choice: PlaneChoice = PlaneChoice()) -> FileStack:  # noqa: B008 (a tuple)
-    """As `open_video`, but a folder may also hold a volume for each frame, and planes need not be chosen."""
+    """As `open_video`, but a folder may also hold a volume for each frame."""
     if path.is_dir() and holds_separate_stacks(path):
         stack = watched(ImageFolder(path.absolute(), frames_in(path.absolute())))
     else:
         stack = open_video(path, position=choice.position)
-    if choice.channel is not None and choice.plane is None and "Z" in stack.axes:
-        choice = choice._replace(plane=0)
     return stack.picked(choice)
 
 

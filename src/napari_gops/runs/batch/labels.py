@@ -74,7 +74,10 @@ def open_label_input(task: Task) -> LabelInput:
                 f"{task.source.name} has no video: there is no {task.video}. Name its video so, or track it "
                 "without --video."
             )
-        video = open_recording(task.video, task.choice)
+        choice = task.choice
+        if labels.ndim == 4 and choice.channel is not None:
+            choice = choice._replace(plane=0)  # picking needs one, but volumes are read through all planes
+        video = open_recording(task.video, choice)
         clip = clip_under(video, labels.shape)
     if task.z_step is None:
         return LabelInput(labels, video, None)
