@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import appearance
 import footage
 import images
 import labels
@@ -13,7 +14,7 @@ import still
 
 PARTS = {
     f"{module.__name__}.{part.__name__}": part
-    for module in (still, labels, rigid, footage, images, measuring, speed)
+    for module in (still, appearance, labels, rigid, footage, images, measuring, speed)
     for part in module.PARTS
 }
 HEADLINE = ["still.accuracy", "labels.accuracy", "rigid.accuracy", "footage.accuracy", "images.accuracy"]

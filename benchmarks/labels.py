@@ -206,7 +206,7 @@ def _on_field(name: str, n_frames: int) -> tuple[float, float, int]:
 
 
 def growth(_: Path) -> None:
-    """2,000 objects in lazy labels, each run in a process of its own. Drawing the labels is part of the time."""
+    """2,000 objects in lazy labels, each run in its own process. Drawing them is part of the time."""
     header("Tracker", "Frames", "Time over laptrack's on 100", "Peak memory, GB", "Tracks")
     unit = None
     for name, n_frames in ("laptrack", 100), ("ours", 100), ("ours", 1000):

@@ -14,8 +14,8 @@ from subtraction import subtract
 import napari_gops as gops
 from napari_gops.detection.background.assembly import at_full_size
 from napari_gops.detection.background.parameters import StillParameters
+from napari_gops.detection.background.sampling import sample_scene
 from napari_gops.detection.background.scan import BackgroundDetector
-from napari_gops.detection.background.survey import survey
 from napari_gops.detection.detector import identify
 from napari_gops.io.clips.frames import as_frames
 from napari_gops.linking.parameters import LinkingParameters
@@ -98,12 +98,14 @@ class Scanned(NamedTuple):
         frames = as_frames(video)
         parameters = StillParameters()
         size = gops.TrackerSettings().working_size
-        surveyed = survey(frames, range(len(frames)), size, None, parameters.survey, Progress(), insist=True)
-        assert surveyed is not None
-        detector = BackgroundDetector(frames, surveyed, None, parameters, NO_JOURNAL)
+        sampled = sample_scene(
+            frames, range(len(frames)), size, None, parameters.sampling, Progress(), insist=True
+        )
+        assert sampled is not None
+        detector = BackgroundDetector(frames, sampled, None, parameters, NO_JOURNAL)
         detections = detector.detect(Progress())
         del detector.frames  # all views of all clips would fill the memory
-        return cls(detections, detector, np.divide(frames.size, surveyed.view.size), truth)
+        return cls(detections, detector, np.divide(frames.size, sampled.view.size), truth)
 
     def scores(self, parameters: LinkingParameters) -> tuple[float, float]:
         linked = identify(self.detections, self.detector, None, parameters, Progress())
@@ -129,12 +131,12 @@ def accuracy(data: Path) -> None:
         row(f"**{suite}**", *means)
 
 
-def _idf1s(scans: list[Scanned], parameters: LinkingParameters) -> float:
+def mean_idf1(scans: list[Scanned], parameters: LinkingParameters) -> float:
     return float(np.mean([scanned.scores(parameters)[0] for scanned in scans]))
 
 
 @cache
-def _scans(data: Path) -> tuple[list[str], list[list[Scanned]]]:
+def scans_of(data: Path) -> tuple[list[str], list[list[Scanned]]]:
     return [suite for suite, _ in clips(data)], [
         [Scanned.of(*view) for view in views(path)] for _, path in clips(data)
     ]
@@ -142,10 +144,10 @@ def _scans(data: Path) -> tuple[list[str], list[list[Scanned]]]:
 
 def ablation(data: Path) -> None:
     """IDF1 without each step, as the mean over four views of each clip."""
-    suites, scans = _scans(data)
+    suites, scans = scans_of(data)
     header("Step left out", *SUITES)
     for name, parameters in ABLATIONS.items():
-        means = by_suite(suites, np.array([_idf1s(own, parameters) for own in scans]))
+        means = by_suite(suites, np.array([mean_idf1(own, parameters) for own in scans]))
         row(name, *(f"{mean:.3f}" for mean in means))
 
 
@@ -160,11 +162,11 @@ def rendered(_: Path) -> None:
 
 def cross_validation(data: Path) -> None:
     """Each clip is scored with the constants that the other clips choose, from half, once and twice each."""
-    suites, scans = _scans(data)
+    suites, scans = scans_of(data)
     usual = LinkingParameters()
-    defaults = np.array([_idf1s(own, usual) for own in scans])
+    defaults = np.array([mean_idf1(own, usual) for own in scans])
     trials = [{name: factor * getattr(usual, name)} for name in TUNED for factor in (0.5, 2)]
-    gains = [[_idf1s(own, replace(usual, **trial)) for own in scans] - defaults for trial in trials]
+    gains = [[mean_idf1(own, replace(usual, **trial)) for own in scans] - defaults for trial in trials]
     held_out = []
     for number, own in enumerate(scans):
         gain = np.delete(gains, number, 1).mean(1)
@@ -172,7 +174,7 @@ def cross_validation(data: Path) -> None:
         for trial in np.argsort(gain):  # the better of a constant's two trials comes last, and stands
             if gain[trial] > LEAST_GAIN:
                 parameters = replace(parameters, **trials[trial])
-        held_out.append(_idf1s(own, parameters))
+        held_out.append(mean_idf1(own, parameters))
     header("IDF1", *SUITES)
     row("At the defaults", *by_suite(suites, defaults))
     row("Chosen on the other clips", *by_suite(suites, np.array(held_out)))

@@ -1,13 +1,17 @@
 """Gap closing: which track that begins may be one that ended earlier."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_gops.linking.matching import unique_pairs
+from napari_gops.linking.matching import cheapest_matching, unique_pairs
 
 N_CANDIDATES = 6  # the nearest starts that are weighed for each end, in each slice of time
+
+Costs = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From pairs of an end and a start, the cost of joining each. Only what costs less than 0 is joined."""
 
 
 class Ends(NamedTuple):
@@ -18,6 +22,17 @@ class Ends(NamedTuple):
     velocity: np.ndarray
     width: np.ndarray
     """Of the body."""
+
+
+def close_gaps(
+    ends: Ends, starts: Ends, longest: float, costs_of: Costs, n_candidates: int = N_CANDIDATES
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ends and the starts that are joined, with their costs, the cheapest first. Each is used once."""
+    source, target = candidate_gaps(ends, starts, longest, n_candidates)
+    costs = costs_of(source, target)
+    chosen = cheapest_matching(source, target, costs)
+    chosen = chosen[np.argsort(costs[chosen], kind="stable")]
+    return source[chosen], target[chosen], costs[chosen]
 
 
 def candidate_gaps(

@@ -5,14 +5,14 @@ stretches in which objects are alone.
 """
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from napari_gops.linking.appearance import Examples
-from napari_gops.linking.gaps import N_CANDIDATES, Ends, candidate_gaps
-from napari_gops.linking.matching import cheapest_matching
+from napari_gops.linking.gaps import N_CANDIDATES, Ends, close_gaps
 from napari_gops.linking.parameters import LinkingParameters
 from napari_gops.linking.tracklets import RECENT
 from napari_gops.linking.tracks import Tracks
@@ -103,27 +103,35 @@ class _Reidentifier:
             Ends(tracks.frame[rows], tracks.position[rows], 0 * tracks.position[rows], tracks.width[rows])
             for rows in (last, first)
         )
-        source, target = candidate_gaps(ends, starts, len(self.scales.span), N_CANDIDATES + (count or 0))
-        lag = (starts.frame[target] - ends.frame[source]) / self.scales.crossing_time
-        apart = np.linalg.norm(starts.position[target] - ends.position[source], axis=1) / ends.width[source]
-        n_edges = np.add(tracks.at_edge[first[target]], tracks.at_edge[last[source]], dtype=int)
         befores = _stacked([self._side(tracks.rows[name][::-1]) for name in tracks.identity[last].tolist()])
         afters = _stacked([self._side(tracks.rows[name]) for name in tracks.identity[first].tolist()])
-        costs = (
-            self._costs(
-                [column[source] for column in befores], [column[target] for column in afters], -LOOKALIKE
-            )
-            / 2
-        )
-        costs += (
-            np.log1p(lag) + np.log1p(apart**2) + self.parameters.leaving * n_edges - self.parameters.rejoining
-        )
+        prior = self.parameters.rejoining
         if not tracks.evidence.traits.merges:  # the more that appear in the open, the less one such says
-            costs += np.log(np.sum(~tracks.at_edge[first]) + 1)
-        chosen = cheapest_matching(source, target, costs - SURPLUS * (count is not None))
-        chosen = chosen[np.argsort(costs[chosen], kind="stable")]
-        for pair in chosen[: None if count is None else max(len(tracks.rows) - count, 0)]:
-            tracks.append(last[source[pair]], first[target[pair]], np.tanh(max(-costs[pair], 0) / SURE))
+            prior -= np.log(np.sum(~tracks.at_edge[first]) + 1)
+        surplus = 0 if count is None else SURPLUS
+
+        def costs_of(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+            lag = (starts.frame[target] - ends.frame[source]) / self.scales.crossing_time
+            apart = (
+                np.linalg.norm(starts.position[target] - ends.position[source], axis=1) / ends.width[source]
+            )
+            n_edges = np.add(tracks.at_edge[first[target]], tracks.at_edge[last[source]], dtype=int)
+            unlike = self._costs(
+                [side[source] for side in befores], [side[target] for side in afters], -LOOKALIKE
+            )
+            return (
+                unlike / 2
+                + np.log1p(lag)
+                + np.log1p(apart**2)
+                + self.parameters.leaving * n_edges
+                - prior
+                - surplus
+            )
+
+        joins = close_gaps(ends, starts, len(self.scales.span), costs_of, N_CANDIDATES + (count or 0))
+        n_joins = None if count is None else max(len(tracks.rows) - count, 0)
+        for end, start, cost in islice(zip(*joins, strict=True), n_joins):
+            tracks.append(last[end], first[start], np.tanh(max(-cost - surplus, 0) / SURE))
 
     def undo_swaps(self, progress: Progress) -> None:
         contacts = self._closest_approaches()

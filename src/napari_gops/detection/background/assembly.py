@@ -8,9 +8,9 @@ from napari_gops.arrays import offsets_of, ranges
 from napari_gops.detection.background.drift import Landmarks
 from napari_gops.detection.background.evidence import Scan
 from napari_gops.detection.background.features import Features
+from napari_gops.detection.background.sampling import SampledScene
 from napari_gops.detection.background.scan import BackgroundDetector
 from napari_gops.detection.background.subtraction import as_rgb, eight_bit, grey_of
-from napari_gops.detection.background.survey import Survey
 from napari_gops.linking.assembly import Linked
 from napari_gops.motion.frames import Frames, Size
 from napari_gops.motion.region import allowed_at
@@ -33,13 +33,13 @@ def at_full_size(outlines: Outlines, enlargement: np.ndarray) -> Outlines:
     )
 
 
-def cameras_at_full_size(cameras: np.ndarray, survey: Survey, frames: Frames) -> np.ndarray:
+def cameras_at_full_size(cameras: np.ndarray, sampled: SampledScene, frames: Frames) -> np.ndarray:
     """(F, 2, 3) for the whole clip. Outside the frames that were read, the camera holds still."""
-    x, y = np.divide(frames.size, survey.view.size)
+    x, y = np.divide(frames.size, sampled.view.size)
     enlarge = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
     # Only the departure from rest is scaled, so that a camera at rest stays exactly so.
     enlarged = np.eye(2, 3) + enlarge[:2, :2] @ (cameras - np.eye(2, 3)) @ np.linalg.inv(enlarge)
-    nearest = (np.arange(len(frames)) - survey.span.start).clip(0, len(cameras) - 1)
+    nearest = (np.arange(len(frames)) - sampled.span.start).clip(0, len(cameras) - 1)
     return enlarged[nearest].astype(np.float32)
 
 
@@ -63,46 +63,49 @@ def object_tracks(
     scanned: Scan, labels: np.ndarray, enlargement: np.ndarray, n_frames: int
 ) -> tuple[Trajectories, np.ndarray]:
     """From each feature row's label. A feature that slips from one object to another becomes two tracks."""
-    features, frames = scanned.features, scanned.blobs.frame[scanned.features.blob]
+    features = scanned.features
+    frames = scanned.blobs.frame[scanned.features.blob]
     rows = np.flatnonzero(labels > BACKGROUND)
     rows = rows[np.argsort(features.track[rows], kind="stable")]
     begins = np.ones(len(rows), bool)
     begins[1:] = (
         (np.diff(features.track[rows]) != 0) | (np.diff(labels[rows]) != 0) | (np.diff(frames[rows]) != 1)
     )
-    firsts, lengths = rows[begins], np.diff(np.r_[np.flatnonzero(begins), len(rows)])
+    firsts = rows[begins]
+    lengths = np.diff(np.r_[np.flatnonzero(begins), len(rows)])
     rows = rows[np.repeat(lengths > 1, lengths)]
     points = enlarged(features.point[rows], enlargement)
-    firsts, offsets = firsts[lengths > 1], offsets_of(lengths[lengths > 1])
+    firsts = firsts[lengths > 1]
+    offsets = offsets_of(lengths[lengths > 1])
     colours = scanned.colours[features.blob[firsts]]
     return Trajectories(offsets, frames[rows], points, n_frames, colours=colours), labels[firsts]
 
 
 def corner_tracks(
-    cameras: np.ndarray, survey: Survey, outlines: Outlines, detector: BackgroundDetector
+    cameras: np.ndarray, sampled: SampledScene, outlines: Outlines, detector: BackgroundDetector
 ) -> Trajectories:
     """The corners by which the camera was followed, unseen under an object. A plain floor has none."""
-    picture = survey.empty_scene.picture
-    corners = Landmarks(grey_of(eight_bit(picture)), detector.parameters.survey.drift).corners
+    picture = sampled.model.picture
+    corners = Landmarks(grey_of(eight_bit(picture)), detector.parameters.sampling.drift).corners
     x, y = corners.astype(int).T
-    is_used = np.full(len(corners), survey.has_landmarks)
+    is_used = np.full(len(corners), sampled.has_landmarks)
     if detector.region is not None:
-        is_used &= allowed_at(detector.region, survey.span.start, survey.view.size)[y, x] > 0
+        is_used &= allowed_at(detector.region, sampled.span.start, sampled.view.size)[y, x] > 0
     size = detector.frames.size
     left, top, right, bottom = np.ascontiguousarray(outlines.box.T)
     seen_in = [np.empty(0, np.int32)]
     points = [np.empty((0, 2), np.float32)]
     for corner in np.flatnonzero(is_used):
         path = enlarged(
-            cameras[:, :, :2] @ corners[corner] + cameras[:, :, 2], np.divide(size, survey.view.size)
+            cameras[:, :, :2] @ corners[corner] + cameras[:, :, 2], np.divide(size, sampled.view.size)
         )
         seen = np.all((path >= 0) & (path <= np.subtract(size, 1)), axis=1)
-        across, down = path[outlines.frame - survey.span.start].T
+        across, down = path[outlines.frame - sampled.span.start].T
         covered = (left <= across + 1) & (across < right) & (top <= down + 1) & (down < bottom)
-        seen[outlines.frame[covered] - survey.span.start] = False
+        seen[outlines.frame[covered] - sampled.span.start] = False
         is_used[corner] = seen.sum() > 1
         if is_used[corner]:
-            seen_in.append((np.flatnonzero(seen) + survey.span.start).astype(np.int32))
+            seen_in.append((np.flatnonzero(seen) + sampled.span.start).astype(np.int32))
             points.append(path[seen])
     offsets = np.cumsum([len(seen) for seen in seen_in], dtype=np.int64)
     colours = as_rgb(picture[y[is_used], x[is_used]])
@@ -128,7 +131,8 @@ def track_confidence(tracks: Trajectories, labels: np.ndarray, outlines: Outline
 
 def joined_tracks(first: Trajectories, second: Trajectories) -> Trajectories:
     offsets = np.r_[first.offsets[:-1], second.offsets + first.offsets[-1]]
-    frames, points = np.r_[first.frames, second.frames], np.r_[first.points, second.points]
+    frames = np.r_[first.frames, second.frames]
+    points = np.r_[first.points, second.points]
     colours = np.r_[first.colours, second.colours]
     return Trajectories(offsets, frames, points, first.n_frames, colours=colours)
 
@@ -145,5 +149,6 @@ def label_by_outlines(tracks: Trajectories, outlines: Outlines, size: Size, prog
     order = np.argsort(counts, kind="stable")
     track, label = np.divmod(keys[order], 1 << 32)
     labelling = Labelling(np.full(len(tracks), UNASSIGNED, np.int32), np.zeros(len(tracks), np.float32))
-    labelling.labels[track], labelling.confidence[track] = label, counts[order] / tracks.lengths[track]
+    labelling.labels[track] = label
+    labelling.confidence[track] = counts[order] / tracks.lengths[track]
     return labelling

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from napari_gops.detection.background.foreground import BlobParameters
-from napari_gops.detection.background.model import NEIGHBOURS, TEXTURE, EmptyScene
+from napari_gops.detection.background.model import NEIGHBOURS, TEXTURE, BackgroundModel
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.detection.background.subtraction import Subtracted, eight_bit, grey_of, warped
 from napari_gops.objects.sizes import Sizes
@@ -25,7 +25,7 @@ def for_spots(parameters: BlobParameters) -> BlobParameters:
     return replace(parameters, outline=0.0, appendage=0.0)
 
 
-def is_ragged(scene: EmptyScene, sizes: Sizes) -> bool:
+def is_ragged(scene: BackgroundModel, sizes: Sizes) -> bool:
     """Textured ground breaks up even a coat that is darker all over, where it comes close in shade."""
     return scene.texture > TEXTURE and sizes.spread > RAGGED and not sizes.upright
 
@@ -34,17 +34,20 @@ def falls_apart(
     seen: list[Subtracted],
     found: list[Foreground],
     cameras: list[np.ndarray],
-    scene: EmptyScene,
+    scene: BackgroundModel,
     sizes: Sizes,
 ) -> bool:
     """Whether such clusters are common, and travel. Leaves that sway give them too, but in one place."""
     if sizes.upright:
         return False
-    coats, shares, picture = [], [], eight_bit(scene.picture)
+    coats = []
+    shares = []
+    picture = eight_bit(scene.picture)
     level = max(FAINT_SPOT * sizes.score, float(np.median(scene.level[::8, ::8])))
     other_shade = 0 if is_ragged(scene, sizes) else OTHER_SHADE
     for index in np.linspace(0, len(seen) - 1, N_FRAMES).astype(int):
-        runs, ground = found[index], warped(picture, cameras[index], seen[index].picture)
+        runs = found[index]
+        ground = warped(picture, cameras[index], seen[index].picture)
         coats.append(_spotted_coats(seen[index], runs, ground, level, other_shade))
         shares.append(runs.length @ coats[-1][runs.y, runs.left] / max(runs.length.sum(), 1))
     travels = np.any(coats, axis=0).sum() > TRAVEL * np.sum(coats, axis=(1, 2)).max()

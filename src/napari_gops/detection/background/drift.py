@@ -31,11 +31,11 @@ class DriftParameters:
     tolerances: tuple[float, ...] = (0.7, 3.0)
     """Working pixels by which a corner may miss the camera's motion: on a mount, or else in a hand."""
     min_share: float = 0.33
-    """Of the corners, that must agree."""
+    """The share of the corners that must agree."""
     min_spread: float = 0.15
     """The area that they span, as a share of the picture. One object's corners agree too, but span less."""
     negligible: float = 0.3
-    """Of the tolerance. Warping by less would only blur."""
+    """Share of the tolerance below which a camera is at rest. Warping by less would only blur."""
     shears: bool = False
     """Whether the camera may be any affine transform, and not only a similarity."""
 
@@ -68,7 +68,8 @@ class Landmarks:
             winSize=(rules.patch, rules.patch),
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
-        before, after = self.corners[tracked[:, 0] > 0], found[tracked[:, 0] > 0]
+        before = self.corners[tracked[:, 0] > 0]
+        after = found[tracked[:, 0] > 0]
         if not self._span_picture(before):
             return None
         estimate = cv2.estimateAffine2D if rules.shears else cv2.estimateAffinePartial2D
@@ -85,11 +86,13 @@ class Landmarks:
 
         Each starts from its neighbour's camera, and keeps that where the scenery is lost.
         """
-        cameras, n_found = [AT_REST] * len(greys), 1
+        cameras = [AT_REST] * len(greys)
+        n_found = 1
         for index in (*range(own - 1, -1, -1), *range(own + 1, len(greys))):
             guess = cameras[index + (1 if index < own else -1)]
             camera = self.camera(greys[index], guess)
-            cameras[index], n_found = guess if camera is None else camera, n_found + (camera is not None)
+            cameras[index] = guess if camera is None else camera
+            n_found = n_found + (camera is not None)
         return cameras, n_found / len(greys)
 
     def match(self, grey: np.ndarray, guess: np.ndarray) -> tuple[float, np.ndarray]:
@@ -167,7 +170,7 @@ def _scenery(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def largest_shift(cameras: list[np.ndarray], size: tuple[int, int]) -> float:
-    """Of a corner of the picture, between any two cameras, as a share of the long side."""
+    """The farthest that a corner of the picture moves between two cameras, as a share of the long side."""
     corners = np.array([[0, 0, 1], [*size, 1]], np.float32)
     return float(np.ptp([corners @ camera.T for camera in cameras], axis=0).max() / max(size))
 
@@ -176,7 +179,8 @@ def _best_corner_of_each_cell(grey: np.ndarray, parameters: DriftParameters) -> 
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1)
     # OpenCV scales its Sobel filter so that it gives twice the slope.
     slope = np.sqrt(cv2.cornerMinEigenVal(smooth, 7).clip(0)) / 2
-    margin, corners = parameters.patch // 2, []
+    margin = parameters.patch // 2
+    corners = []
     rows, columns = (
         np.linspace(margin, side - margin, parameters.n_cells + 1).astype(int) for side in grey.shape
     )

@@ -12,18 +12,18 @@ from napari_gops.objects.detections import Detections
 
 
 class Scan(NamedTuple):
-    """In working pixels."""
+    """All that was found in some frames, in working pixels."""
 
     blobs: Detections
     """The patches that depart from the background model. Their score is their contrast."""
     colours: np.ndarray
     """(B, 3) uint8: each blob's mean RGB."""
     features: Features
-    """In the order of the frames."""
+    """The features on the blobs, in the order of the frames."""
     cameras: np.ndarray
     """(F, 2, 3) from the background model to each frame that was scanned."""
     gains: np.ndarray
-    """(F,) of the light."""
+    """(F,) each frame's brightness over the background model's."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -37,7 +37,7 @@ class Scan(NamedTuple):
         )
 
     def without_frames(self, frames: np.ndarray) -> Self:
-        """With no blob or feature in these frames."""
+        """The scan, with no blob or feature in these frames."""
         kept = ~np.isin(self.blobs.frame, frames)
         if kept.all():
             return self

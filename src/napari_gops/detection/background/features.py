@@ -38,7 +38,7 @@ class Silhouettes(NamedTuple):
     """One frame's foreground, as the tracker sees it."""
 
     runs: Foreground
-    """With the blobs numbered through the clip."""
+    """Its runs, with the blobs numbered through the clip."""
     shades: np.ndarray
     """The grey level of each of their pixels."""
 
@@ -50,7 +50,8 @@ class TrackerState(NamedTuple):
 
     @classmethod
     def fresh(cls) -> Self:
-        nowhere, none = np.empty((0, 2), np.float32), np.empty(0, np.int32)
+        nowhere = np.empty((0, 2), np.float32)
+        none = np.empty(0, np.int32)
         nothing = Silhouettes(Foreground(*np.empty((5, 0), int)), np.empty(0, np.uint8))
         return cls(Features(none, nowhere, nowhere, none, nowhere[:, 0]), nothing, 0)
 
@@ -59,7 +60,8 @@ class ForegroundTracker:
     """It sees the objects against black, so that a plain one has edges and the floor cannot hold it."""
 
     def __init__(self, size: Size, sizes: Sizes, patch: int, state: TrackerState) -> None:
-        self._size, self._spacing = size, max(round(sizes.width / ACROSS), MIN_SPACING)
+        self._size = size
+        self._spacing = max(round(sizes.width / ACROSS), MIN_SPACING)
         self._patch = max(patch, self._spacing) | 1
         self.state = state
 
@@ -100,13 +102,15 @@ class ForegroundTracker:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Lucas–Kanade, in pictures from which the rows and columns far from any object are left out."""
         y, left, length = (np.concatenate(pair) for pair in zip(before.runs[1:4], now.runs[1:4], strict=True))
-        columns, rows = self._near(left, left + length, self._size[0]), self._near(y, y + 1, self._size[1])
+        columns = self._near(left, left + length, self._size[0])
+        rows = self._near(y, y + 1, self._size[1])
         pictures = np.zeros((2, len(rows), len(columns)), np.uint8)
         places = rows.searchsorted(y) * len(columns) + columns.searchsorted(left)
         places[len(before.runs.y) :] += pictures[0].size
         shades = np.concatenate([before.shades, now.shades])
         copy_runs(shades, length.cumsum() - length, pictures.ravel(), places, length)
-        whole, kept = (columns, rows), (np.arange(len(columns)), np.arange(len(rows)))
+        whole = (columns, rows)
+        kept = (np.arange(len(columns)), np.arange(len(rows)))
         moved, followed, mismatch = cv2.calcOpticalFlowPyrLK(
             pictures[0], pictures[1], _mapped(points, whole, kept), _mapped(guesses, whole, kept), None, None,
             (self._patch,) * 2, N_LEVELS - 1, CRITERIA, cv2.OPTFLOW_USE_INITIAL_FLOW,
@@ -132,7 +136,8 @@ class ForegroundTracker:
         )
         seeds.left[:] += self._spacing * ranges(np.zeros_like(counts), counts)
         blob = found.blob - found.blob[:1]
-        area, n_runs = np.bincount(blob, found.length), np.bincount(blob)
+        area = np.bincount(blob, found.length)
+        n_runs = np.bincount(blob)
         bare = np.bincount(seeds.blob - found.blob[:1], minlength=len(area)) == 0
         middles = found.select(np.argsort(blob, kind="stable")[(n_runs.cumsum() - (n_runs + 1) // 2)[bare]])
         middles.left[:] += middles.length // 2
@@ -142,7 +147,8 @@ class ForegroundTracker:
 
     def _chosen(self, seeds: Foreground, old: Features, wanted: np.ndarray, first_blob: int) -> np.ndarray:
         """The seeds in the empty cells of blobs that are short of features."""
-        have, blob = np.bincount(old.blob - first_blob, minlength=len(wanted)), seeds.blob - first_blob
+        have = np.bincount(old.blob - first_blob, minlength=len(wanted))
+        blob = seeds.blob - first_blob
         (short,) = (have[blob] < wanted[blob]).nonzero()
         if not (len(short) and len(old.blob)):
             return short
@@ -153,7 +159,8 @@ class ForegroundTracker:
 
     def _new(self, seeds: Foreground) -> Features:
         point = np.empty((len(seeds.y), 2), np.float32)
-        point[:, 0], point[:, 1] = seeds.left, seeds.y
+        point[:, 0] = seeds.left
+        point[:, 1] = seeds.y
         track = np.arange(self.state.n_tracks, self.state.n_tracks + len(point), dtype=np.int32)
         return Features(track, point, point * np.nan, seeds.blob.astype(np.int32), point[:, 0] * np.nan)
 

@@ -1,4 +1,4 @@
-"""The pixels that depart from the empty scene, grouped into blobs."""
+"""The pixels that depart from the background model, grouped into blobs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,15 +26,15 @@ class BlobParameters:
     outline: float = 0.33
     """An outline lies at this share of the highest contrast nearby, which leaves out halos and shadows."""
     peak: float = 2.0
-    """A blob must somewhere reach this many times the level of noise,"""
+    """A blob must somewhere reach this many times the level of noise."""
     appendage: float = 0.6
-    """and this share of the highest contrast in all that it touches. Less is a shadow, a halo or a tail."""
+    """Share of the highest contrast that it touches which a blob must reach. Less is a shadow or a halo."""
     smallest: float = 0.02
-    """Of the usual area."""
+    """The least area of a blob, as a share of the usual one."""
     thin: float = 0.2
-    """Of the usual thickness. What is thinner is left out: tails, wires and edges that shimmer."""
+    """Share of the usual minor axis below which tails, wires and shimmering edges are left out."""
     gap: float = 0.12
-    """Of the usual width. Pieces this close are one blob, if together they are no larger than `single`."""
+    """Share of the usual width within which pieces are one blob, unless that is larger than `single`."""
     single: float = 1.6
     """Standard deviations above the usual area. A larger blob is parted where it has a neck."""
 
@@ -45,7 +45,7 @@ def find_foreground(
     sizes: Sizes | None,
     parameters: BlobParameters,
 ) -> Foreground:
-    """From each frame's distance to the empty scene and its level of noise, all (H, W) uint8.
+    """From each frame's distance to the background model and its level of noise, all (H, W) uint8.
 
     Without `sizes`, the blobs are the plain patches above the level.
     """
@@ -58,7 +58,8 @@ def find_foreground(
         return _renumbered(mosaic.in_frames(patches.select(clear[patches.blob])))
     mask, seeds = _outlined(patches, mosaic, sizes, parameters)
     pieces = Foreground.of(_tidied(mask, mosaic.grade, sizes, parameters))
-    groups, is_seed = pieces.groups(*_reach(sizes, parameters)), pieces.highest(pieces.values_in([seeds])) > 0
+    groups = pieces.groups(*_reach(sizes, parameters))
+    is_seed = pieces.highest(pieces.values_in([seeds])) > 0
     runs = _joined(mosaic.in_frames(pieces), groups, sizes, parameters)
     kept = _marked(runs.blob, is_seed)
     kept &= np.bincount(runs.blob, runs.length, 1) >= parameters.smallest * sizes.area
@@ -88,10 +89,12 @@ def measure_blobs(
 def _graded(
     residuals: Sequence[np.ndarray], levels: Sequence[np.ndarray], faintest: int, peak: float
 ) -> list[Graded]:
-    graded, known = [], None
+    graded = []
+    known = None
     for residual, level in zip(residuals, levels, strict=True):
         if level is not known:  # frames share their levels while the camera and the light hold
-            known, low = level, cv2.max(level, faintest)
+            known = level
+            low = cv2.max(level, faintest)
             high = np.maximum(low, cv2.max(cv2.convertScaleAbs(level, alpha=peak), 1) - 1)
         graded.append(Graded(residual, low, high))
     return graded
@@ -101,7 +104,8 @@ def _outlined(
     patches: Foreground, mosaic: Mosaic, sizes: Sizes, parameters: BlobParameters
 ) -> tuple[np.ndarray, np.ndarray]:
     """Two masks: of the pixels inside an outline, and of those that are clear enough to make a blob."""
-    values, highest = patches.values_in([mosaic.residual]), np.zeros(patches.n_blobs, np.uint8)
+    values = patches.values_in([mosaic.residual])
+    highest = np.zeros(patches.n_blobs, np.uint8)
     np.maximum.at(highest, patches.blob, patches.highest(values))
     peak = np.repeat(highest[patches.blob], patches.length)
     clear = values >= np.float32(parameters.appendage * np.exp(-2 * sizes.score_spread)) * peak
@@ -150,14 +154,14 @@ def _marked(group: np.ndarray, marks: np.ndarray) -> np.ndarray:
 
 
 def _renumbered(runs: Foreground) -> Foreground:
-    """With the blobs in the order of their first runs."""
+    """The runs, with their blobs numbered in the order of their first runs."""
     first = np.full(runs.n_blobs, len(runs.blob))
     np.minimum.at(first, runs.blob, np.arange(len(runs.blob)))
     return runs._replace(blob=np.argsort(np.argsort(first))[runs.blob])
 
 
 def _relative_areas(runs: Foreground, sizes: Sizes) -> np.ndarray:
-    """Of each blob, over the usual area where it is."""
+    """Each blob's area, over the usual area where it is."""
     area = np.bincount(runs.blob, runs.length, 1)
     return area / sizes.area_at(np.bincount(runs.blob, runs.y * runs.length, 1) / area.clip(min=1))
 
@@ -175,9 +179,13 @@ def _parted(runs: Foreground, sizes: Sizes, parameters: BlobParameters) -> Foreg
         return runs
     large = runs.select(is_large[runs.blob])
     large = large._replace(blob=(is_large.cumsum() - 1)[large.blob])
-    boxes, count, is_whole = large.boxes(), runs.n_blobs, np.ones(len(is_large), bool)
-    (bitmaps, starts), frame = large.bitmaps(boxes), np.empty(len(boxes), np.int64)
-    frame[large.blob], cut = large.frame, []
+    boxes = large.boxes()
+    count = runs.n_blobs
+    is_whole = np.ones(len(is_large), bool)
+    (bitmaps, starts) = large.bitmaps(boxes)
+    frame = np.empty(len(boxes), np.int64)
+    frame[large.blob] = large.frame
+    cut = []
     for row, (blob, (left, top, right, bottom)) in enumerate(
         zip(is_large.nonzero()[0], boxes.tolist(), strict=True)
     ):
@@ -187,7 +195,8 @@ def _parted(runs: Foreground, sizes: Sizes, parameters: BlobParameters) -> Foreg
             y, x = inside.nonzero()
             own = Foreground.of_pixels(left + x, top + y, parts[inside].astype(int) + count)
             cut.append(own._replace(frame=own.frame + frame[row]))
-            count, is_whole[blob] = own.n_blobs, False
+            count = own.n_blobs
+            is_whole[blob] = False
     if not cut:
         return runs
     runs = Foreground(*map(np.concatenate, zip(runs.select(is_whole[runs.blob]), *cut, strict=True)))

@@ -1,4 +1,4 @@
-"""How much brighter or dimmer a frame is than the empty scene: flicker, a lamp switched, or bleaching."""
+"""How much brighter or dimmer a frame is than the background model: flicker, a lamp, or bleaching."""
 
 from typing import NamedTuple
 

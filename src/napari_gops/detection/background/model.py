@@ -19,7 +19,7 @@ TEXTURE = 12  # grey levels; a smaller difference is shading
 
 
 @dataclass(frozen=True)
-class EmptySceneParameters:
+class ModelParameters:
     significance: float = 4.0
     """Standard deviations of noise by which two pictures must differ."""
     min_noise: float = 0.6
@@ -34,10 +34,10 @@ class EmptySceneParameters:
     plain: float = 0.3
     """The ground is plain, and can be guessed under an object, if at most this share stands out from it."""
     ground_width: float = 0.25
-    """Of the picture's long side. The ground under such an object is the median of this much around it."""
+    """Share of the picture's long side whose median stands for the ground under such an object."""
 
 
-class EmptyScene(NamedTuple):
+class BackgroundModel(NamedTuple):
     picture: np.ndarray
     """(H, W, C) float32."""
     noise: float
@@ -68,15 +68,19 @@ def distance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 @compiled
 def _largest_of_three(values: np.ndarray, largest: np.ndarray) -> None:
     for pixel in range(len(largest)):
-        red, green, blue = values[3 * pixel], values[3 * pixel + 1], values[3 * pixel + 2]
+        red = values[3 * pixel]
+        green = values[3 * pixel + 1]
+        blue = values[3 * pixel + 2]
         most = red if red > green else green
         largest[pixel] = most if most > blue else blue
 
 
-def fit_empty_scene(samples: list[np.ndarray], parameters: EmptySceneParameters) -> EmptyScene:
+def fit_background(samples: list[np.ndarray], parameters: ModelParameters) -> BackgroundModel:
     """From smoothed (H, W, C) uint8 frames, in register and in the same light."""
-    ranks, count = _sorted_by_pixel(samples), len(samples)
-    scene, quartiles = ranks[count // 2].copy(), (ranks[count // 4], ranks[count - 1 - count // 4])
+    ranks = _sorted_by_pixel(samples)
+    count = len(samples)
+    scene = ranks[count // 2].copy()
+    quartiles = (ranks[count // 4], ranks[count - 1 - count // 4])
     below, above = (distance(scene, quartile).astype(np.float32) for quartile in quartiles)
     noise = max(_noise(below, above), parameters.min_noise)
     level = parameters.significance * noise
@@ -100,7 +104,7 @@ def fit_empty_scene(samples: list[np.ndarray], parameters: EmptySceneParameters)
         > 0
     ] = 0
     levels = np.maximum(local, level) + parameters.jitter / 2 * _slope(scene)
-    return EmptyScene(
+    return BackgroundModel(
         scene,
         noise,
         cv2.convertScaleAbs(levels),
@@ -111,16 +115,21 @@ def fit_empty_scene(samples: list[np.ndarray], parameters: EmptySceneParameters)
 
 def _sorted_by_pixel(samples: list[np.ndarray]) -> list[np.ndarray]:
     """Batcher's merge exchange, on whole pictures. It is many times faster than sorting each pixel."""
-    ranks, count = list(samples), len(samples)
+    ranks = list(samples)
+    count = len(samples)
     top = 1 << max((count - 1).bit_length() - 1, 0)
     stride = top
     while stride:
-        limit, wanted, distance = top, 0, stride
+        limit = top
+        wanted = 0
+        distance = stride
         while True:
             for i in range(count - distance):
                 if i & stride == wanted:
-                    first, second = ranks[i], ranks[i + distance]
-                    ranks[i], ranks[i + distance] = np.minimum(first, second), np.maximum(first, second)
+                    first = ranks[i]
+                    second = ranks[i + distance]
+                    ranks[i] = np.minimum(first, second)
+                    ranks[i + distance] = np.maximum(first, second)
             if limit == stride:
                 break
             limit, wanted, distance = limit // 2, stride, limit - stride
@@ -140,7 +149,8 @@ def _take_steadiest(scene: np.ndarray, ranks: list[np.ndarray], level: float) ->
 
     Returns where no value does.
     """
-    run, middle = max(len(ranks) // 4, 2), len(ranks) // 2
+    run = max(len(ranks) // 4, 2)
+    middle = len(ranks) // 2
     if len(ranks) < 8:  # too few for any value to recur
         return largest_channel(ranks[-1] - ranks[0]) > max(level, TEXTURE)
 
@@ -158,13 +168,15 @@ def _take_steadiest(scene: np.ndarray, ranks: list[np.ndarray], level: float) ->
 
 
 def _remove_ghosts(
-    scene: np.ndarray, other: np.ndarray, stirs: np.ndarray, level: float, rules: EmptySceneParameters
+    scene: np.ndarray, other: np.ndarray, stirs: np.ndarray, level: float, rules: ModelParameters
 ) -> None:
     difference = distance(other, scene)
     differs = difference > int(level)
     count, patches = cv2.connectedComponents(cv2.dilate(differs.view(np.uint8), NEIGHBOURS))
-    inside, patch_of = np.flatnonzero(differs), patches.ravel()
-    patch, values = patch_of[inside].astype(np.intp), difference.ravel()[inside]
+    inside = np.flatnonzero(differs)
+    patch_of = patches.ravel()
+    patch = patch_of[inside].astype(np.intp)
+    values = difference.ravel()[inside]
     area, total, stirring, clear = (
         np.bincount(patch, weights, count)
         for weights in (None, values, stirs.ravel()[inside], values > 2 * level)
@@ -204,7 +216,7 @@ def _remove_residents(
     spread: np.ndarray,
     level: float,
     mottling: float,
-    rules: EmptySceneParameters,
+    rules: ModelParameters,
 ) -> None:
     """Cells that barely move never show the ground beneath them. They stand out beyond its `mottling`."""
     contrast = largest_channel(scene - ground)
@@ -221,7 +233,8 @@ def _remove_residents(
     compact = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1) < 2 * rules.ground_width * max(
         scene.shape
     )
-    area, candidate = stats[:, cv2.CC_STAT_AREA], compact & (peak > max(3 * level, mottling))
+    area = stats[:, cv2.CC_STAT_AREA]
+    candidate = compact & (peak > max(3 * level, mottling))
     resident &= candidate
     if resident.sum() > candidate.sum() / 2:  # then the rest that are of their size are of their kind
         resident |= candidate & (np.abs(np.log(area / np.median(area[resident]))) < np.log(2))
@@ -230,7 +243,8 @@ def _remove_residents(
 
 
 def _ground(scene: np.ndarray, width: float) -> np.ndarray:
-    (height, length), kernel = scene.shape[:2], 21
+    (height, length) = scene.shape[:2]
+    kernel = 21
     shrink = min(kernel / (width * max(height, length)), 1)
     size = max(round(length * shrink), 1), max(round(height * shrink), 1)
     small = cv2.resize(scene, size, interpolation=cv2.INTER_AREA)

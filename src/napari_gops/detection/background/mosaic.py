@@ -32,13 +32,16 @@ class Mosaic:
         self._frame = np.repeat(np.arange(len(frames)), [len(own) for own in tiles])
         self._top, bottom, self._left, right = np.concatenate(tiles).T
         opens = (np.diff(self._frame, prepend=-1) != 0) | (np.diff(self._top, prepend=-1) != 0)
-        band, heights, widths = opens.cumsum() - 1, (bottom - self._top) * opens, right - self._left
+        band = opens.cumsum() - 1
+        heights = (bottom - self._top) * opens
+        widths = right - self._left
         self._row = (heights.cumsum() - heights)[opens][band] + 2 * margin * self._frame
         self._column = (before := widths.cumsum() - widths) - before[opens][band]
         width = (self._column + widths).max(initial=0) + margin + 1
         shape = heights.sum() + 2 * margin * len(frames), width
         tile = np.repeat(np.arange(len(widths)), bottom - self._top)  # of each run that is copied
-        y, lengths = ranges(self._top, bottom - self._top), widths[tile]
+        y = ranges(self._top, bottom - self._top)
+        lengths = widths[tile]
         starts = y * frames[0].residual.shape[1] + self._left[tile]
         places = (y + (self._row - self._top)[tile]) * width + self._column[tile]
         firsts = np.searchsorted(self._frame[tile], np.arange(len(frames) + 1)).tolist()
@@ -53,9 +56,11 @@ class Mosaic:
 
     def in_frames(self, runs: Foreground) -> Foreground:
         """Where runs of the mosaic lie in their frames."""
-        keys, wanted = (self._row << 32) + self._column, (self._band_row[runs.y] << 32) + runs.left
+        keys = (self._row << 32) + self._column
+        wanted = (self._band_row[runs.y] << 32) + runs.left
         tile = np.searchsorted(keys, wanted, "right") - 1
-        y, left = runs.y + (self._top - self._row)[tile], runs.left + (self._left - self._column)[tile]
+        y = runs.y + (self._top - self._row)[tile]
+        left = runs.left + (self._left - self._column)[tile]
         return Foreground(self._frame[tile], y, left, runs.length, runs.blob)
 
 
@@ -63,7 +68,8 @@ class Mosaic:
 def _busy_tiles(residual: np.ndarray, low: np.ndarray, high: np.ndarray, margin: int) -> np.ndarray:
     """The top, bottom, left and right of each, end to end."""
     height, width = residual.shape
-    of_rows, of_columns = np.empty(height, np.uint8), np.empty(width, np.uint8)
+    of_rows = np.empty(height, np.uint8)
+    of_columns = np.empty(width, np.uint8)
     for y in range(height):
         weak = strong = False
         for x in range(width):
@@ -72,20 +78,25 @@ def _busy_tiles(residual: np.ndarray, low: np.ndarray, high: np.ndarray, margin:
             for x in range(width):
                 strong |= residual[y, x] > high[y, x]
         of_rows[y] = weak + strong
-    bands, count = _busy_stretches(of_rows, margin), 0
+    bands = _busy_stretches(of_rows, margin)
+    count = 0
     tiles = np.empty(len(bands) * 2 * (width // (2 * margin) + 1), np.int64)
     for band in range(0, len(bands), 2):
         for x in range(width):
             of_columns[x] = 0
         for y in range(bands[band], bands[band + 1]):
-            values, lows, highs = residual[y], low[y], high[y]
+            values = residual[y]
+            lows = low[y]
+            highs = high[y]
             for x in range(width):
                 grade = np.uint8((values[x] > lows[x]) + (values[x] > highs[x]))
                 of_columns[x] = grade if grade > of_columns[x] else of_columns[x]
         sides = _busy_stretches(of_columns, margin)
         for side in range(0, len(sides), 2):
-            tiles[count], tiles[count + 1] = bands[band], bands[band + 1]
-            tiles[count + 2], tiles[count + 3] = sides[side], sides[side + 1]
+            tiles[count] = bands[band]
+            tiles[count + 1] = bands[band + 1]
+            tiles[count + 2] = sides[side]
+            tiles[count + 3] = sides[side + 1]
             count += 4
     return tiles[:count]
 
@@ -93,17 +104,22 @@ def _busy_tiles(residual: np.ndarray, low: np.ndarray, high: np.ndarray, margin:
 @compiled
 def _busy_stretches(grades: np.ndarray, margin: int) -> np.ndarray:
     """The start and stop of each, end to end."""
-    size, count = len(grades), 0
+    size = len(grades)
+    count = 0
     ends = np.empty(size + 2, np.int64)
-    first, last, is_strong = -1, -1, False
+    first = -1
+    last = -1
+    is_strong = False
     for place in range(size + 2 * margin + 1):
         if first >= 0 and place - last > 2 * margin:
             if is_strong:
                 ends[count] = first - margin if first > margin else 0
                 ends[count + 1] = last + 1 + margin if last + margin < size else size
                 count += 2
-            first, is_strong = -1, False
+            first = -1
+            is_strong = False
         if place < size and grades[place]:
-            first, last = place if first < 0 else first, place
+            first = place if first < 0 else first
+            last = place
             is_strong |= grades[place] == STRONG
     return ends[:count]

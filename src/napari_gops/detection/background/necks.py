@@ -11,7 +11,8 @@ from napari_gops.objects.sizes import Sizes
 NECK = 0.7  # a neck is thinner than this share of the usual object
 SMALLEST_PART = 0.4  # of the usual area
 # Of a person's height: the least distance between two, and the least dip in the columns between them.
-SHOULDERS, DIP = 0.2, 0.15
+SHOULDERS = 0.2
+DIP = 0.15
 SMOOTHING = 0.02  # of that height, which hides the ragged edge of an outline
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_gops.detection.background.coats import is_ragged
 from napari_gops.detection.background.evidence import Scan
-from napari_gops.detection.background.survey import Survey
+from napari_gops.detection.background.sampling import SampledScene
 from napari_gops.linking.notes import when
 
 LIGHT_STEP = 1.5  # the factor, from one frame to the next, that is more than flicker
@@ -15,10 +15,10 @@ NOTHING_MOVES = (
 )
 
 
-def of_scan(scanned: Scan, survey: Survey, bad_frames: np.ndarray, flooded: np.ndarray) -> list[str]:
+def of_scan(scanned: Scan, sampled: SampledScene, bad_frames: np.ndarray, flooded: np.ndarray) -> list[str]:
     notes = []
-    frames = np.setdiff1d(survey.span, bad_frames)
-    gains = scanned.gains[frames - survey.span.start]
+    frames = np.setdiff1d(sampled.span, bad_frames)
+    gains = scanned.gains[frames - sampled.span.start]
     steps = frames[1:][np.abs(np.diff(np.log(gains))) > np.log(LIGHT_STEP)]
     if len(steps):
         notes.append(
@@ -29,9 +29,9 @@ def of_scan(scanned: Scan, survey: Survey, bad_frames: np.ndarray, flooded: np.n
             f"Most of the picture differs from the empty scene {when(flooded)}, so objects there are not to "
             'be trusted. Choose frames without the change or, if the camera moves, the scene "moving".'
         )
-    elif not survey.is_still:
+    elif not sampled.is_still:
         notes.append('The camera seems to move, so scenery may be taken for objects. Try the scene "moving".')
-    if (sizes := survey.sizes) and is_ragged(survey.empty_scene, sizes):
+    if (sizes := sampled.sizes) and is_ragged(sampled.model, sizes):
         notes.append(
             "What moves varies widely in size, on textured ground, so objects may have come out in pieces. "
             'If they have, give the count or try the scene "moving".'

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from napari_gops.detection.background.survey import SurveyParameters
+from napari_gops.detection.background.sampling import SamplingParameters
 from napari_gops.linking.parameters import LinkingParameters
 from napari_gops.motion.settings import MotionSettings
 
@@ -12,13 +12,14 @@ KEENEST = 2  # thresholds are this many times lower at sensitivity 1, and higher
 
 @dataclass(frozen=True)
 class StillParameters:
-    survey: SurveyParameters = field(default_factory=SurveyParameters)
+    sampling: SamplingParameters = field(default_factory=SamplingParameters)
     linking: LinkingParameters = field(default_factory=LinkingParameters)
     patch: int = 8
     """The least width of the patch that is followed round a feature, in working pixels."""
 
     def with_settings(self, settings: MotionSettings) -> Self:
-        keenness, blobs = KEENEST ** (2 * settings.sensitivity - 1), self.survey.blobs
+        keenness = KEENEST ** (2 * settings.sensitivity - 1)
+        blobs = self.sampling.blobs
         blobs = replace(
             blobs,
             peak=1 + (blobs.peak - 1) / keenness**2,
@@ -27,7 +28,7 @@ class StillParameters:
         )
         return replace(
             self,
-            survey=replace(self.survey, blobs=blobs),
+            sampling=replace(self.sampling, blobs=blobs),
             linking=replace(
                 self.linking,
                 tolerance=self.linking.tolerance * keenness**1.5,

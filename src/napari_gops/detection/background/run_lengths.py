@@ -16,7 +16,7 @@ class Foreground(NamedTuple):
     """The blobs of some consecutive frames, as runs in the order of reading."""
 
     frame: np.ndarray
-    """Of each run, from 0."""
+    """Each run's frame, from 0."""
     y: np.ndarray
     left: np.ndarray
     length: np.ndarray
@@ -29,7 +29,8 @@ class Foreground(NamedTuple):
         inside = np.zeros(mask.size + 1, bool)
         np.greater(mask.ravel(), 0, out=inside[1:])
         (edges,) = (inside[1:] != inside[:-1]).nonzero()
-        (y, left), length = np.divmod(edges[::2], mask.shape[1]), edges[1::2] - edges[::2]
+        (y, left) = np.divmod(edges[::2], mask.shape[1])
+        length = edges[1::2] - edges[::2]
         return cls(np.zeros_like(y), y, left, length, _components(y, left, length, 1, 1))
 
     @classmethod
@@ -70,20 +71,21 @@ class Foreground(NamedTuple):
         return ranges(self.y * width + self.left, self.length)
 
     def blob_at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Or −1. There must be some runs, all of one frame."""
+        """The blob at each pixel, or −1. There must be some runs, all of one frame."""
         run = np.searchsorted((self.y << 32) + self.left, (y << 32) + x, "right") - 1
         inside = (self.y[run] == y) & (x >= self.left[run]) & (x < self.left[run] + self.length[run])
         return np.where(inside, self.blob[run], -1)
 
     def highest(self, values: np.ndarray) -> np.ndarray:
-        """For each run, from a value for each pixel."""
+        """Each run's highest value, from a value for each pixel."""
         return np.maximum.reduceat(values, offsets_of(self.length)[:-1])
 
     def values_in(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         """(N, ...) at each pixel, from an (H, W, ...) uint8 picture for each frame."""
         _, width, *channels = pictures[0].shape
         depth = int(np.prod(channels))
-        starts, lengths = (self.y * width + self.left) * depth, self.length * depth
+        starts = (self.y * width + self.left) * depth
+        lengths = self.length * depth
         places = offsets_of(lengths)
         values = np.empty(places[-1], np.uint8)
         firsts = np.searchsorted(self.frame, np.arange(len(pictures) + 1)).tolist()
@@ -95,15 +97,17 @@ class Foreground(NamedTuple):
         return filled(shape[0] * shape[1], self.y * shape[1] + self.left, self.length).reshape(shape)
 
     def picture(self, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-        """Of one frame, from a byte for each pixel. The rest is 0."""
-        picture, places = np.zeros(shape, np.uint8), self.y * shape[1] + self.left
+        """One frame as a picture, from a byte for each pixel. The rest is 0."""
+        picture = np.zeros(shape, np.uint8)
+        places = self.y * shape[1] + self.left
         copy_runs(values.view(np.uint8), offsets_of(self.length), picture.ravel(), places, self.length)
         return picture
 
     def bitmaps(self, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The booleans of each blob's box, end to end, and where each begins, in eights."""
         left, top, right, bottom = boxes.T
-        starts, own = offsets_of(((right - left) * (bottom - top) + 7) // 8), self.blob
+        starts = offsets_of(((right - left) * (bottom - top) + 7) // 8)
+        own = self.blob
         places = (8 * starts[:-1] - left)[own] + (self.y - top[own]) * (right - left)[own] + self.left
         return filled(8 * starts[-1], places, self.length), starts[:-1]
 
@@ -120,7 +124,8 @@ def copy_runs(
     source: np.ndarray, starts: np.ndarray, target: np.ndarray, places: np.ndarray, lengths: np.ndarray
 ) -> None:
     for run in range(len(lengths)):
-        old, new = source[starts[run] :], target[places[run] :]
+        old = source[starts[run] :]
+        new = target[places[run] :]
         for step in range(lengths[run]):
             new[step] = old[step]
 

@@ -20,6 +20,7 @@ from napari_gops.detection.background.foreground import find_foreground, measure
 from napari_gops.detection.background.light import MIN_GAIN
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.run_lengths import Foreground
+from napari_gops.detection.background.sampling import SampledScene
 from napari_gops.detection.background.subtraction import (
     Subtracted,
     as_rgb,
@@ -29,7 +30,6 @@ from napari_gops.detection.background.subtraction import (
     subtract,
     warped,
 )
-from napari_gops.detection.background.survey import Survey
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import WINDOW, Journal
 from napari_gops.motion.region import allowed_at
@@ -39,9 +39,11 @@ from napari_gops.progress import Progress
 from napari_gops.threads import made_ahead
 
 BATCH = 8  # frames that are worked on at once, which spares numpy most of its calls
-LEARNING_RATE = 0.1  # for each batch, so the empty scene follows a slow change within a hundred frames or so
+LEARNING_RATE = (
+    0.1  # for each batch, so the background model follows a slow change within a hundred frames or so
+)
 FLOODED = 0.5  # the share of the picture; objects seldom cover more
-CLEARANCE = np.ones((7, 7), np.uint8)  # round a blob, where the empty scene does not learn
+CLEARANCE = np.ones((7, 7), np.uint8)  # round a blob, where the background model does not learn
 
 
 class _Steadied(NamedTuple):
@@ -56,7 +58,7 @@ class _Batch(NamedTuple):
     foreground: Foreground
     cameras: list[np.ndarray]
     scene: np.ndarray | None
-    """As learnt so far, at the end of a window."""
+    """The background model as learned so far, if this batch ends a window."""
 
 
 class BackgroundDetector:
@@ -65,46 +67,46 @@ class BackgroundDetector:
     traits = Traits(merges=True, sees_resting=False, is_exact=False)
     field_of_view: FieldOfView
     scan: Scan
-    """Of the frames that were read, less the bad ones."""
+    """What was found in the frames that were read, less the bad ones."""
     flooded_frames: np.ndarray
-    """Those in which most of the picture differs from the background model, if they are the usual ones."""
+    """Frames in which most of the picture differs from the background model, if they are the usual ones."""
     bad_frames: np.ndarray
-    """Those that are blank, and those that are flooded unless that is how the clip mostly looks."""
+    """Frames that are blank, and those that are flooded unless that is how the clip mostly looks."""
 
     def __init__(
         self,
         frames: Frames,
-        survey: Survey,
+        sampled: SampledScene,
         region: np.ndarray | None,
         parameters: StillParameters,
         journal: Journal,
     ) -> None:
         self.frames = frames
-        self.survey = survey
+        self.sampled = sampled
         self.region = region
         self.parameters = parameters
         self._journal = journal
 
     def detect(self, progress: Progress) -> Detections:
-        sizes = self.survey.sizes or Sizes.guessed(float(np.median(self.survey.empty_scene.level)))
-        survey = self.survey._replace(sizes=sizes)
+        sizes = self.sampled.sizes or Sizes.guessed(float(np.median(self.sampled.model.level)))
+        sampled = self.sampled._replace(sizes=sizes)
         windows: list[Scan] = []
         parts: list[Scan] = []
-        scene = survey.empty_scene.picture
+        scene = sampled.model.picture
         state = TrackerState.fresh()
         for arrays in self._journal.kept("detections"):
             window, scene, state = Checkpoint.from_arrays(arrays)
             windows.append(window)
         camera = windows[-1].cameras[-1] if windows else AT_REST
         n_blobs = sum(len(window.blobs) for window in windows)
-        tracker = ForegroundTracker(survey.view.size, sizes, self.parameters.patch, state)
+        tracker = ForegroundTracker(sampled.view.size, sizes, self.parameters.patch, state)
         steadied = _steadied(
-            self.frames, survey.span[len(windows) * WINDOW :], survey, camera, self.parameters
+            self.frames, sampled.span[len(windows) * WINDOW :], sampled, camera, self.parameters
         )
-        subtracted = _batches(steadied, scene.copy(), survey, self.region, self.parameters)
+        subtracted = _batches(steadied, scene.copy(), sampled, self.region, self.parameters)
         with closing(made_ahead(subtracted, 2)) as batches:
             for batch in batches:
-                progress.report("Finding objects", batch.first - survey.span.start, len(survey.span))
+                progress.report("Finding objects", batch.first - sampled.span.start, len(sampled.span))
                 parts.append(_measured(batch, tracker, n_blobs))
                 n_blobs += batch.foreground.n_blobs
                 if batch.scene is not None:
@@ -120,30 +122,32 @@ class BackgroundDetector:
 
     def _take(self, scanned: Scan) -> Detections:
         """Keep what has been read, and return its blobs."""
-        span = self.survey.span[: len(scanned.cameras)]
-        covered = np.bincount(scanned.blobs.frame, scanned.blobs.area) / np.prod(self.survey.view.size)
+        span = self.sampled.span[: len(scanned.cameras)]
+        covered = np.bincount(scanned.blobs.frame, scanned.blobs.area) / np.prod(self.sampled.view.size)
         blank = span.start + np.flatnonzero(scanned.gains <= MIN_GAIN)
         flooded = np.setdiff1d(np.flatnonzero(covered > FLOODED), blank)
         is_usual = 2 * len(flooded) >= len(span) - len(blank)
         self.flooded_frames = flooded if is_usual else flooded[:0]
         self.bad_frames = blank if is_usual else np.union1d(blank, flooded)
-        self.field_of_view = FieldOfView(span, self.survey.view.size)
+        self.field_of_view = FieldOfView(span, self.sampled.view.size)
         self.scan = scanned.without_frames(self.bad_frames)
         return self.scan.blobs
 
 
 def _steadied(
-    frames: Frames, span: range, survey: Survey, camera: np.ndarray, parameters: StillParameters
+    frames: Frames, span: range, sampled: SampledScene, camera: np.ndarray, parameters: StillParameters
 ) -> Generator[_Steadied, None, None]:
-    view, read = survey.view, frames.stream if survey.view.in_colour else frames.stream_grey
-    landmarks = Landmarks(grey_of(eight_bit(survey.empty_scene.picture)), parameters.survey.drift)
+    view = sampled.view
+    read = frames.stream if sampled.view.in_colour else frames.stream_grey
+    landmarks = Landmarks(grey_of(eight_bit(sampled.model.picture)), parameters.sampling.drift)
     camera = AT_REST if np.array_equal(camera, AT_REST) else camera
     with closing(read(span.start, span.stop, view.size)) as stream:
         for first in span[::BATCH]:
-            pictures, cameras = [view.of(frame) for frame in islice(stream, BATCH)], list[np.ndarray]()
+            pictures = [view.of(frame) for frame in islice(stream, BATCH)]
+            cameras = list[np.ndarray]()
             for picture in pictures:
-                # A camera that the survey saw at rest is only watched, in case it is knocked.
-                if survey.has_landmarks and (survey.drifts or camera is not AT_REST or not cameras):
+                # A camera that the sample of frames saw at rest is only watched, in case it is knocked.
+                if sampled.has_landmarks and (sampled.drifts or camera is not AT_REST or not cameras):
                     moved = landmarks.camera(grey_of(picture), camera)
                     camera = camera if moved is None else moved
                 cameras.append(camera)
@@ -153,31 +157,33 @@ def _steadied(
 def _batches(
     steadied: Generator[_Steadied, None, None],
     scene: np.ndarray,
-    survey: Survey,
+    sampled: SampledScene,
     region: np.ndarray | None,
     parameters: StillParameters,
 ) -> Generator[_Batch, None, None]:
-    rules = for_spots(parameters.survey.blobs) if survey.is_spotted else parameters.survey.blobs
+    rules = for_spots(parameters.sampling.blobs) if sampled.is_spotted else parameters.sampling.blobs
     with closing(made_ahead(steadied, 2)) as stream:
         for first, pictures, cameras in stream:
             expected = eight_bit(scene)
             seen = list(map(subtract, pictures, repeat(expected), cameras))
             residuals = [
-                one.residual if region is None else one.residual * allowed_at(region, index, survey.view.size)
+                one.residual
+                if region is None
+                else one.residual * allowed_at(region, index, sampled.view.size)
                 for index, one in enumerate(seen, first)
             ]
             levels = [
-                level_in(survey.empty_scene.level, one.light, camera)
+                level_in(sampled.model.level, one.light, camera)
                 for one, camera in zip(seen, cameras, strict=True)
             ]
-            found = find_foreground(residuals, levels, survey.sizes, rules)
+            found = find_foreground(residuals, levels, sampled.sizes, rules)
             covered = found.select(found.frame == len(seen) - 1).mask(scene.shape[:2])
             empty = cv2.erode((~covered).view(np.uint8), CLEARANCE)
             empty = warped(empty, cameras[-1], np.zeros_like(empty), inverse=True)
             if seen[-1].light.gain > MIN_GAIN:
                 latest = warped(seen[-1].picture, cameras[-1], expected, inverse=True)
                 cv2.accumulateWeighted(latest, scene, LEARNING_RATE, empty)
-            ends_window = (first + len(seen) - survey.span.start) % WINDOW == 0
+            ends_window = (first + len(seen) - sampled.span.start) % WINDOW == 0
             yield _Batch(first, seen, found, cameras, scene.copy() if ends_window else None)
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from napari_gops.detection.background import assembly, notes
 from napari_gops.detection.background.parameters import StillParameters
+from napari_gops.detection.background.sampling import SampledScene, sample_scene
 from napari_gops.detection.background.scan import BATCH, BackgroundDetector
 from napari_gops.detection.background.steadying import steadied
-from napari_gops.detection.background.survey import Survey, survey
 from napari_gops.detection.detector import identify
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import NO_JOURNAL, Journal
@@ -60,28 +60,28 @@ def segment_still(
     insist = settings.scene == "still"
     n_objects = None if settings.n_motions is None else settings.n_motions - 1
 
-    def serves(surveyed: Survey | None) -> TypeGuard[Survey]:
-        return surveyed is not None and not (surveyed.needs_tracks and (surveyed.has_landmarks or not insist))
+    def serves(sampled: SampledScene | None) -> TypeGuard[SampledScene]:
+        return sampled is not None and not (sampled.needs_tracks and (sampled.has_landmarks or not insist))
 
-    def segmented(surveyed: Survey, journal: Journal, progress: Progress) -> Found:
-        detector = BackgroundDetector(frames, surveyed, region, parameters, journal)
+    def segmented(sampled: SampledScene, journal: Journal, progress: Progress) -> Found:
+        detector = BackgroundDetector(frames, sampled, region, parameters, journal)
 
         def finish(detections: Detections, progress: Progress) -> Found:
             return _found(detections, detector, n_objects, progress)
 
         return finish(detector.detect(progress.before(finish)), progress)
 
-    def opening(hasty: Survey | None, progress: Progress) -> Found:
-        """The first frames, to be shown while a slow survey goes on."""
+    def opening(hasty: SampledScene | None, progress: Progress) -> Found:
+        """The first frames, to be shown while slow sampling goes on."""
         if not serves(hasty) or hasty.sizes is None:
             raise ValueError("The first frames show no objects.")
         return segmented(hasty._replace(span=span[:BATCH]), NO_JOURNAL, progress)
 
     size = settings.tracker.working_size
-    surveyed = survey(
-        frames, wider or span, size, region, parameters.survey, progress.before(opening), insist=insist
+    sampled = sample_scene(
+        frames, wider or span, size, region, parameters.sampling, progress.before(opening), insist=insist
     )
-    return segmented(surveyed._replace(span=span), journal, progress) if serves(surveyed) else None
+    return segmented(sampled._replace(span=span), journal, progress) if serves(sampled) else None
 
 
 def _found(
@@ -90,7 +90,7 @@ def _found(
     linked = identify(detections, detector, n_objects, detector.parameters.linking, progress)
     frames = detector.frames
     scanned = detector.scan
-    read = detector.survey._replace(span=detector.field_of_view.span)
+    read = detector.sampled._replace(span=detector.field_of_view.span)
     features = scanned.features
     feature_labels = assembly.feature_labels(features, linked)
     stepping = (feature_labels > BACKGROUND) & np.isfinite(features.step[:, 0])

@@ -24,7 +24,8 @@ def steadied(outlines: Outlines, keys: np.ndarray, steps: np.ndarray, mismatches
     if not len(outlines):
         return outlines
     order = np.argsort(outlines.keys())
-    own_keys, position = outlines.keys()[order], outlines.position.astype(float)
+    own_keys = outlines.keys()[order]
+    position = outlines.position.astype(float)
     step = _common_steps(own_keys.searchsorted(keys), steps, mismatches, len(order))
     followed = np.r_[False, np.diff(own_keys) == 1] & np.isfinite(step[:, 0])
     # A slip by more than the object's size, as when a hand lets go of it, is no flicker to be spread out.

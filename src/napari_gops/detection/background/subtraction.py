@@ -1,4 +1,4 @@
-"""A frame less the empty scene, with the camera's drift and the light's changes taken out."""
+"""A frame less the background model, with the camera's drift and the light's changes taken out."""
 
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ def eight_bit(scene: np.ndarray) -> np.ndarray:
 
 
 def relit(picture: np.ndarray, light: Light) -> np.ndarray:
-    """As it would look in the empty scene's light."""
+    """The picture as it would look in the background model's light."""
     if max(abs(light.offset), abs(255 * (light.gain - 1) + light.offset)) < light.gain / 2:
         return picture  # no grey level would change
     lit = cv2.addWeighted(picture, 1 / light.gain, picture, 0, -light.offset / light.gain)
@@ -52,7 +52,7 @@ def relit(picture: np.ndarray, light: Light) -> np.ndarray:
 
 
 def warped(picture: np.ndarray, camera: np.ndarray, unseen: np.ndarray, inverse: bool = False) -> np.ndarray:
-    """From the empty scene's place to the frame's, or back. `unseen` fills in what is left over."""
+    """From the background model's place to the frame's, or back. `unseen` fills in what is left over."""
     if camera is AT_REST:
         return picture
     flags = cv2.INTER_LINEAR | (cv2.WARP_INVERSE_MAP * inverse)
@@ -70,7 +70,7 @@ def level_in(level: np.ndarray, light: Light, camera: np.ndarray) -> np.ndarray:
 
 class Subtracted(NamedTuple):
     picture: np.ndarray
-    """In the empty scene's light."""
+    """The frame, in the background model's light."""
     residual: np.ndarray
     """(H, W) uint8."""
     light: Light

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from napari_gops.linking.gaps import Ends, close_gaps, gap_misses
 from napari_gops.motion import appearance
 from napari_gops.motion.identity.linkage import Contacts, agglomerate, best_partners, components
 from napari_gops.motion.identity.paths import KEY_STRIDE, GroupPaths, Movers
@@ -12,7 +13,6 @@ from napari_gops.progress import Progress
 
 NEAR_MISS = 0.1  # contacts for each track of two groups that are close but do not touch
 MIN_MASS = 6  # observations; less says nothing about where a group is going
-END_KEYS = 3  # key frames over which a group's last velocity is taken
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ def find_bodies(
         paths, palettes = GroupPaths.of(movers, body), _Palettes(bins, body, tuned.same_colours)
         pairs = _attached_parts(paths, contacts, palettes, cuts, strictness, tuned)
         if not len(pairs[0]):
-            pairs = _reidentified(paths, palettes, cuts, tuned, progress)
+            pairs = tuple(
+                np.c_[_parted(paths, palettes, tuned, progress), _hidden(paths, palettes, cuts, tuned)]
+            )
         if not len(pairs[0]):
             return body
         merged = components(*pairs, body.max() + 1)
@@ -137,37 +139,35 @@ def _near_misses(paths: GroupPaths, cuts: tuple[int, ...], tuned: GroupingParame
     return Contacts(paths.group[row], paths.group[partner], count, np.zeros(len(row)))
 
 
-def _reidentified(
-    paths: GroupPaths,
-    palettes: _Palettes,
-    cuts: tuple[int, ...],
-    tuned: GroupingParameters,
-    progress: Progress,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of groups that something in front has parted, in space or time. None is in two pairs."""
-    begins = np.flatnonzero(np.diff(paths.group, prepend=-1))
-    ends = np.r_[begins[1:], len(paths.group)]
-    first, last, mass = paths.frame[begins], paths.frame[ends - 1], paths.masses()
-    shot = np.searchsorted(cuts, first, side="right")
-    groups = np.flatnonzero(mass >= MIN_MASS)
-    groups = groups[np.argsort(first[groups], kind="stable")]
+def _parted(
+    paths: GroupPaths, palettes: _Palettes, tuned: GroupingParameters, progress: Progress
+) -> np.ndarray:
+    """(2, n) pairs of groups that travel together with something in front between them. None is in two."""
+    groups, begins, ends = _lives(paths)
+    first = paths.frame[begins]
+    mass = paths.masses()[groups]
     candidates = []
-    for rank, early in enumerate(groups):
+    for early in range(len(groups)):
         progress.check()
-        for late in groups[rank + 1 : np.searchsorted(first[groups], last[early] + tuned.longest_hiding)]:
-            rows = np.arange(begins[early], ends[early]), np.arange(begins[late], ends[late])
-            if shot[early] != shot[late]:
-                break
-            fits = _travel_together if first[late] <= last[early] else _comes_back
-            if fits(paths, rows[0], rows[1], tuned) and palettes.match(int(early), int(late)):
-                candidates.append((min(mass[early], mass[late]), early, late))
-    pairs, taken = [], set[np.integer]()
-    for _, early, late in sorted(candidates, reverse=True):
-        if taken.isdisjoint((early, late)):
-            pairs.append((early, late))
-            taken.update((early, late))
-    earlier, later = np.array(pairs, int).reshape(-1, 2).T
-    return earlier, later
+        for late in range(early + 1, np.searchsorted(first, paths.frame[ends[early]], "right")):
+            rows = np.arange(begins[early], ends[early] + 1), np.arange(begins[late], ends[late] + 1)
+            if _travel_together(paths, *rows, tuned) and palettes.match(groups[early], groups[late]):
+                candidates.append((min(mass[early], mass[late]), groups[early], groups[late]))
+    pairs = []
+    taken = set[int]()
+    for _, *pair in sorted(candidates, reverse=True):
+        if taken.isdisjoint(pair):
+            pairs.append(pair)
+            taken.update(pair)
+    return np.array(pairs, int).reshape(-1, 2).T
+
+
+def _lives(paths: GroupPaths) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The groups that are seen enough to show where they go, in order, with their first and last rows."""
+    begins = np.flatnonzero(np.diff(paths.group, prepend=-1))
+    groups = np.flatnonzero(paths.masses() >= MIN_MASS)
+    groups = groups[np.argsort(paths.frame[begins[groups]], kind="stable")]
+    return groups, begins[groups], np.r_[begins[1:], len(paths.group)][groups] - 1
 
 
 def _travel_together(
@@ -185,14 +185,27 @@ def _travel_together(
     )
 
 
-def _comes_back(paths: GroupPaths, early: np.ndarray, late: np.ndarray, tuned: GroupingParameters) -> bool:
-    """Whether `late` begins on the way that `early` was going, and goes on that way."""
-    leaving, arriving = early[-END_KEYS:], late[:END_KEYS]
-    if paths.velocity[leaving].mean(0) @ paths.velocity[arriving].mean(0) < 0:
-        return False
-    way = (paths.velocity + paths.camera_velocity)[leaving].mean(0) * (
-        paths.frame[late[0]] - paths.frame[early[-1]]
+def _hidden(
+    paths: GroupPaths, palettes: _Palettes, cuts: tuple[int, ...], tuned: GroupingParameters
+) -> np.ndarray:
+    """(2, n) pairs of a group that vanishes and the one that it comes back as."""
+    groups, first, last = _lives(paths)
+    reach = (
+        tuned.nearby
+        * np.maximum.reduceat(paths.radius, np.flatnonzero(np.diff(paths.group, prepend=-1)))[groups]
     )
-    jump = paths.centre[late[0]] - paths.centre[early[-1]]
-    miss = np.linalg.norm(jump - way * np.clip(jump @ way / (way @ way + 1e-9), 0, 1))
-    return bool(miss < tuned.nearby * max(paths.radius[early].max(), paths.radius[late].max()))
+    velocity = paths.velocity + paths.camera_velocity
+    ends, starts = (
+        Ends(paths.frame[rows], paths.centre[rows], velocity[rows], reach) for rows in (last, first)
+    )
+
+    def costs_of(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        costs = gap_misses(ends, starts, source, target, tuned.longest_hiding) - 1
+        left, back = np.searchsorted(cuts, [ends.frame[source], starts.frame[target]], "right")
+        goes_on = (left == back) & (starts.frame[target] - ends.frame[source] < tuned.longest_hiding)
+        goes_on &= np.vecdot(paths.velocity[last[source]], paths.velocity[first[target]]) >= 0
+        for pair in np.flatnonzero(goes_on & (costs < 0)):
+            goes_on[pair] = palettes.match(groups[source[pair]], groups[target[pair]])
+        return costs * goes_on
+
+    return groups[np.array(close_gaps(ends, starts, tuned.longest_hiding, costs_of)[:2])]

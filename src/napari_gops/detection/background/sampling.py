@@ -1,4 +1,4 @@
-"""A first look at some frames: whether the camera is still, the empty scene, and the size of things."""
+"""A first look at some frames: whether the camera is still, the background model, and the size of things."""
 
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from napari_gops.detection.background.coats import FAINT_SPOT, falls_apart, for_
 from napari_gops.detection.background.drift import AT_REST, DriftParameters, Landmarks, largest_shift
 from napari_gops.detection.background.foreground import BlobParameters, find_foreground, measure_blobs
 from napari_gops.detection.background.light import DARK, MIN_GAIN, fit_light
-from napari_gops.detection.background.model import TEXTURE, EmptyScene, EmptySceneParameters, fit_empty_scene
+from napari_gops.detection.background.model import TEXTURE, BackgroundModel, ModelParameters, fit_background
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.detection.background.subtraction import (
     FINEST_BLUR,
@@ -36,68 +36,68 @@ MOSTLY = 0.6  # of the frames, in which the scenery must be found again for drif
 GRAIN = 2.5  # the upper quartile of the residual that noise gives, over the median of a frame's finest detail
 HUE_CHANGE = 24  # grey levels; compression moves the hue by less
 BATCH = 4  # frames whose blobs are found at once
-WORTH_A_LOOK = 1.22  # the least change of size or blur for which the frames are surveyed again
+WORTH_A_LOOK = 1.22  # the least change of size or blur for which the frames are looked at again
 WELL_LIT = 0.9  # of the brightness of the brighter frames
 SETTLED = 0.1  # the change in the logarithm of the usual area at which the rounds end
 N_ROUNDS = 5  # at most; the sizes shape the blobs, which give better sizes
 FEATURELESS = 0.03  # of the objects' contrast, the most texture that a plain field has
 FADED = 0.3  # the share of its brightness by which a view seldom changes as the camera moves
-EARLY = 3, 11  # the samples after which a camera that plainly moves ends the survey
+EARLY = 3, 11  # the samples after which a camera that plainly moves ends the sampling
 
 
 @dataclass(frozen=True)
-class SurveyParameters:
+class SamplingParameters:
     n_frames: int = 32
     """Spread over the clip. An object is found if it leaves its place in one of them."""
     object_area: float = 600
-    """Working pixels. Frames are scaled until the usual object has about this many,"""
+    """Working pixels that the usual object is scaled to have."""
     sides: tuple[int, int] = (320, 1280)
-    """within these limits on their long side."""
+    """The least and the most working pixels on the long side of a frame."""
     clear: float = 25
-    """Frames are smoothed until the usual object's contrast is this many standard deviations of noise,"""
+    """Frames are smoothed until the usual object's contrast is this many standard deviations of noise."""
     most_blur: float = 0.1
-    """but by no more than this share of its width."""
+    """The most smoothing, as a share of the usual object's width."""
     most_drift: float = 0.05
-    """Of the picture's long side. A camera that goes farther is a moving one."""
+    """Share of the picture's long side beyond which a camera counts as moving."""
     most_unexplained: tuple[float, float] = (0.05, 0.15)
-    """Of the objects' contrast, what the empty scene may leave over: if the scenery is lost, and if not."""
+    """Share of the objects' contrast that the model may leave over: if the scenery is lost, and if not."""
     most_unseen: tuple[float, float] = (0.1, 0.5)
-    """Of the objects' area, the ground that may never show: where features thrive, and among people or on
+    """Ground that may never show, over the objects' area: where features thrive, and among people or on
     smooth ground."""
     most_texture: tuple[float, float] = (0.35, 0.55)
-    """Of the objects' contrast, past which they are camouflaged. The second is for people."""
+    """The ground's texture, over the objects' contrast, that camouflages them. The second is for people."""
     drift: DriftParameters = field(default_factory=DriftParameters)
-    empty_scene: EmptySceneParameters = field(default_factory=EmptySceneParameters)
+    model: ModelParameters = field(default_factory=ModelParameters)
     blobs: BlobParameters = field(default_factory=BlobParameters)
 
 
-class Survey(NamedTuple):
+class SampledScene(NamedTuple):
     span: range
     """The frames to segment."""
     view: View
-    empty_scene: EmptyScene
+    model: BackgroundModel
     sizes: Sizes | None
     """None if nothing was seen to move."""
     has_landmarks: bool
     drifts: bool
     is_still: bool
-    """Whether one empty scene explains the frames."""
+    """Whether one background model explains the frames."""
     needs_tracks: bool
     """Whether the objects blend into textured ground, or never leave it, so that only tracks show them."""
     is_spotted: bool = False
     """Whether their coats are partly of the ground's shade."""
 
 
-def survey(
+def sample_scene(
     frames: Frames,
     span: range,
     working_size: int,
     region: np.ndarray | None,
-    parameters: SurveyParameters,
+    parameters: SamplingParameters,
     progress: Progress,
     *,
     insist: bool = False,
-) -> Survey | None:
+) -> SampledScene | None:
     """None if the camera moves, unless told to `insist`.
 
     Frames are first seen at `working_size`, and then at the size that suits the objects.
@@ -108,14 +108,14 @@ def survey(
     indices: list[int] = []
     samples: list[np.ndarray] = []
 
-    def look(view: View) -> Survey:
+    def look(view: View) -> SampledScene:
         progress.check()
         pictures = on_all_cores(view.of, samples)
         shown = _not_blank(pictures)
         allowed = None if region is None else [allowed_at(region, indices[row], view.size) for row in shown]
         return _look([pictures[row] for row in shown], span, view, allowed, parameters)
 
-    def so_far() -> Survey | None:
+    def so_far() -> SampledScene | None:
         first = look(View(size, _has_colour(samples)))
         if not (first.is_still or insist):
             return None
@@ -139,9 +139,11 @@ def survey(
     return so_far()
 
 
-def _plainly_moves(before: np.ndarray, after: np.ndarray, view: View, parameters: SurveyParameters) -> bool:
-    before, after = view.of(before), view.of(after)
-    first, last = Exposure.of(before), Exposure.of(after)
+def _plainly_moves(before: np.ndarray, after: np.ndarray, view: View, parameters: SamplingParameters) -> bool:
+    before = view.of(before)
+    after = view.of(after)
+    first = Exposure.of(before)
+    last = Exposure.of(after)
     if first.range < DARK or not first.is_lit_like(last, FADED):  # a black opening, a title or a fade
         return False
     residual = subtract(after, before, AT_REST).residual
@@ -158,7 +160,7 @@ def _has_colour(samples: list[np.ndarray]) -> bool:
 
 
 def _suited_view(
-    first: Survey, finest: tuple[int, int], least_side: int, parameters: SurveyParameters
+    first: SampledScene, finest: tuple[int, int], least_side: int, parameters: SamplingParameters
 ) -> View:
     if first.sizes is None:
         return first.view._replace(size=finest)
@@ -168,14 +170,15 @@ def _suited_view(
         size = size[0] + size[0] % 2, size[1] + size[1] % 2
     scale = size[0] / first.view.size[0]
     if abs(np.log(scale)) < np.log(WORTH_A_LOOK):
-        size, scale = first.view.size, 1
-    wanted = FINEST_BLUR * parameters.clear * first.empty_scene.noise * max(scale, 0.5) / first.sizes.score
+        size = first.view.size
+        scale = 1
+    wanted = FINEST_BLUR * parameters.clear * first.model.noise * max(scale, 0.5) / first.sizes.score
     blur = min(wanted, parameters.most_blur * scale * first.sizes.width)
     return View(size, first.view.in_colour, blur if blur > WORTH_A_LOOK * FINEST_BLUR else FINEST_BLUR)
 
 
 def _not_blank(pictures: list[np.ndarray]) -> list[int]:
-    """Nor those that the scan will find blank, such as a title."""
+    """Indices of the pictures that show the scene: neither blank nor, like a title, wholly unlike it."""
     shown = np.flatnonzero(~are_blank(pictures)).tolist()
     reference = pictures[shown[_well_lit([pictures[row] for row in shown])]]
     return [row for row in shown if fit_light(pictures[row], reference).gain > MIN_GAIN]
@@ -193,8 +196,8 @@ def _look(
     span: range,
     view: View,
     allowed: list[np.ndarray] | None,
-    rules: SurveyParameters,
-) -> Survey:
+    rules: SamplingParameters,
+) -> SampledScene:
     middle = _well_lit(pictures)
     reference = pictures[middle]
     cameras, registered = Landmarks(grey_of(reference), rules.drift).cameras(
@@ -205,12 +208,12 @@ def _look(
     if registered < MOSTLY:
         cameras = [AT_REST] * len(pictures)
     steady = on_all_cores(lambda picture: relit(picture, fit_light(picture, reference)), pictures)
-    scene = fit_empty_scene(
+    scene = fit_background(
         [
             warped(picture, camera, reference, inverse=True)
             for picture, camera in zip(steady, cameras, strict=True)
         ],
-        rules.empty_scene,
+        rules.model,
     )
     seen = on_all_cores(subtract, pictures, repeat(eight_bit(scene.picture)), cameras)
     residuals = [one.residual if allowed is None else one.residual * allowed[i] for i, one in enumerate(seen)]
@@ -231,12 +234,12 @@ def _look(
         leftovers = [residual[::4, ::4].ravel() for residual in residuals]
     unexplained = _unexplained(np.concatenate(leftovers), reference, contrast)
     if sizes is None:  # on textured ground that ripples, such as water, nothing can stand out
-        needs_tracks = min(rules.empty_scene.significance * scene.noise, scene.texture) > TEXTURE
+        needs_tracks = min(rules.model.significance * scene.noise, scene.texture) > TEXTURE
     else:
         is_camouflaged = 2 * TEXTURE < sizes.score < scene.texture / rules.most_texture[sizes.upright]
         most_unseen = rules.most_unseen[sizes.upright or scene.texture < TEXTURE]
         needs_tracks = is_camouflaged or bool(scene.unseen > most_unseen * covered)
-    return Survey(
+    return SampledScene(
         span,
         view,
         scene,
@@ -252,11 +255,12 @@ def _look(
 def _sizes(
     residuals: list[np.ndarray], levels: list[np.ndarray], strongest: float, parameters: BlobParameters
 ) -> tuple[Sizes | None, list[Foreground]]:
-    """With each frame's blobs."""
+    """The usual object's sizes, and each frame's blobs."""
     sizes = None
 
     def blobs_in(first: int) -> tuple[Detections, list[Foreground]]:
-        these, floors = residuals[first : first + BATCH], levels[first : first + BATCH]
+        these = residuals[first : first + BATCH]
+        floors = levels[first : first + BATCH]
         if sizes is None:  # until the objects' contrast is known, the strongest departures stand for it
             floors = [cv2.max(level, strongest / 4) for level in floors]
         found = find_foreground(these, floors, sizes, parameters)
