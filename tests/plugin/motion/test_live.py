@@ -87,7 +87,7 @@ def test_labels_show_as_they_are_tracked_and_cancel_can_keep_them(viewer, widget
     clip.through.set()
     finish(widget.run)
     masks = widget.session.layers.masks
-    assert shows_both_discs(masks, GATE - 1)
+    assert shows_both_discs(masks, 50)
     assert not masks.data[N_FRAMES - 1].any()
     assert not labels.visible
 

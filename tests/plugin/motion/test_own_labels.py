@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from napari.layers._layer_actions import _convert_to_labels
 from qtpy.QtWidgets import QMessageBox
 
 import napari_gops as gops
@@ -109,6 +110,15 @@ def test_a_binary_mask_is_tracked_by_its_parts(viewer, segment):
     viewer.add_labels(np.isin(FLAT, (1, 2)))
     masks = np.asarray(segment().layers.masks.data)
     assert np.array_equal(masks, np.select([FLAT == 1, FLAT == 2], [2, 3]))
+
+
+def test_a_stack_that_was_converted_to_labels_is_tracked(viewer, widget, segment, press, answer, tmp_path):
+    tifffile.imwrite(tmp_path / "nuclei.tif", shuffled(VOLUME), imagej=True, metadata={"axes": "TZYX"})
+    answer(tmp_path / "nuclei.tif")
+    press(widget, widget.open)
+    _convert_to_labels(viewer.layers)
+    widget.inputs.layer.value = viewer.layers[0]
+    motions_of(segment().layers.masks.data, VOLUME)
 
 
 def test_the_dock_turns_to_a_segmentation_or_a_video_but_not_to_a_region(viewer, widget):

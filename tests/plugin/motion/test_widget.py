@@ -155,3 +155,13 @@ def test_fifty_runs_with_random_cancels_leak_nothing(viewer, widget, video, segm
         widget.run.cancel_button.native.click()
     segment()
     qtbot.waitUntil(lambda: bool((in_use() <= before).all()), timeout=30_000)  # reading ahead has to end
+
+
+def test_a_plain_clip_in_which_nothing_moves_is_shown_without_tracks(viewer, widget, segment, qtbot):
+    viewer.add_image(np.random.default_rng(0).normal(150, 1, (30, 96, 128)).astype(np.uint8))
+    session = segment()
+    assert widget.run.message.value.startswith("Found 0 objects")
+    widget.tabs.setCurrentWidget(widget.measure.native)
+    session.choose(1)
+    qtbot.waitUntil(lambda: widget.measure.plot is not None, timeout=60_000)
+    assert not session.layers.masks.data[5].any()

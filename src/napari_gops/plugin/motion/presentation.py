@@ -42,11 +42,15 @@ class Presentation:
             for layer in [*self._earlier.layers, self._earlier.zones]:
                 if layer is not None and layer in viewer.layers:
                     viewer.layers.remove(layer)
-        if source is not None and not source.is_video:
-            source.layer.visible = False  # its own colours would mix with the motions'
+        self.hide_source()
         yield from add_layers(viewer, source.layers if source and session is not self._earlier else [])
         session.follow(viewer)
         yield from add_layers(viewer, session.layers)
+
+    def hide_source(self) -> None:
+        """The colours of the user's own labels or tracks would mix with the motions'."""
+        if self._source is not None and not self._source.is_video:
+            self._source.layer.visible = False
 
     def at_once(self, viewer: ViewerModel) -> list[Layer]:
         for _ in self.steps(viewer):

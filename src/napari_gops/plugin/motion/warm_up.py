@@ -22,7 +22,7 @@ def rehearse(progress: Progress) -> None:
     from napari_gops.motion.synthetic import Camera, arena
     from napari_gops.runs.motion import segment_video
 
-    grey = np.asarray(arena(4, 16, Camera(size=(128, 96), texture=20), radii=(12, 8), crossing=True))
+    grey = np.asarray(arena(3, 24, Camera(size=(128, 96), texture=20), radii=(8, 5), crossing=True))
     clip = np.stack([grey, grey, np.full_like(grey, 128)], axis=3)
     for settings in MotionSettings(scene="still"), MotionSettings(scene="moving"):
         segment_video(clip, settings=settings, progress=progress).masks[0]

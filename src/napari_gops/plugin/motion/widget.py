@@ -197,6 +197,7 @@ class MotionWidget(Dock):
         self.form.controls["last_frame"].value = asked.tracker.last_frame or 0  # not where Cancel ended it
         if self._so_far is not None:
             yield from self._so_far.leaving(result.settings.tracker.last_frame)
+            presentation.hide_source()  # the draft has just shown again what it hid
         self.run.say(f"Found {findings(result)}.")
 
     def _on_inserted(self, event: Any) -> None:
