@@ -115,7 +115,6 @@ def changed(tuned, changes: dict):
 
 VARIANTS = {
     "No subspace of the background": {"subspace.min_parallax": np.inf},
-    "Subspace: no modes, the principal components": {"subspace.mean_shift": None},
     "Subspace and camera: the starts alone": {"subspace.mean_shift.max_shifts": 0, "camera.n_shifts": 0},
     "Subspace and camera: no fit term": {"subspace.mean_shift.fit_weight": 0, "camera.fit_weight": 0},
 }

@@ -1,7 +1,6 @@
 """Tracks on a grid, seen by a camera that steps sideways unevenly past ground, a trunk and a body."""
 
 import numpy as np
-import pytest
 
 import napari_gops as gops
 from napari_gops.motion.moving.parameters import MovingParameters, SubspaceParameters
@@ -28,9 +27,8 @@ def walking(_):
     return np.c_[-1.5 * TIMES, 2 * np.sin(TIMES / 2)]
 
 
-@pytest.mark.parametrize("changes", [{}, {"mean_shift": None}])
-def test_a_near_trunk_is_background_and_a_body_is_not(changes):
-    assert np.mean(labels_of(walking, **changes) == 1 + BODY) > 0.995
+def test_a_near_trunk_is_background_and_a_body_is_not():
+    assert np.mean(labels_of(walking) == 1 + BODY) > 0.995
 
 
 def test_without_the_subspace_that_trunk_is_a_body():

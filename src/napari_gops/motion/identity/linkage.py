@@ -8,7 +8,6 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 DOUBT = 1.0  # contacts of no affinity that every pair is charged, so that one lucky contact joins nothing
-LEVELS = (0.8, 0.7, 0.6, 0.5, 0.4, 0.3)  # strong affinities are used up before weaker ones are tried
 
 
 class Contacts(NamedTuple):
@@ -62,9 +61,9 @@ def agglomerate(contacts: Contacts, n_nodes: int, weakest: float) -> Iterator[tu
     """Each node's cluster, and the contacts between clusters: first singly, then after each round."""
     cluster = np.arange(n_nodes)
     yield cluster, contacts
-    for level in (*(level for level in LEVELS if level > weakest), weakest):
-        while (strong := contacts.strength > level).any():
-            close = contacts.where(strong)
-            merged = components(*best_partners(close, close.strength), cluster.max() + 1)
-            cluster, contacts = merged[cluster], contacts.between(merged)
-            yield cluster, contacts
+    while (strong := contacts.strength > weakest).any():
+        close = contacts.where(strong)
+        merged = components(*best_partners(close, close.strength), cluster.max() + 1)
+        cluster = merged[cluster]
+        contacts = contacts.between(merged)
+        yield cluster, contacts

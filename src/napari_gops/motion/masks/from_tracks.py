@@ -24,7 +24,6 @@ from napari_gops.motion.masks.photometric import (
 )
 from napari_gops.motion.masks.read_ahead import ReadAhead
 from napari_gops.motion.masks.refinement import RefinementParameters, blurred, refined, sampled
-from napari_gops.motion.masks.snapshots import Snapshots
 from napari_gops.motion.points import pixels_of, spacing_of
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED
@@ -101,12 +100,13 @@ class _Outliner:
         self._frames, self._dtype, self._region = frames, labels.dtype, region
         self._tuned, size = tuned, fit_within(frames.size, tuned.working_size)
         self._size, self._enlargement = size, np.divide(frames.size, size)
-        self._snapshots = Snapshots(tracks, labels, self._enlargement)
+        self._tracks = tracks
+        self._labels = labels
         self._lab = lru_cache(N_CACHED)(lambda index: _lab_of(frames, index, size))
 
     def __call__(self, index: int) -> np.ndarray:
         mask = np.zeros(self._frames.size[::-1], self._dtype)
-        labels, places = self._snapshots(index)
+        labels, places = self._tracks_at(index)
         if labels.max(initial=0) <= BACKGROUND:
             return mask
         points = np.asfortranarray(places[1]).clip(0, np.array(self._size, np.float32) - 1)
@@ -129,6 +129,13 @@ class _Outliner:
             mask[box][belief > best[box]] = label
             np.maximum(best[box], belief, out=best[box])
         return mask if self._region is None else mask * allowed_at(self._region, index, self._frames.size)
+
+    def _tracks_at(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        """The labels of a frame's tracks, and their (3, n, 2) places from the frame before to the next."""
+        ids, places = self._tracks.between(index - 1, index + 2)
+        here = np.isfinite(places[:, 1, 0])
+        places = (places[here, :, :2].swapaxes(0, 1) + 0.5) / self._enlargement - 0.5
+        return self._labels[ids[here]], places.astype(np.float32)
 
     def _neighbour(
         self, index: int, points: np.ndarray, there: np.ndarray, labels: np.ndarray

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.cluster.vq import vq
 
-from napari_gops.compiled import compiled
 from napari_gops.motion import appearance
 from napari_gops.motion.masks.guided_filter import linear_fits, predicted
 
@@ -75,13 +75,12 @@ class _ColourModels:
 
     def log_odds(self, belief: np.ndarray) -> np.ndarray:
         """For each pixel, by the histograms that this belief gives."""
-        tuned, belief = self._tuned, belief.astype(np.float32, copy=False).ravel()
-        colours, shades = (
-            np.zeros((2, appearance.N_BINS), np.float32),
-            np.zeros((2, *self._shape), np.float32),
-        )
-        _count(belief, self._colours.ravel(), colours)
-        _count(belief, self._shades.ravel(), shades.reshape(2, -1))
+        tuned = self._tuned
+        chance = (1 + belief.clip(-1, 1).ravel()) / 2
+        # A pixel counts for each side by the square of its chance, so doubtful ones count little.
+        sides = np.square(chance), np.square(1 - chance)
+        colours = _histograms(self._colours, sides, (appearance.N_BINS,))
+        shades = _histograms(self._shades, sides, self._shape)
         overall = tuned.colour_weight * appearance.log_odds(*appearance.shares(*colours))
         nearby = np.array([blurred(side, tuned.local_reach) for side in shades])
         inside, outside = (
@@ -91,13 +90,9 @@ class _ColourModels:
         return overall.take(self._colours) + local.take(self._shades)
 
 
-@compiled
-def _count(belief: np.ndarray, bins: np.ndarray, counts: np.ndarray) -> None:
-    """A pixel counts for each side by the square of its chance, so doubtful ones count little."""
-    for pixel in range(len(bins)):
-        inside = (1 + min(max(belief[pixel], -1.0), 1.0)) / 2
-        counts[0, bins[pixel]] += inside * inside
-        counts[1, bins[pixel]] += (1 - inside) * (1 - inside)
+def _histograms(bins: np.ndarray, sides: tuple[np.ndarray, ...], shape: tuple[int, ...]) -> np.ndarray:
+    counts = [np.bincount(bins.ravel(), weights, np.prod(shape)) for weights in sides]
+    return np.array(counts, np.float32).reshape(len(sides), *shape)
 
 
 def _shades(guide: np.ndarray) -> np.ndarray:
@@ -107,22 +102,7 @@ def _shades(guide: np.ndarray) -> np.ndarray:
     bands = (np.argsort(np.argsort(sample[:, 0])) * N_SHADES // N_SAMPLED).astype(np.int32)[:, None]
     stop = cv2.TERM_CRITERIA_COUNT, 6, 0
     palette = cv2.kmeans(sample, N_SHADES, bands, stop, 1, cv2.KMEANS_USE_INITIAL_LABELS)[2]
-    nearest = np.empty(len(colours), np.intp)
-    _find_nearest(colours, palette, nearest)
-    return nearest.reshape(guide.shape[:2])
-
-
-@compiled
-def _find_nearest(colours: np.ndarray, palette: np.ndarray, nearest: np.ndarray) -> None:
-    for pixel in range(len(colours)):
-        least, best = np.float32(np.inf), 0
-        for shade in range(N_SHADES):
-            light = colours[pixel, 0] - palette[shade, 0]
-            red, yellow = colours[pixel, 1] - palette[shade, 1], colours[pixel, 2] - palette[shade, 2]
-            distance = light * light + red * red + yellow * yellow
-            if distance < least:
-                least, best = distance, shade
-        nearest[pixel] = best
+    return vq(colours, palette, check_finite=False)[0].reshape(guide.shape[:2])
 
 
 def blurred(image: np.ndarray, sigma: float) -> np.ndarray:

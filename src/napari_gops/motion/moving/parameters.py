@@ -11,8 +11,8 @@ MEAN_SHIFT = MeanShift(subspace_dim=4, n_neighbours=12, bandwidth=0.5, max_shift
 
 @dataclass(frozen=True)
 class SubspaceParameters:
-    mean_shift: MeanShift | None = MEAN_SHIFT
-    """How the background's subspace is sought. None starts from its principal components instead."""
+    mean_shift: MeanShift = MEAN_SHIFT
+    """How the background's subspace is sought."""
     min_parallax: float = 3
     """The spread of the background in depth, over its next largest spread. Below this it is flat."""
     noise_multiple: float = 3

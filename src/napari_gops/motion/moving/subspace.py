@@ -96,21 +96,16 @@ def _fit(
     terms: np.ndarray,
     moved: np.ndarray,
     weights: np.ndarray,
-    mean_shift: MeanShift | None,
+    mean_shift: MeanShift,
     random: np.random.Generator,
 ) -> _Subspace:
     """The mode that most of the picture lies in, refitted with Geman–McClure weights."""
-    if mean_shift is None:
-        squared = _least_squares(terms, moved, weights)[1]
-    else:
-        sample = weighted_sample(weights, random)
-        scale = 2 * np.linalg.norm(moved[sample]) / np.sqrt(len(sample)) + TINY
-        observations = np.c_[terms[:, :3], moved / scale]
-        modes = mean_shift.final_modes(
-            observations[sample], anchors=ANCHORS, starts=np.arange(N_STARTS)
-        ).bases
-        fits = residuals(observations, modes) + TINY
-        squared = fits[(np.log(fits + np.median(fits, axis=1).min()) @ weights).argmin()]
+    sample = weighted_sample(weights, random)
+    scale = 2 * np.linalg.norm(moved[sample]) / np.sqrt(len(sample)) + TINY
+    observations = np.c_[terms[:, :3], moved / scale]
+    modes = mean_shift.final_modes(observations[sample], anchors=ANCHORS, starts=np.arange(N_STARTS)).bases
+    fits = residuals(observations, modes) + TINY
+    squared = fits[(np.log(fits + np.median(fits, axis=1).min()) @ weights).argmin()]
     for _ in range(N_REFITS):
         found, squared = _least_squares(terms, moved, weights / (1 + squared / (4 * np.median(squared))) ** 2)
     return found
