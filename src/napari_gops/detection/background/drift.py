@@ -41,7 +41,7 @@ class DriftParameters:
 
 
 # In faint scenery each corner is vague, so it takes a wide patch and a loose tolerance.
-FAINT = DriftParameters(min_slope=0.5, patch=41, tolerances=(2.0,), negligible=0, shears=True)
+FAINT = DriftParameters(min_slope=0.5, patch=61, tolerances=(2.0,), negligible=0, shears=True)
 
 
 class Landmarks:
