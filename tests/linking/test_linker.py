@@ -62,7 +62,7 @@ def linked(scene, traits=EXACT, n_objects=None, shades=None, spacing=None):
             keys[row]: int(m)
             for row, m in zip(answer.detection[seen], answer.outlines.motion[seen], strict=True)
         },
-        doubts=find_doubts(objects, answer.outlines, answer.parents, size),
+        doubts=find_doubts(objects, answer.outlines, answer.parents, size, (0, frames[-1])),
     )
 
 
@@ -203,6 +203,17 @@ def test_daughters_know_their_mother(traits, radii):
         answer.motion[10, 4]: answer.motion[0, 0],
         answer.motion[10, 5]: answer.motion[0, 0],
     }
+
+
+def test_in_a_short_binary_mask_a_round_mother_divides_and_a_pair_only_parts():
+    scene = scene_of(dividing(lanes(gap=50), 6, np.array([0, 7])), np.array([8, 6, 6, 6, 5.7, 5.7])[:, None])
+    assert len(linked(scene, EXACT._replace(merges=True)).parents) == 2
+    scene = scene_of(dividing(lanes(gap=50), 0, np.array([0, 4.5])))
+    for frame in range(5):
+        scene[frame, 4] = np.unique(np.r_[scene[frame, 4], scene.pop((frame, 5))][:, ::-1], axis=0)[:, ::-1]
+    answer = linked(scene, EXACT._replace(merges=True))
+    assert (answer.parents, answer.objects.motion.max()) == ({}, 6)
+    assert len({answer.motion[frame, 4] for frame in range(5)}) == 1
 
 
 def test_a_newcomer_beside_a_cell_that_goes_on_unchanged_is_no_daughter():

@@ -104,6 +104,7 @@ class Follower:
     def _together(self, names: np.ndarray, rows: np.ndarray, progress: Progress) -> None:
         centres: list[np.ndarray] = []
         runs = []
+        holder = np.intp(0)
         hidden = []
         for row in rows.tolist():
             progress.check()
@@ -112,7 +113,7 @@ class Follower:
                 names, int(self.detections.frame[row]), pixels * self.scales.spacing.astype(float)
             )
             if self.traits.is_exact:
-                owner[:] = np.bincount(owner).argmax()
+                owner[:] = holder = np.bincount(owner).argmax() if row == rows[0] else holder
             # An object without a pixel is hidden. It has an inferred row, with the whole outline.
             is_hidden = np.bincount(owner, minlength=len(names)) == 0
             for region in (owner, *(np.full_like(owner, index) for index in np.flatnonzero(is_hidden))):

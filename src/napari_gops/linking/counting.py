@@ -113,7 +113,12 @@ def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.n
     sizes = scales.sizes
     ratio = tracklets.means(detections.area / sizes.area_at(detections.position[:, 1]))
     n_sources = np.bincount(tracklets.links.target, minlength=len(tracklets))
-    most = np.ceil(HEADROOM * ratio).astype(int) + 1 if traits.merges else 2 * n_sources.clip(min=1) - 1
+    # A detection that is as like an ellipse as the usual object is seldom several.
+    fullness = fullness_of(detections.area, np.linalg.det(detections.covariance), detections.n_axes)
+    compact = tracklets.means(fullness >= AS_FULL * sizes.fullness)
+    # A user's label holds several only if they entered it or, in a binary mask, if its shape shows them.
+    by_area = traits.merges & ~(traits.is_exact & (compact > 0.5) & (n_sources < 2))
+    most = np.where(by_area, np.ceil(HEADROOM * ratio).astype(int) + 1, 2 * n_sources.clip(min=1) - 1)
     owner = np.repeat(np.arange(len(tracklets)), most)
     nth = ranges(np.ones_like(most), most)
     if traits.is_exact:
@@ -126,9 +131,7 @@ def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.n
         first_costs = -tracklets.lengths * _objectness(evidence, parameters)
     lacking = 2 * (nth - 0.5 - ratio[owner]) + nth * MIN_SPREAD / 2
     if not parameters.side_by_side_gain:
-        # A detection that is as like an ellipse as the usual object is seldom several.
-        fullness = fullness_of(detections.area, np.linalg.det(detections.covariance), detections.n_axes)
-        lacking += tracklets.means(fullness >= AS_FULL * sizes.fullness)[owner]
+        lacking += compact[owner]
     lacking = lacking.clip(-1, 2)
     # The more sizes vary, the less an area says.
     crowding = parameters.crowding_cost * MIN_SPREAD / sizes.spread * lacking

@@ -28,10 +28,15 @@ class Doubt(NamedTuple):
 
 
 def find_doubts(
-    objects: Objects, outlines: Outlines, parents: Mapping[int, int], size: tuple[int, ...] | None
+    objects: Objects,
+    outlines: Outlines,
+    parents: Mapping[int, int],
+    size: tuple[int, ...] | None,
+    frames: tuple[int, int],
 ) -> list[Doubt]:
-    """Worst first. `size` is the picture's, at whose edge objects come and go without raising a doubt."""
-    frames = int(objects.frame.min(initial=0)), int(objects.frame.max(initial=0))
+    """Worst first. Objects come and go without a doubt at the edge of a picture of this `size`, and in the
+    first and the last of the `frames`.
+    """
     seen = objects.select((objects.motion > BACKGROUND) & ~objects.inferred)
     if not len(seen):
         return []

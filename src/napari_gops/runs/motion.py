@@ -20,7 +20,7 @@ from napari_gops.runs.bad_frames import without_frames
 from napari_gops.runs.outlining import Footage, learned
 from napari_gops.runs.result import MotionResult
 from napari_gops.runs.set_up import check_set_up
-from napari_gops.runs.tracks import by_tracks, noted, with_count
+from napari_gops.runs.tracks import by_tracks, noted, up_to, with_count
 
 
 def track_features(
@@ -114,10 +114,10 @@ def segment_clip(
     def attached(result: MotionResult, last_frame: int, unseen: np.ndarray) -> MotionResult:
         bad = np.union1d(unseen, frames.damaged_frames).astype(int)
         result = without_frames(result, bad[(bad >= settings.tracker.first_frame) & (bad <= last_frame)])
-        return _up_to(last_frame, result, len(frames)).with_video(frames)
+        return up_to(last_frame, result, len(frames)).with_video(frames)
 
     def from_objects(found: Found, progress: Progress) -> MotionResult:
-        result = _by_empty_scene(found, frames, settings, tracks, progress)
+        result = _by_subtraction(found, frames, settings, tracks, progress)
         return attached(result, found.last_frame, found.bad_frames)
 
     def from_tracks(found: Tracked, progress: Progress) -> MotionResult:
@@ -141,21 +141,7 @@ def segment_clip(
     return result
 
 
-def _up_to(last_frame: int, result: MotionResult, n_frames: int) -> MotionResult:
-    """A run that stopped early has the settings of one that was asked to stop there, and says so."""
-    tracker = result.settings.tracker
-    wanted = tracker.frames_of(n_frames)[-1]
-    if last_frame >= wanted:
-        return result
-    tracker = tracker.model_copy(update={"last_frame": last_frame})
-    note = (
-        f"This covers frames {tracker.first_frame:,} to {last_frame:,} only, and not those up to {wanted:,}."
-    )
-    settings = result.settings.model_copy(update={"tracker": tracker})
-    return replace(result, settings=settings, notes=(note, *result.notes))
-
-
-def _by_empty_scene(
+def _by_subtraction(
     found: Found, frames: Clip, settings: MotionSettings, tracks: Trajectories | None, progress: Progress
 ) -> MotionResult:
     if tracks is None:

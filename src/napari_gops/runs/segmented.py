@@ -107,7 +107,13 @@ class Segmented(Run):
         """The moments at which an identity may be wrong, worst first: frame, kind, motions and severity."""
         from napari_gops.linking.doubts import find_doubts
 
-        return find_doubts(self.objects, self.outlines, self.parents, self.size)
+        frames = self.objects.frame
+        if self.found_by != "feature tracks":  # the background may have no rows to show them
+            frames = np.setdiff1d(
+                self.settings.tracker.frames_of(self.trajectories.n_frames), self.bad_frames
+            )
+        ends = (int(frames.min()), int(frames.max())) if len(frames) else (0, 0)
+        return find_doubts(self.objects, self.outlines, self.parents, self.size, ends)
 
     def why_not(self, action: str) -> str | None:
         """Why one of the `ACTIONS` is impossible with this result, and what to do. None if it is possible."""
@@ -131,9 +137,7 @@ class Segmented(Run):
     def obstacle_to(self, title: str, *, needs_video: bool = True, is_flat: bool = False) -> str | None:
         """Why something that needs the video, or that `is_flat` and so 2D only, cannot be done."""
         if is_flat and self.is_volume:
-            return (
-                f"{title} works only in 2D, and these labels are 3D. For that, track a plane or a projection."
-            )
+            return f"{title}: only in 2D, and these labels are 3D. For that, track a plane or a projection."
         if self.frames is not None or not needs_video:
             return None
         lost = f"this result has only {'labels' if self.found_by == 'labels' else 'tracks'}"
