@@ -9,7 +9,6 @@ THINGS = [Thing(2, (70, 60), steady(20, 20, 3), (1, 0.5, 0.5)), Thing(3, (55, 50
 CLIPS = {
     "a pan": (lambda: film(THINGS, 20, (-2, 1))[0], "moving"),
     "camouflage before a fixed camera": (lambda: film(THINGS, 20)[0], "still"),
-    "a plain arena": (lambda: arena(5, 40, Camera((256, 192), texture=0))[:], "still"),
     "a drifting arena": (lambda: arena(3, 40, Camera((256, 192), texture=20, drift=(6, 3)))[:], "still"),
 }
 

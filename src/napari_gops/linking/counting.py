@@ -126,7 +126,7 @@ def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.n
         is_joining = np.bincount(
             tracklets.links.source, n_sources[tracklets.links.target] > 1, len(tracklets)
         )
-        first_costs = np.where(is_joining > 0, -tracklets.lengths / 2, -CERTAIN)
+        first_costs = np.where((is_joining > 0) & ~(traits.merges & (ratio > 0.5 + HALF_OR_SO)), -tracklets.lengths / 2, -CERTAIN)
     else:
         first_costs = -tracklets.lengths * _objectness(evidence, parameters)
     lacking = 2 * (nth - 0.5 - ratio[owner]) + nth * MIN_SPREAD / 2

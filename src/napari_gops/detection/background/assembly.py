@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from napari_gops.arrays import offsets_of, ranges
 from napari_gops.detection.background.drift import Landmarks
@@ -88,7 +89,9 @@ def corner_tracks(
     picture = sampled.model.picture
     corners = Landmarks(grey_of(eight_bit(picture)), detector.parameters.sampling.drift).corners
     x, y = corners.astype(int).T
-    is_used = np.full(len(corners), sampled.has_landmarks)
+    # Corners that lie close together are thinned, so that the tracks sample the scene evenly.
+    spacing = min(sampled.view.size) / detector.parameters.sampling.drift.n_cells
+    is_used = ~np.tril(cdist(corners, corners) < spacing, -1).any(1) & sampled.has_landmarks
     if detector.region is not None:
         is_used &= allowed_at(detector.region, sampled.span.start, sampled.view.size)[y, x] > 0
     size = detector.frames.size
