@@ -13,6 +13,7 @@ import napari_gops as gops
 from napari_gops.motion.rigid import comparison, segment_rigid
 from napari_gops.motion.rigid.parameters import (
     RIGID,
+    FitParameters,
     LinkParameters,
     MergeParameters,
     RigidParameters,
@@ -74,14 +75,16 @@ def with_mean_shift(**changes: float) -> RigidParameters:
 
 VARIANTS = {
     "Default": RigidParameters(),
-    "No separation: geometry for every scene": RigidParameters(SeparationParameters(widest_rift=-np.inf)),
+    "No separation: geometry for every scene": RigidParameters(SeparationParameters(dampings=())),
     "No check for a rift": RigidParameters(SeparationParameters(widest_rift=np.inf)),
     "No mode seeking: the starts alone": with_mean_shift(n_shifts=0),
     "Two shifts": with_mean_shift(n_shifts=2),
     "No fit term, so the distance does not adapt": with_mean_shift(fit_weight=0),
     "No Grassmann term": with_mean_shift(fit_weight=1),
+    "No parallax: homographies alone": RigidParameters(fit=FitParameters(parallax=False)),
     "No joint fit for close merges": RigidParameters(merge=MergeParameters(joint_fit=0)),
     "No further attempts": RigidParameters(attempts=1),
+    "No shortcut for plain scenes": RigidParameters(plain_odds=np.inf),
 }
 
 

@@ -44,7 +44,7 @@ def street(rng, in_layers):
     return positions + rng.normal(0, 0.05, positions.shape).cumsum(1), np.repeat([1, 2], [200, 40])
 
 
-def groups_of(positions, count):
+def proposal_for(positions, count):
     return separate(key_views(positions), count, SeparationParameters())
 
 
@@ -75,13 +75,16 @@ def test_a_tracks_distance_is_that_from_a_fit_to_the_others(unshrunk):
 @pytest.mark.parametrize("sizes", [(150, 150), (400, 20), (200, 60, 30)])
 def test_distinct_motions_are_sure(sizes):
     positions, truth = clouds(sizes)
-    assert adjusted_rand_score(truth, groups_of(positions, len(sizes)).labels) == 1
+    proposal = proposal_for(positions, len(sizes))
+    assert proposal.is_sure
+    assert adjusted_rand_score(truth, proposal.groups.labels) == 1
 
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("sizes", [(300,), (100, 100, 100)], ids=["one motion", "three"])
 def test_a_wrong_count_is_never_sure(sizes, seed):
-    assert groups_of(clouds(sizes, seed)[0], 2) is None
+    proposal = proposal_for(clouds(sizes, seed)[0], 2)
+    assert proposal is None or not proposal.is_sure
 
 
 def test_layers_share_an_epipolar_geometry_and_a_mover_does_not():

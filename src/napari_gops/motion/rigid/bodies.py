@@ -134,7 +134,7 @@ class Bodies:
         if guesses is not None:
             weights = weights * self.noise / (self.noise + self.tuned.speed_noise * self.speeds[sample])
             guess = Motions(*(part[guesses] for part in self.motions))
-        motions = geometry.fit_motions(steps, weights.astype(np.float32), guess)
+        motions = geometry.fit_motions(steps, weights.astype(np.float32), guess, self.tuned.parallax)
         evidence = _evidence(self.steps, motions)
         # Residuals are too small on the tracks that a motion was fitted to, the more so the fewer they are.
         seen = steps.seen[:, :, 0] * used[:, None]

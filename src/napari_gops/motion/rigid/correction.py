@@ -8,7 +8,7 @@ from napari_gops.motion.rigid.geometry import TINY
 from napari_gops.motion.rigid.links import FAINT, Links, link_tracks
 from napari_gops.motion.rigid.merging import odds_of_differing
 from napari_gops.motion.rigid.parameters import RIGID, RigidParameters
-from napari_gops.motion.rigid.pieces import cut_into_pieces
+from napari_gops.motion.rigid.pieces import Cuts
 from napari_gops.motion.rigid.window import MAX_LINKED, Window
 from napari_gops.objects.labelling import UNASSIGNED, Labelling
 from napari_gops.progress import Progress
@@ -84,7 +84,7 @@ def _follow(
     progress: Progress,
 ) -> np.ndarray:
     """Wherever a corrected track disagrees with its neighbours, find the group that should go with it."""
-    pieces = cut_into_pieces(links.graph, None)
+    pieces = Cuts(links.graph, None).pieces()
     n_tried = 0
     for seed in np.flatnonzero(pinned).tolist():
         votes = np.bincount(labels, links.graph[seed] * ~pinned)

@@ -40,14 +40,16 @@ class Prediction(NamedTuple):
     divisor: np.ndarray
 
 
-def fit_motions(steps: Correspondences, weights: np.ndarray, guess: Motions | None = None) -> Motions:
+def fit_motions(
+    steps: Correspondences, weights: np.ndarray, guess: Motions | None = None, with_parallax: bool = True
+) -> Motions:
     """A linear estimate of each group's motion. Given a `guess`, the better of the two is also polished."""
     shares = _shares(steps, weights)
     centres = (steps.before * shares).sum(3, keepdims=True) / (shares.sum(3, keepdims=True) + TINY)
     local = steps.about(centres)
     flow = local.after - local.before
     maps = _solve(local, shares, flow)
-    if steps.before.shape[2] == 3:
+    if not with_parallax or steps.before.shape[2] == 3:
         for _ in range(ITERATIONS):
             maps = _solve(local, _shares(steps, _robust(weights, _predict(local, maps).residual)), flow)
         return Motions(centres, maps)

@@ -11,8 +11,9 @@ class SeparationParameters:
 
     n_components: int = 10
     """The principal components in which modes are sought. Three motions fill about so many."""
-    damping: float = 0.1
-    """Components are whitened, but for those below this share of the third's variance, which may be noise."""
+    dampings: tuple[float, ...] = (0.1, 0.003)
+    """Components are whitened, but for those below this share of the third's variance, which may be noise.
+    Each is tried in turn, since motions that are much alike differ only in the faint ones."""
     n_starts: int = 32
     n_shifts: int = 1
     """Converged modes are too alike to tell tracks apart."""
@@ -55,6 +56,8 @@ class LinkParameters:
 
 @dataclass(frozen=True)
 class FitParameters:
+    parallax: bool = True
+    """Without it a motion is a homography."""
     link_power: float = 4
     """A track with half the usual strength of links weighs a sixteenth in a fit."""
     speed_noise: float = 1e-4
@@ -118,6 +121,8 @@ class RigidParameters:
     """The log odds between the last merge and the next at which a call is not close."""
     fit_merit: float = 30.0
     """Between attempts, a margin of 1 is worth residuals that are 3% smaller."""
+    plain_odds: float = 2.0
+    """Parts of the graph that differ by these log odds need no merging, which saves time."""
     seed: int = 0
 
 

@@ -36,6 +36,14 @@ class Groups(NamedTuple):
     """(K, N)"""
 
 
+class Proposal(NamedTuple):
+    groups: Groups
+    pieces: np.ndarray
+    """(N,) Labels from 0 that cut the groups further, along any rift inside them."""
+    is_sure: bool
+    """Whether the tracks could fall into so many groups in no other way."""
+
+
 def key_views(positions: np.ndarray) -> np.ndarray:
     """(T, D, N) The positions in the key frames."""
     return positions[:, evenly(positions.shape[1], N_STEPS + 1)].transpose(1, 2, 0).copy()
@@ -47,27 +55,31 @@ def whole_tracks(views: np.ndarray) -> np.ndarray:
     return np.concatenate([views.mean(0), (views[1:] - views[:-1]).reshape(-1, views.shape[2])])
 
 
-def separate(views: np.ndarray, count: int, tuned: SeparationParameters) -> Groups | None:
-    """`count` groups of the tracks in the `key_views`, if they could fall into so many in no other way."""
+def separate(views: np.ndarray, count: int, tuned: SeparationParameters) -> Proposal | None:
+    """`count` groups of the tracks in the `key_views`, if they are far apart and move differently."""
     tracks = whole_tracks(views)
     if not 1 < count < min(tracks.shape[1] / FEWEST_TRACKS, tuned.n_starts / STARTS_PER_GROUP):
         return None
     centred = tracks - tracks.mean(1, keepdims=True)
     variances, axes = np.linalg.eigh(centred @ centred.T / tracks.shape[1])
     components = axes.T[-tuned.n_components :] @ centred
-    damped = variances[-tuned.n_components :] + tuned.damping * variances[-BODY_DIM] + LEAST_VARIANCE
-    vectors = _embedding(components / np.sqrt(damped)[:, None], count + SPARE_PIECES, tuned)
-    groups = _settled(tracks, grouping.cut(vectors[:, :count]), count)
-    if groups is None or not _are_apart(groups, tuned):
-        return None
-    pieces, owners = _pieces(groups.labels, grouping.cut(vectors))
-    shares = _shares(pieces == np.arange(len(owners))[:, None])
-    mixture = Mixture.fit(tracks, shares)
-    together = owners[:, None] == owners
-    distances = mixture.distances(tracks, shares)
-    if _splits_a_scene(views, _shares(shares * (mixture.weights(distances) > STRAY)), together, tuned):
-        return None
-    return groups if _rift(mixture.costs(distances) @ shares.T, together) < tuned.widest_rift else None
+    for damping in tuned.dampings:
+        spreads = np.sqrt(variances[-tuned.n_components :] + damping * variances[-BODY_DIM] + LEAST_VARIANCE)
+        vectors = _embedding(components / spreads[:, None], count + SPARE_PIECES, tuned)
+        groups = _settled(tracks, grouping.cut(vectors[:, :count]), count)
+        if groups is not None and _are_apart(groups, tuned):
+            pieces, owners = _pieces(groups.labels, grouping.cut(vectors))
+            shares = _shares(pieces == np.arange(len(owners))[:, None])
+            mixture, together = Mixture.fit(tracks, shares), owners[:, None] == owners
+            distances = mixture.distances(tracks, shares)
+            if _splits_a_scene(
+                views, _shares(shares * (mixture.weights(distances) > STRAY)), together, tuned
+            ):
+                return None
+            rift = _rift(mixture.costs(distances) @ shares.T, together)
+            is_sure = damping == tuned.dampings[0] and rift < tuned.widest_rift
+            return Proposal(groups, pieces, is_sure)
+    return None
 
 
 def _embedding(whitened: np.ndarray, count: int, tuned: SeparationParameters) -> np.ndarray:
