@@ -1,9 +1,12 @@
-"""Small helpers for ragged and shared arrays."""
+"""Small helpers for ragged and shared arrays, and for robust fits to them."""
 
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
+
+MAD_TO_SIGMA = 1.4826  # a normal distribution's standard deviation, over its median absolute deviation
+N_FITS = 3  # rounds of a fit that reweighs its points each time; more change little
 
 
 def freeze_arrays(record: Any) -> None:

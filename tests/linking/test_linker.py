@@ -152,15 +152,16 @@ def test_a_missed_object_is_bridged_and_listed(n_missed):
     assert [doubt[:3] for doubt in answer.doubts] == [(8, "missed", (answer.motion[0, 1],))]
 
 
-@pytest.mark.parametrize("frames", [[8], [8, 9, 10], [18]])
+@pytest.mark.parametrize("frames", [[8], [8, 9, 10], [18], [0], [0, 1, 2], range(3, 20)])
 def test_two_in_one_label_keep_their_names_and_places_and_the_label_stays_whole(frames):
     paths = np.r_[lanes(2, gap=13), np.add(lanes(3), (0, 60))]
     scene = scene_of(paths)
     for frame in frames:
         scene[frame, 0] = np.r_[scene[frame, 0], scene.pop((frame, 1))]
     answer = linked(scene)
-    pair = answer.motion[0, 0], answer.motion[0, 1]
-    assert (answer.motion[19, 0], answer.motion[19, 1], answer.parents) == (*pair, {})
+    apart = sorted(set(range(N_FRAMES)) - set(frames))
+    (pair,) = {(answer.motion[frame, 0], answer.motion[frame, 1]) for frame in apart}
+    assert (answer.parents, answer.objects.motion.max()) == ({}, 6)
     assert len(answer.motion) == np.count_nonzero(~answer.outlines.inferred) == len(scene)
     for name, motion in enumerate(pair):
         np.testing.assert_allclose(
@@ -203,6 +204,23 @@ def test_daughters_know_their_mother(traits, radii):
         answer.motion[10, 4]: answer.motion[0, 0],
         answer.motion[10, 5]: answer.motion[0, 0],
     }
+
+
+@pytest.mark.parametrize("missed", [(9, 0), (10, 4), (10, 5)], ids=["mother", "one daughter", "the other"])
+def test_a_division_is_found_across_a_missed_label_and_is_in_doubt(missed):
+    scene = scene_of(dividing(lanes(gap=50), 10, np.array([0, 7])), np.array([9, 6, 7, 8, 6.5, 6])[:, None])
+    del scene[missed]
+    answer = linked(scene)
+    assert_one_to_one(answer)
+    assert answer.parents == {answer.motion[19, child]: answer.motion[0, 0] for child in (4, 5)}
+    assert "division" in {doubt.kind for doubt in answer.doubts}
+
+
+def test_a_jump_of_the_stage_is_no_objects_doubt():
+    paths = wandering(0, step=0.5) + np.random.default_rng(0).uniform(-5, 5, (36, 1, 2))
+    answer = linked(scene_of(paths + (TIME > 9) * (17, 9)))
+    assert_one_to_one(answer)
+    assert answer.doubts == []
 
 
 def test_in_a_short_binary_mask_a_round_mother_divides_and_a_pair_only_parts():

@@ -8,6 +8,8 @@ import numpy as np
 from napari_gops.analysis.ground import fit_ground
 from napari_gops.motion.analysis_settings import AnalysisSettings
 
+USUAL_RATE = 25  # frames a second, for a clip whose own clock is unknown or is no rate to watch it at
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration:

@@ -9,7 +9,8 @@ from scipy.fft import dst
 from scipy.ndimage import convolve1d, median_filter, morphological_gradient
 from scipy.special import softmax
 
-MAD_TO_SIGMA = 1.4826
+from napari_gops.arrays import MAD_TO_SIGMA
+
 JITTER_COSINE = -0.4  # the mean, between successive steps of pure jitter; a walk's is 0
 N_BANDS = 32  # of frequency; the spectra that are fitted are smooth
 _GAIN = 2 - 2 * np.cos(np.pi * (np.arange(N_BANDS) + 0.5) / N_BANDS)  # in power, of taking differences

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from napari_gops.analysis.calibration import Calibration
+from napari_gops.analysis.calibration import USUAL_RATE, Calibration
 from napari_gops.analysis.intensities import Channels, measure_masks
 from napari_gops.analysis.occupancy import Occupancy, occupancy
 from napari_gops.analysis.paths import Paths, is_at_feet, trace_paths
@@ -20,7 +20,6 @@ from napari_gops.objects.table import Objects
 from napari_gops.progress import Progress
 
 DIRECTIONS = {1: "forward", -1: "backward"}
-USUAL_RATE = 25  # frames a second, for telling dithering in a clip that has no clock
 MAX_PAIRS = 20_000_000  # rows; about a gigabyte
 
 
@@ -42,6 +41,8 @@ class Tables:
     progress: Progress
     extent: Literal["area", "volume"] = "area"
     """What an outline's size is called."""
+    is_unmeasured: np.ndarray | bool = False
+    """For each row, whether its label is missing or also another object's, and so says nothing of it."""
 
     @property
     def clock(self) -> np.ndarray:
@@ -239,6 +240,9 @@ class Tables:
         area, means = self.objects.area, dict[str, np.ndarray]()
         if self.pictures is not None:
             area, means = measure_masks(self.objects, *self.pictures, self.progress)
+        blank = np.where(self.is_unmeasured, np.nan, 1)
+        area = area * blank
+        means = {name: values * blank for name, values in means.items()}
         is_upright = is_at_feet(self.settings) and self.calibration.spacing is None
         return area * (np.nan if is_upright else self.calibration.pixel_areas(self.objects.position)), means
 

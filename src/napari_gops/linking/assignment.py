@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from napari_gops.linking.common_drift import common_drift
-from napari_gops.linking.matching import NONE, FrameIndex, cheapest_matching, unique_pairs
+from napari_gops.linking.matching import N_CANDIDATES, NONE, FrameIndex, cheapest_matching, unique_pairs
 from napari_gops.linking.scales import Scales
 from napari_gops.linking.step_model import Observations, Pairs, StepModel
 from napari_gops.objects.detections import Detections
@@ -19,7 +19,6 @@ from napari_gops.progress import Progress
 
 BLOCK = 20_000  # detections that are assigned at once
 N_ROUNDS = 4  # of assigning and learning; more change little
-N_CANDIDATES = 4  # the nearest targets of each source, and the nearest sources of each target
 N_NEIGHBOURS = 8  # whose steps show how the surroundings move
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from napari_gops.arrays import median_row
+from napari_gops.arrays import N_FITS, median_row
 from napari_gops.linking.counting import Counts, Evidence
 from napari_gops.linking.ellipses import Ellipses
 from napari_gops.linking.tracklets import RECENT
@@ -20,7 +20,6 @@ from napari_gops.progress import Progress
 
 SHAPE_MEMORY = 40  # frames of an object's shape that count against new ones
 N_PIXELS = 400  # of a detection, on which ellipses are fitted; more change little
-N_FITS = 3
 INERTIA = 0.7  # the share of its velocity that an object in a contact keeps from one frame to the next
 
 

@@ -112,21 +112,29 @@ def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.n
     detections, _, tracklets, scales, traits = evidence
     sizes = scales.sizes
     ratio = tracklets.means(detections.area / sizes.area_at(detections.position[:, 1]))
-    n_sources = np.bincount(tracklets.links.target, minlength=len(tracklets))
+    links = tracklets.links
+    n_sources = np.bincount(links.target, minlength=len(tracklets))
+    n_targets = np.bincount(links.source, minlength=len(tracklets))
     # A detection that is as like an ellipse as the usual object is seldom several.
     fullness = fullness_of(detections.area, np.linalg.det(detections.covariance), detections.n_axes)
     compact = tracklets.means(fullness >= AS_FULL * sizes.fullness)
-    # A user's label holds several only if they entered it or, in a binary mask, if its shape shows them.
-    by_area = traits.merges & ~(traits.is_exact & (compact > 0.5) & (n_sources < 2))
+    # A user's label holds several if they entered it. Its shape may show them only in a binary mask, or if it
+    # comes from nowhere and parts at twice the usual size.
+    is_pair = (
+        (n_sources == 0)
+        & (n_targets > 1)
+        & (detections.area[tracklets.last] > (2 - 2 * HALF_OR_SO) * sizes.area)
+    )
+    by_area = (traits.merges | is_pair) & ~(traits.is_exact & (compact > 0.5) & (n_sources < 2))
     most = np.where(by_area, np.ceil(HEADROOM * ratio).astype(int) + 1, 2 * n_sources.clip(min=1) - 1)
     owner = np.repeat(np.arange(len(tracklets)), most)
     nth = ranges(np.ones_like(most), most)
     if traits.is_exact:
-        # Only a label that flows into another may be a mere piece of that one.
-        is_joining = np.bincount(
-            tracklets.links.source, n_sources[tracklets.links.target] > 1, len(tracklets)
-        )
-        first_costs = np.where((is_joining > 0) & ~(traits.merges & (ratio > 0.5 + HALF_OR_SO)), -tracklets.lengths / 2, -CERTAIN)
+        # A mere piece flows into another label. It has split off one or else is small, but not by the edge.
+        joins = np.bincount(links.source, n_sources[links.target] > 1, len(tracklets)) > 0
+        is_small = (ratio < 0.5 + HALF_OR_SO) & ~evidence.assignment.seen.at_edge[tracklets.first]
+        may_be_piece = joins & (is_small | ((n_sources > 0) & (not traits.merges)))
+        first_costs = np.where(may_be_piece, -tracklets.lengths / 2, -CERTAIN)
     else:
         first_costs = -tracklets.lengths * _objectness(evidence, parameters)
     lacking = 2 * (nth - 0.5 - ratio[owner]) + nth * MIN_SPREAD / 2

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from napari_gops.linking.common_drift import QUORUM
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.outlines import Outlines, Repair
 from napari_gops.objects.table import Objects
@@ -48,11 +49,13 @@ def find_doubts(
     is_listed = np.isin(seen.keys(), np.r_[repaired, repaired + 1])
     is_listed |= (np.diff(seen.motion, prepend=0) != 0) & np.isin(seen.motion, list(parents))
     found += [*_contacts(seen, body, (seen.confidence < SURE) & ~is_listed), *_breaks(seen, body)]
-    found += [
-        doubt
-        for doubt in _ends(seen, body, frames, size)
-        if doubt.motions[0] not in (parents if doubt.kind == "appears" else mothers)
-    ]
+    # An object neither appears nor vanishes where it divides, or where it is hidden.
+    hidden = set(objects.keys()[objects.inferred].tolist())
+    for doubt in _ends(seen, body, frames, size):
+        (motion,) = doubt.motions
+        beyond, kin = (doubt.frame - 1, parents) if doubt.kind == "appears" else (doubt.frame + 1, mothers)
+        if motion not in kin and (motion << 32 | beyond) not in hidden:
+            found.append(doubt)
     worst: dict[tuple[int, frozenset[int]], Doubt] = {}
     for doubt in sorted(found, key=lambda doubt: (-doubt.severity, doubt.frame)):
         worst.setdefault((doubt.frame, frozenset(doubt.motions)), doubt)
@@ -61,18 +64,19 @@ def find_doubts(
 
 def _repairs(outlines: Outlines) -> Iterator[Doubt]:
     """The first frame of each stretch in which a fault of the labels was bridged."""
-    is_open = (outlines.repair != Repair.NONE) & (outlines.confidence < SURE) & (outlines.motion > BACKGROUND)
+    keys = outlines.keys()
+    fusion = outlines.fusions()
+    is_open = (outlines.confidence < SURE) & (outlines.motion > BACKGROUND)
     for repair, kind in REPAIRS.items():
-        bridged = outlines.select(outlines.repair == repair)
-        keys = bridged.keys()
-        firsts = bridged.select(is_open[outlines.repair == repair] & ~np.isin(keys - 1, keys))
-        # The objects that one label fuses all have that label's box.
-        groups: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
-        for row, place in enumerate(np.c_[firsts.frame, firsts.box].tolist()):
-            groups[tuple(place)].append(row)
-        for (frame, *_), rows in groups.items():
+        is_bridged = fusion >= 0 if repair == Repair.FUSED else outlines.repair == repair
+        (rows,) = np.nonzero(is_bridged & is_open)
+        groups: defaultdict[int, list[int]] = defaultdict(list)
+        for row in rows[~np.isin(keys[rows] - 1, keys[is_bridged])].tolist():
+            groups[fusion[row] if repair == Repair.FUSED else row].append(row)
+        for own in groups.values():
+            severity = 1 - float(outlines.confidence[own].min())
             yield Doubt(
-                frame, kind, tuple(firsts.motion[rows].tolist()), 1 - float(firsts.confidence[rows].min())
+                int(outlines.frame[own[0]]), kind, tuple(np.unique(outlines.motion[own]).tolist()), severity
             )
 
 
@@ -114,8 +118,16 @@ def _breaks(seen: Objects, body: np.ndarray) -> Iterator[Doubt]:
     elapsed = np.diff(seen.frame)
     before = np.roll(seen.step, 1, axis=0)[:-1]
     heading = np.nan_to_num(np.where(np.isfinite(before), before, seen.step[1:]))
-    missed = np.linalg.norm(np.diff(seen.position, axis=0) - heading * elapsed[:, None], axis=1) / body[:-1]
-    for row in np.flatnonzero((np.diff(seen.motion) == 0) & (missed > JUMP)):
+    errors = np.diff(seen.position, axis=0) - heading * elapsed[:, None]
+    goes_on = np.diff(seen.motion) == 0
+    missed = np.linalg.norm(errors, axis=1) / body[:-1]
+    # What most of a crowd do at once is the stage's jump, and not their own.
+    frame = seen.frame[1:]
+    n_jumping = np.bincount(frame, goes_on & (missed > JUMP))
+    for crowded in np.flatnonzero((n_jumping >= QUORUM) & (2 * n_jumping > np.bincount(frame, goes_on))):
+        (rows,) = np.nonzero(goes_on & (frame == crowded))
+        missed[rows] = np.linalg.norm(errors[rows] - np.median(errors[rows], axis=0), axis=1) / body[rows]
+    for row in np.flatnonzero(goes_on & (missed > JUMP)):
         severity = 0.5 * float(1 - JUMP / missed[row])
         yield Doubt(
             int(seen.frame[row + 1]),

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_gops.linking.matching import cheapest_matching, unique_pairs
-
-N_CANDIDATES = 6  # the nearest starts that are weighed for each end, in each slice of time
+from napari_gops.linking.matching import N_CANDIDATES, cheapest_matching, unique_pairs
 
 Costs = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From pairs of an end and a start, the cost of joining each. Only what costs less than 0 is joined."""

@@ -7,6 +7,7 @@ from napari_gops.linking.network import cheapest_circulation
 from napari_gops.progress import Progress
 
 NONE = -1
+N_CANDIDATES = 5  # the nearest detections that are weighed for a link, in one frame or slice of time
 FRAME_APART = 1e7  # pixels that a frame counts for along the axis of time: more than any picture is wide
 
 

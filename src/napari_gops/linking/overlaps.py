@@ -1,5 +1,6 @@
 """Links between detections that cover the same pixels in consecutive frames, as they merge or split."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -100,9 +101,8 @@ def _overlaps(
     others = detections.frame.searchsorted(frame[:, None] + direction + np.arange(2))
     found = np.empty((2 * len(rows), 3), np.int64)
     first_bit = 8 * detections.bitmap_start
-    while (count := _count_shared(rows, others, shifts, low, high, first_bit, detections.bits, found)) > len(
-        found
-    ):
+    count_shared = partial(_count_shared, rows, others, shifts, low, high, first_bit, detections.bits)
+    while (count := count_shared(found)) > len(found):
         found = np.empty((count, 3), np.int64)
     one, other, shared = found[:count].T
     share = shared / np.minimum(n_pixels[one], n_pixels[other])

@@ -12,7 +12,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_gops.linking.appearance import Examples
-from napari_gops.linking.gaps import N_CANDIDATES, Ends, close_gaps
+from napari_gops.linking.divisions import divide, divide_across_misses
+from napari_gops.linking.gaps import Ends, close_gaps
+from napari_gops.linking.matching import N_CANDIDATES
 from napari_gops.linking.parameters import LinkingParameters
 from napari_gops.linking.tracklets import RECENT
 from napari_gops.linking.tracks import Tracks
@@ -51,7 +53,9 @@ def reidentify(
     reidentifier = _Reidentifier(tracks, parameters, examples_of(tracks, tracklet))
     if not tracks.evidence.traits.is_exact:
         tracks.hand_over()
-    tracks.divide()
+    divide(tracks)
+    if parameters.division_cost is not None and not tracks.evidence.traits.merges:
+        divide_across_misses(tracks)
     reidentifier.join(n_objects)
     reidentifier.undo_swaps(progress)
     if tracks.evidence.traits.merges:

@@ -15,9 +15,7 @@ PRIOR_WEIGHT = 5  # examples that the first guess counts for
 FIRST_RATE = 0.05  # the first guess at the chance in each frame to appear, to vanish or to divide
 LEAST_STEP = 0.03  # body widths by which a centroid is uncertain, however still the objects seem
 LEAST_CHANGE = 0.03  # the same for the logarithm of an area, an elongation or a brightness
-SHRINKAGE = (
-    0.55  # in the logarithm of the area, from mother to daughter: between half the area and the volume
-)
+SHRINKAGE = 0.55  # of the area's logarithm at a division: between halving the area and the volume
 DAUGHTER_STEP = 0.5  # body widths along each axis, from a mother's centre to her daughter's
 
 

@@ -7,7 +7,6 @@ from napari_gops.objects.outlines import Outlines
 
 HANDOVER = 3  # crossing times for which an object may show as two pieces
 PIECES_APART = 2  # body widths between two such pieces
-SHRUNK = 0.8  # of her area at most; daughters have half the volume, and so 0.63 of the area
 DOUBTFUL = 0.5  # the confidence of a row that was bridged or guessed
 
 
@@ -88,47 +87,3 @@ class Tracks:
                     self.identity[both] = heir  # a name that is no longer in use
                     last = last[last != end]
                     break
-
-    def divide(self) -> None:
-        """End each mother's track at her division. Unless the outlines are exact, all three must last."""
-        shortest = 1 if self.evidence.traits.is_exact else self.scales.crossing_time
-        kept = []
-        for last, *firsts in self.rows_of(self.evidence.tracklets.families(self.counts.divisions)).tolist():
-            born = firsts[int(self.identity[firsts[0]] == self.identity[last])]
-            mother, newborn = self.identity[[last, born]].tolist()
-            if mother not in self.rows or self.rows.get(newborn, [-1])[0] != born:
-                continue
-            if self.evidence.traits.merges:
-                mother = min(self._companions(last), key=lambda name: self._shrinkage(name, born))
-            before, after = self._split_at(mother, born)
-            lives = len(before), len(after), len(self.rows[newborn])
-            if min(lives) >= shortest and not (
-                self.evidence.traits.merges and self._shrinkage(mother, born) > SHRUNK
-            ):
-                self.cut(after[0])
-                # In the one frame that shows it, a division looks just like a label that fell apart.
-                sure = self.evidence.assignment.confidence[self.detection[firsts]].min()
-                is_plain = min(lives[1:]) > 1 and before[-1] == last
-                self.confidence[[after[0], born]] = sure if is_plain else min(sure, DOUBTFUL)
-                kept.append((before[-1], after[0], born))
-        self.divisions = np.array(kept, int).reshape(-1, 3)
-
-    def _split_at(self, name: int, row: int) -> list[np.ndarray]:
-        """A track's rows before the frame of this row, and the rest."""
-        return np.split(self.rows[name], [self.frame[self.rows[name]].searchsorted(self.frame[row])])
-
-    def _companions(self, row: int) -> list[int]:
-        """The row's track and those that lately shared a detection with it. Any of them may have divided."""
-        lately = np.arange(self.frame.searchsorted(self.frame[row] - int(self.scales.crossing_time)), row + 1)
-        own = self.detection[lately[self.identity[lately] == self.identity[row]]]
-        names = self.identity[lately[np.isin(self.detection[lately], own)]]
-        return [name for name in np.unique(names).tolist() if name in self.rows]
-
-    def _shrinkage(self, name: int, row: int) -> float:
-        """A track's usual area from the frame of this row on, over that before."""
-        before, after = self._split_at(name, row)
-        window = int(np.ceil(self.scales.crossing_time))
-        if not (len(before) and len(after)):
-            return np.inf
-        area = self.outlines.area
-        return float(np.median(area[after[:window]]) / np.median(area[before[-3 * window :]]))

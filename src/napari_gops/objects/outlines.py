@@ -113,6 +113,16 @@ class Outlines(Regions):
     def keys(self) -> np.ndarray:
         return keys_of(self.motion, self.frame)
 
+    def fusions(self) -> np.ndarray:
+        """For each row, a number for the one label that it shares with another object, or else −1."""
+        (rows,) = np.nonzero((self.repair == Repair.FUSED) & (self.motion > BACKGROUND))
+        # All that one label holds have its box. A correction may since have made them one object.
+        label = np.unique(np.c_[self.frame[rows], self.box[rows]], axis=0, return_inverse=True)[1].ravel()
+        n_objects = np.bincount(np.unique(keys_of(label, self.motion[rows])) >> 32)
+        fusion = np.full(len(self), -1)
+        fusion[rows] = np.where(n_objects[label] > 1, label, -1)
+        return fusion
+
     def mask(self, row: int) -> np.ndarray:
         """The booleans of the row's box, at full size."""
         bitmap = self.bitmap(row)

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from napari_gops.arrays import MAD_TO_SIGMA
 from napari_gops.objects.detections import Detections
 
 MINOR = 0.1  # of the mass of the detection that the average foreground pixel lies in; lighter ones are debris
@@ -14,7 +15,6 @@ LEAN = 0.25  # the sine of the angle by which a walker may lean
 SLIM = 2.3, 4.5  # height over width for one person alone: two side by side have less, and two in line more
 WHOLE = 0.45  # the least share of its ellipse that such a person fills, in full stride
 MIN_SPREAD = 0.15  # of the logarithm of the area; even clones differ this much in pose
-MAD_TO_SIGMA = 1.4826
 HEIGHT_SQUARED = 14  # in variances: 12 for a bar, and 16 for an ellipse
 GUESSED_AREA = 150  # pixels
 SMALLEST_PERSON = 80  # pixels

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_gops.arrays import N_FITS
 from napari_gops.objects.labelling import UNASSIGNED
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 BLOCK = 64  # frames that are held at once
 SAMPLE = 128  # tracks that fit each step; more change little
-FITS = 3
 TOLERANCE = 3  # a track that misses by this many median misses counts half
 
 
@@ -111,7 +111,7 @@ def robust_fit(
     shift = np.median(after - before, axis=1, keepdims=True)
     after = after - shift
     misses = after - before
-    for _ in range(FITS):
+    for _ in range(N_FITS):
         squares = np.einsum("gnd,gnd->gn", misses, misses)
         limit = TOLERANCE**2 * np.median(squares, axis=1) + 1e-12 * squares.max(1) + np.finfo(float).tiny
         transform = _fit(before, after, used / (1 + squares / limit[:, None]), model)

@@ -7,6 +7,8 @@ from magicgui.widgets import Container, Label, PushButton, Widget
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFrame, QMenu, QScrollArea, QSizePolicy, QWidget
 
+ICON_SIZE = 12  # pixels
+
 FOOTER_HEIGHT = 40  # pixels; two lines
 _END_OF_REASON = "<hr>"
 

@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Self
 from napari.layers import Layer
 from psygnal import Signal
 
+UNDO_STEPS = 100
+
 
 class Work(ABC):
     changed = Signal()

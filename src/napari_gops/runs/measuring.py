@@ -19,7 +19,7 @@ from napari_gops.io.saved.run_file import Run
 from napari_gops.io.units import PIXEL, length_unit
 from napari_gops.motion.analysis_settings import AnalysisSettings, Model
 from napari_gops.objects.labelling import BACKGROUND
-from napari_gops.objects.outlines import Outlines
+from napari_gops.objects.outlines import Outlines, Repair
 from napari_gops.objects.table import Objects, find_objects
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
@@ -146,6 +146,7 @@ def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress)
         if settings.intensity == "on" or (settings.intensity == "auto" and is_usual):
             pictures = result.masks, partial(clip.whole.channels, is_volume=result.is_volume)
     objects = result.objects.select(result.objects.motion > BACKGROUND)
+    bridged = (result.outlines.repair == Repair.MISSED) | (result.outlines.fusions() >= 0)
     return Tables(
         objects,
         result.name,
@@ -158,4 +159,5 @@ def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress)
         pictures,
         progress,
         "volume" if result.is_volume else "area",
+        np.isin(objects.keys(), result.outlines.keys()[bridged]),
     )

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_gops.arrays import N_FITS
 from napari_gops.motion.exposure import BLANK
 
 N_PROBES = 1500  # values; a gain and an offset need no more
 DARK = 16  # grey levels; the ratio of two darker values says little about the gain
-N_FITS = 3
 RECOGNISED = 0.5  # the correlation with the scene, which noise or a title does not reach
 MIN_GAIN = 0.05  # a frame with less of the scene's contrast is blank
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from napari_gops.arrays import MAD_TO_SIGMA
 from napari_gops.compiled import compiled
 
 NEIGHBOURS = np.ones((3, 3), np.uint8)
-QUARTILE_TO_SIGMA = 1.4826
 TEXTURE = 12  # grey levels; a smaller difference is shading
 
 
@@ -93,10 +93,10 @@ def fit_background(samples: list[np.ndarray], parameters: ModelParameters) -> Ba
     relief = largest_channel(scene - ground)[::2, ::2]
     texture = float(np.median(relief))
     if is_plain := np.mean(relief > max(level, TEXTURE)) <= parameters.plain:
-        mottling = parameters.significance * QUARTILE_TO_SIGMA * texture
+        mottling = parameters.significance * MAD_TO_SIGMA * texture
         _remove_residents(scene, ground, below + above, level, mottling, parameters)
     # Noise lies on both sides of the median, and passing objects mostly on one.
-    local = cv2.blur(np.minimum(below, above), (5, 5)) * QUARTILE_TO_SIGMA * parameters.significance
+    local = cv2.blur(np.minimum(below, above), (5, 5)) * MAD_TO_SIGMA * parameters.significance
     local[
         cv2.dilate(
             (largest_channel(scene - ranks[count // 2]) > level).view(np.uint8), NEIGHBOURS, iterations=3
@@ -141,7 +141,7 @@ def _noise(below: np.ndarray, above: np.ndarray) -> float:
     """From the quartiles' distances to the median. Objects mostly lie on one side, so the other counts."""
     sides = (np.sort(side[::3, ::3], axis=None) for side in (below, above))
     # The mean of the lower four fifths is as robust as a median, and finer than whole grey levels.
-    return QUARTILE_TO_SIGMA * min(float(side[: max(4 * len(side) // 5, 1)].mean()) for side in sides)
+    return MAD_TO_SIGMA * min(float(side[: max(4 * len(side) // 5, 1)].mean()) for side in sides)
 
 
 def _take_steadiest(scene: np.ndarray, ranks: list[np.ndarray], level: float) -> np.ndarray:

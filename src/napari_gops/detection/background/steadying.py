@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from napari_gops.arrays import offsets_of
+from napari_gops.arrays import N_FITS, offsets_of
 from napari_gops.objects.outlines import Outlines
 
 SETTLING = 4  # frames, as a Gaussian's σ; over longer times the outline has the last word
 FEWEST_FOR_TREND = 4 * SETTLING  # frames, the filter's width; within that, a trend may be mere flicker
 SPOILT = 3  # times the best mismatch on its object; such a feature has been caught by the outline's flicker
 STRAY = 2  # times the median miss, at which a feature's step counts half
-N_FITS = 3
 
 
 def steadied(outlines: Outlines, keys: np.ndarray, steps: np.ndarray, mismatches: np.ndarray) -> Outlines:

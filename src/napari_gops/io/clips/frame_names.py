@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from napari_gops.io.clips.hyperstack import MAX_CHANNELS
 from napari_gops.io.clips.name_numbers import Name, Number, read_names
 
 # The word before a number, in the names that Fiji, Micro-Manager, Leica, Zeiss, Nikon and MetaMorph give.
@@ -25,7 +26,6 @@ _AXIS_OF_WORD = {
 _CLOCKS = {5: "%H%M%S", 6: "%H%M%S", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by their digits
 _TIME_WORDS = ("t", "tp", "time", "timepoint", "frame")
 WAVELENGTHS = (340, 850)  # nanometres, of the lamps and lasers that microscopes have
-MAX_CHANNELS = 5  # for a number that no word explains
 N_LISTED = 4
 
 Time = tuple[Number, ...]

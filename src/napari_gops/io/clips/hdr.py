@@ -8,7 +8,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-PQ, HLG = HDR_CURVES = 16, 18  # their numbers in ITU-T H.273
+HLG = 18
+HDR_CURVES = 16, HLG  # PQ and HLG, by their numbers in ITU-T H.273
 WHITE = 203  # cd/m²: a white object in HDR (ITU-R BT.2408)
 HLG_PEAK, HLG_GAMMA = 1000, 1.2  # the reference display
 DISPLAY_GAMMA = 2.4  # ITU-R BT.1886

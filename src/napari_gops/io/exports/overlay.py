@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc
 
+from napari_gops.analysis.calibration import USUAL_RATE
 from napari_gops.io.atomic import atomic_path
 from napari_gops.io.colours import label_rgb
 from napari_gops.io.exports.signature import SOFTWARE
@@ -20,7 +21,6 @@ from napari_gops.progress import Progress
 
 LONG_SIDE = 1920  # every browser and phone decodes this much
 TICKS = 90_000  # a second, as in MPEG; fine enough to keep a variable rate
-USUAL_RATE = 25  # frames a second where the times are unknown, or are a time-lapse's or a high-speed camera's
 PLAYABLE_RATES = (1, 240)
 TINT = 0.4
 TAIL = 6  # frames

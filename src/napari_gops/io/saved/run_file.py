@@ -251,9 +251,11 @@ def _check_header(header: _Header, outlines: Outlines, n_axes: int) -> None:
 
 
 def _from_version_3(run: Run) -> Run:
-    """It does not say what found the objects. Background subtraction stored an outline for each."""
-    is_outlined = np.isin(run.labels[run.labels > BACKGROUND], run.outlines.motion).all()
-    is_subtracted = run.scene == "still" and len(run.outlines) > 0 and is_outlined
+    """It does not say what found the objects. Subtraction outlined all but those made by hand."""
+    is_outlined = np.isin(np.unique(run.labels[run.labels > BACKGROUND]), run.outlines.motion)
+    is_subtracted = (
+        run.scene == "still" and len(run.outlines) > 0 and 2 * is_outlined.sum() >= len(is_outlined)
+    )
     return replace(run, found_by="background" if is_subtracted else "feature tracks")
 
 

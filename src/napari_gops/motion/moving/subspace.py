@@ -13,11 +13,11 @@ from napari_gops.motion.moving.observations import LAGS, Observations
 from napari_gops.motion.moving.parameters import SubspaceParameters
 from napari_gops.subspace.distance import residuals
 from napari_gops.subspace.mean_shift import MeanShift
+from napari_gops.subspace.neighbours import TINY
 
 N_STARTS, N_REFITS = 8, 3
 MIN_TRACKS, MIN_SHARE = 40, 0.25  # of the background must last through a span, or a shorter one is taken
 UNJUDGED = 20  # the misfit of what the subspace cannot speak for: far from an inlier's
-TINY = 1e-9
 
 
 class _Subspace(NamedTuple):

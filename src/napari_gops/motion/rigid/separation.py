@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_gops.motion.rigid.comparison import MOTION_DIM
 from napari_gops.motion.rigid.epipolar import joint_losses
 from napari_gops.motion.rigid.geometry import TINY
 from napari_gops.motion.rigid.mixture import BODY_DIM, LEAST_VARIANCE, Mixture
@@ -19,7 +20,6 @@ from napari_gops.subspace.distance import residuals
 from napari_gops.subspace.mean_shift import MeanShift
 
 N_STEPS = 8  # more add noise, and no dimension that a motion fills
-MOTION_DIM = BODY_DIM + 1  # in homogeneous coordinates
 FEWEST_TRACKS = 2 * MOTION_DIM  # in a GOPS point, and in a group
 STARTS_PER_GROUP = 4  # with fewer, some motion is left without a mode
 MOST_REFITS = 8

@@ -14,12 +14,10 @@ from napari_gops.io.colours import label_hex
 from napari_gops.plugin.images.layers import Drawing
 from napari_gops.plugin.images.session import SELECTION, Session
 from napari_gops.plugin.images.table import ClusterTable
-from napari_gops.plugin.layout import button, counted, menu_button, menu_text, row
+from napari_gops.plugin.layout import ICON_SIZE, button, counted, menu_button, menu_text, row
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 from napari_gops.runs.clusters import ClusterResult
-
-ICON_SIZE = 12  # pixels
 
 
 class Corrections(Container):

@@ -25,12 +25,11 @@ from napari_gops.plugin.images.layers import (
     source_of,
 )
 from napari_gops.plugin.layers import label_colormap, to_data, to_world
-from napari_gops.plugin.work import Work
+from napari_gops.plugin.work import UNDO_STEPS, Work
 from napari_gops.runs.clusters import ClusterResult, load_clusters
 
 RESULT, SESSION = "gops_clusters", "gops_clusters_session"  # keys in the layers' metadata
 SELECTION = "selection"  # the role of the points that are added for selecting
-UNDO_STEPS = 100
 VEIL = (0, 0, 0, 0.85)  # over the clusters that are not in focus
 MOST_ZOOM = 4  # times the view of everything, so that a small cluster keeps its surroundings
 

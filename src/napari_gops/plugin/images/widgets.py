@@ -24,7 +24,7 @@ from napari_gops.plugin.form import SettingsForm
 from napari_gops.plugin.guard import guard_of
 from napari_gops.plugin.images.correct import Corrections
 from napari_gops.plugin.images.layers import Drawing, source_of
-from napari_gops.plugin.images.reader import layer_data
+from napari_gops.plugin.images.reader import N_LISTED, layer_data
 from napari_gops.plugin.images.session import RESULT, Session, open_clusters, present, session_of
 from napari_gops.plugin.layout import button, column, counted, folded, paragraph, row
 from napari_gops.plugin.recovery_offer import RecoveryOffer
@@ -36,7 +36,6 @@ from napari_gops.shapes import ShapeSettings
 from napari_gops.subspace.features import FeatureSettings
 from napari_gops.subspace.settings import ClusterSettings
 
-N_LISTED = 5  # skipped files named in the dock; the CSV has them all
 REST_MILLISECONDS = 400  # for which the count or the sensitivity must rest before the images are regrouped
 PIXELS = "pixels"  # the choice of no features
 

@@ -10,13 +10,12 @@ from qtpy.QtWidgets import QMenu
 
 from napari_gops.io.colours import label_hex
 from napari_gops.plugin.dialogs import ask_to_fill
-from napari_gops.plugin.layout import menu_text
+from napari_gops.plugin.layout import ICON_SIZE, menu_text
 
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
 LISTED = 12
-ICON_SIZE = 12
 
 
 def add_motions(

@@ -23,13 +23,12 @@ from napari_gops.plugin.motion.overview import Overview
 from napari_gops.plugin.motion.placing import placed
 from napari_gops.plugin.motion.source import Source, move_slider
 from napari_gops.plugin.motion.strokes import Strokes
-from napari_gops.plugin.work import Work
+from napari_gops.plugin.work import UNDO_STEPS, Work
 
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
 KEY = "gops"
-UNDO_STEPS = 100
 AT_ONCE = 150_000  # points and outlines; the objects of a larger result are found in the background
 STEP = 3  # frames; a move no longer than this is playing or stepping, not dragging
 # A dragged slider must rest before an excerpt is drawn. The rest is counted in ticks, since a single timeout
