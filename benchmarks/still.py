@@ -34,7 +34,6 @@ ABLATIONS = {
     "None": LinkingParameters(),
     "Appearance": LinkingParameters(appearance_weight=0),
     "Undoing swaps": LinkingParameters(contact_distance=0),
-    "Cutting where the appearance changes": LinkingParameters(stranger_odds=(np.inf, np.inf)),
     "Joining across long gaps": LinkingParameters(rejoining=-np.inf),
 }
 TUNED = "tolerance", "crowding_cost", "appearing_cost", "entering_cost", "appearance_weight", "trust"

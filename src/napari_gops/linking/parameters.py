@@ -43,9 +43,8 @@ class LinkingParameters:
     """Log-odds that an object which vanishes in the open comes back."""
     leaving: float = 8.0
     """Log-odds against it for each end of the gap at the picture's edge, where newcomers are usual."""
-    stranger_odds: tuple[float, float] = (8.0, 2.0)
-    """Log-odds against another individual taking over a track: in the open, and at the picture's edge."""
-    appearance_weight: float = 1.0
+    appearance_weight: float = 1.5
+    """Of appearance against course. Above 1, since it is learned on shorter stretches than it judges."""
     memory: float = 30
     """Time alone, on either side of a contact or a gap, over which an object's appearance is taken."""
     learn_appearance: Callable[[Examples], Appearance] = LinearDiscriminant.learn

@@ -48,7 +48,7 @@ class _Side(NamedTuple):
 def reidentify(
     tracks: Tracks, parameters: LinkingParameters, n_objects: int | None, progress: Progress
 ) -> None:
-    """Change the tracks in place. A given number of objects rules out newcomers."""
+    """Change the tracks in place."""
     tracklet = tracks.evidence.tracklets.of_detection[tracks.detection]
     reidentifier = _Reidentifier(tracks, parameters, examples_of(tracks, tracklet))
     if not tracks.evidence.traits.is_exact:
@@ -59,8 +59,6 @@ def reidentify(
     reidentifier.join(n_objects)
     reidentifier.undo_swaps(progress)
     if tracks.evidence.traits.merges:
-        if n_objects is None:
-            reidentifier.cut_changes(tracklet, progress)
         # Pieces that run through the sure contacts are longer, and show better how one individual varies.
         piece = np.zeros_like(tracklet)
         for rows in tracks.rows.values():
@@ -149,33 +147,6 @@ class _Reidentifier:
                 if (names & stale or names & changed) and self._settle(one, other, distance):
                     changed |= names
 
-    def cut_changes(self, tracklet: np.ndarray, progress: Progress) -> None:
-        """Cut each track where it comes out of a contact or a gap looking like another individual."""
-        tracks = self.tracks
-        waiting = list(tracks.rows.values())
-        while waiting:
-            progress.check()
-            rows = waiting.pop()
-            (alone,) = tracks.is_alone[rows].nonzero()
-            (joints,) = np.diff(tracklet[rows[alone]]).nonzero()
-            if not len(joints):
-                continue
-            *_, before, weight = _stacked([self._side(rows[last::-1]) for last in alone[joints]])
-            *_, after, later_weight = _stacked([self._side(rows[first:]) for first in alone[joints + 1]])
-            unlike = self.appearance.costs(before, after) * np.minimum(weight, later_weight)
-            n_at_edge = np.cumsum(tracks.at_edge[rows])
-            may_leave = (
-                n_at_edge[alone[joints + 1]] + tracks.at_edge[rows[alone[joints]]] > n_at_edge[alone[joints]]
-            )
-            odds = self.parameters.appearance_weight * unlike - np.take(
-                self.parameters.stranger_odds, may_leave
-            )
-            if odds.max() > 0:
-                joint = joints[odds.argmax()]
-                first = (alone[joint] + alone[joint + 1] + 1) // 2
-                tracks.cut(rows[first])
-                waiting += [rows[:first], rows[first:]]
-
     def _side(self, rows: np.ndarray) -> _Side:
         """From some rows of a track, the nearest to the moment first."""
         tracks = self.tracks
@@ -211,7 +182,7 @@ class _Reidentifier:
         tracks = self.tracks
         # Where objects that touch stay two detections, the assignment has already told them apart.
         (rows,) = np.nonzero(~tracks.is_alone | tracks.evidence.traits.merges)
-        reach = self.parameters.contact_distance * tracks.width.max()
+        reach = 2 * self.parameters.contact_distance * tracks.width.max()
         tree = KDTree(np.c_[tracks.position[rows], tracks.frame[rows] * 2.0 * reach])
         one, other = rows[tree.query_pairs(reach, output_type="ndarray").T]
         away = tracks.position[one] - tracks.position[other]
@@ -220,6 +191,8 @@ class _Reidentifier:
                 [-0.25, 0.25]
             )
         distance = np.linalg.norm(away, axis=1) / np.maximum(tracks.width[one], tracks.width[other])
+        # Long bodies touch while their centres are far apart, and then their places are only fitted.
+        distance[tracks.detection[one] == tracks.detection[other]] /= 2
         pair = keys_of(*np.sort([tracks.identity[one], tracks.identity[other]], axis=0))
         order = np.lexsort((tracks.frame[one], pair))
         order = order[distance[order] < self.parameters.contact_distance]

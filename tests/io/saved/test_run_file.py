@@ -148,7 +148,8 @@ def test_labels_in_3d_still_open():
         ({}, "background"),
         ({"scene": "moving"}, "feature tracks"),
         ({"outlines": Outlines.of()}, "feature tracks"),
-        ({"labels": np.array([1, 2, 3], np.int32)}, "feature tracks"),
+        ({"labels": np.array([1, 2, 3], np.int32)}, "background"),
+        ({"labels": np.array([5, 2, 3], np.int32)}, "feature tracks"),
     ],
 )
 def test_version_3_shows_by_its_outlines_what_found_its_objects(saved, changes, found_by):
