@@ -194,6 +194,36 @@ def test_bad_input_is_refused_with_its_cause(labels, others, message):
         gops.track_labels(labels, **others)
 
 
+@pytest.mark.parametrize("has_video", [False, True])
+def test_bridged_labels_stay_as_given_and_add_nothing_to_areas_or_intensities(has_video):
+    truth = np.zeros((10, 90, 80), np.uint8)
+    for frame, (cell, y) in product(range(10), enumerate((20, 35, 70), 1)):
+        cv2.circle(truth[frame], (20 + 3 * frame, y), 7, cell, cv2.FILLED)
+    video = np.uint8([0, 200, 20, 90])[truth]
+    labels = truth.copy()
+    labels[4:7][labels[4:7] == 2] = 1
+    labels[2][labels[2] == 3] = 0
+    labels[8, :70][labels[8, :70] == 3] = 4
+    result = gops.track_labels(labels, video if has_video else None)
+    assert np.array_equal(result.masks[:] > 0, labels > 0)
+    assert [len(np.unique(result.masks[frame])) for frame in (3, 5, 8)] == [4, 3, 4]
+    summary = result.summary()
+    assert summary["mean_area"].tolist() == [np.sum(truth[0] == 1)] * 3
+    assert not has_video or summary["intensity_grey"].tolist() == [200, 20, 90]
+    assert sorted(doubt[:3] for doubt in result.doubts()) == [
+        (2, "missed", (4,)),
+        (4, "fused", (2, 3)),
+        (8, "split", (4,)),
+    ]
+    assert "fused" not in {doubt.kind for doubt in result.merge(3, 2).doubts()}
+
+
+def test_a_lone_cell_that_comes_late_and_goes_early_is_in_doubt_at_both_ends():
+    labels = np.zeros((10, 60, 60), np.uint8)
+    labels[3:7, 25:35, 25:35] = 1
+    assert [doubt[:2] for doubt in gops.track_labels(labels).doubts()] == [(3, "appears"), (6, "vanishes")]
+
+
 def test_files_that_hold_no_plain_labels_are_refused(tmp_path):
     tifffile.imwrite(tmp_path / "rgb.tif", np.stack([FLAT.astype(np.uint8)] * 3, -1), photometric="rgb")
     tifffile.imwrite(

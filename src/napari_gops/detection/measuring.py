@@ -60,6 +60,7 @@ def _described(
     means = (cells[..., 1:] + overall[..., 1:]) / (cells[..., :1] + 1)
     mean, deviation = _grey(overall[..., 1:])
     greys, deviations = _grey(means)
+    # Each channel less the grey, but for the last, which the others determine.
     hues = np.concatenate(means[..., 1:].T - greys.T)[: -greys.shape[1]].T
     shares = histogram / regions.area[:, None]
     below = shares.cumsum(1) - shares

@@ -37,19 +37,16 @@ def assemble(tracks: Tracks, n_objects: int | None) -> Linked:
     outlines = replace(tracks.outlines, motion=motion, confidence=confidence)
     kept = motion > BACKGROUND
     if not is_exact:
-        kept &= ~_swallowed(
-            outlines, notes.giants(tracks.evidence, tracks.counts)[tracks.detection] & tracks.is_alone
-        )
+        is_giant = notes.giants(tracks.evidence, tracks.counts)[tracks.detection]
+        kept &= ~_swallowed(outlines, is_giant & tracks.is_alone)
         said += notes.of_tracks(tracks, label_of)
-    parts = [(outlines.select(kept), tracks.detection[kept])]
-    if is_exact:
-        parts.append(_pieces(tracks, motion))
+    pieces, piece_detections = _pieces(tracks, motion)
     guesses = _guesses(tracks, outlines, kept)
-    parts.append(
-        (guesses.select(is_new := ~np.isin(guesses.keys(), parts[-1][0].keys())), np.full(is_new.sum(), -1))
-    )
-    order = np.argsort(np.concatenate([part.frame for part, _ in parts]), kind="stable")
-    outlines = Outlines.joined([part.compacted() for part, _ in parts])
+    guesses = guesses.select(~np.isin(guesses.keys(), pieces.keys()))
+    parts = outlines.select(kept), pieces, guesses
+    order = np.argsort(np.concatenate([part.frame for part in parts]), kind="stable")
+    detection = np.r_[tracks.detection[kept], piece_detections, np.full(len(guesses), -1)][order]
+    outlines = Outlines.joined([part.compacted() for part in parts])
     spacing = tracks.scales.spacing
     outlines = replace(
         outlines, position=outlines.position / spacing, area=np.rint(outlines.area / spacing.prod())
@@ -58,7 +55,6 @@ def assemble(tracks: Tracks, n_objects: int | None) -> Linked:
     parents = {
         child: mother for mother, *children in families[families.all(1)].tolist() for child in children
     }
-    detection = np.concatenate([rows for _, rows in parts])[order]
     return Linked(outlines, detection, parents, said + notes.of_repairs(outlines))
 
 
@@ -104,9 +100,9 @@ def _swallowed(outlines: Outlines, is_giant: np.ndarray) -> np.ndarray:
 
 
 def _pieces(tracks: Tracks, motion: np.ndarray) -> tuple[Outlines, np.ndarray]:
-    """The labels that hold no object of their own, each as a part of the object that it flows into."""
-    detections, _, tracklets, _, _ = tracks.evidence
-    is_piece = tracks.counts.of_tracklet == 0
+    """The user's labels that hold no object of their own, each as a part of the one that it flows into."""
+    detections, _, tracklets, _, traits = tracks.evidence
+    is_piece = (tracks.counts.of_tracklet == 0) & traits.is_exact
     label = motion[tracks.rows_of(tracklets.first)]
     source, target, strength = tracklets.links
     for link in np.lexsort(

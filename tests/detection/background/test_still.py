@@ -88,7 +88,12 @@ def test_the_cameras_and_the_backgrounds_corners_carry_the_drift():
 
 def test_a_plain_floor_has_no_tracks_and_no_cameras():
     result = gops.segment_video(RECORDINGS["plain floor"]())
-    assert (result.found_by, result.cameras, result.labels.min(), result.motions[0]) == ("background", None, 2, 1)
+    assert (result.found_by, result.cameras, result.labels.min(), result.motions[0]) == (
+        "background",
+        None,
+        2,
+        1,
+    )
 
 
 @pytest.mark.parametrize(
