@@ -6,8 +6,6 @@ from napari_gops.linking.matching import N_CANDIDATES, NONE, FrameIndex
 from napari_gops.linking.step_model import Pairs
 from napari_gops.linking.tracks import DOUBTFUL, Tracks
 
-SHRUNK = 0.8  # of her area at most; daughters have half the volume, and so 0.63 of the area
-
 
 def divide(tracks: Tracks) -> None:
     """End each mother's track at her division. Unless the outlines are exact, all three must last."""
@@ -24,7 +22,7 @@ def divide(tracks: Tracks) -> None:
             mother = min(_companions(tracks, last), key=lambda name: _shrinkage(tracks, name, born))
         before, after = _split_at(tracks, mother, tracks.frame[born])
         life = min(len(before), len(after), len(tracks.rows[newborn]))
-        if life >= shortest and not (traits.merges and _shrinkage(tracks, mother, born) > SHRUNK):
+        if life >= shortest:
             tracks.cut(after[0])
             # From one frame, a mother looks just like two that were fused, and daughters like pieces.
             sure = tracks.evidence.assignment.confidence[tracks.detection[firsts]].min()
