@@ -10,6 +10,7 @@ N_VOTERS = 32  # detections of each frame
 N_VOTES = 16  # of each voter: its offsets to the nearest detections of the next frame
 QUORUM = 6  # votes that must agree, as must a third of the voters; fewer may do so by chance
 AGREEMENT = 0.25  # of the distance between neighbours, within which two offsets count as one
+SIGNIFICANT = 4  # standard errors of the step; a few objects that go their own ways can reach less
 AS_GOOD = 0.75  # of a count of votes or a distance; on a grid, several offsets are as good as each other
 
 
@@ -40,7 +41,10 @@ def common_drift(detections: Detections) -> np.ndarray:
         if support.max() < max(QUORUM, len(own) / 3):
             continue
         (strong,) = np.nonzero(support >= AS_GOOD * support.max())
-        step = offsets[agree[strong[np.linalg.norm(offsets[strong], axis=1).argmin()]]].mean(0)
+        agreed = offsets[agree[strong[np.linalg.norm(offsets[strong], axis=1).argmin()]]]
+        step = agreed.mean(0)
+        if len(agreed) * step @ step < SIGNIFICANT**2 * agreed.var(0).sum():
+            continue
         moved = places + step
         left = np.linalg.norm(detections.position[index.nearest(later, moved, 1)[:, 0]] - moved, axis=1)
         if np.median(left) < AS_GOOD * np.median(misses):

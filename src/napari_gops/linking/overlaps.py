@@ -24,53 +24,53 @@ class Links(NamedTuple):
 
 
 def find_links(detections: Detections, assignment: Assignment, scales: Scales, merges: bool) -> Links:
-    """Where the detector `merges` objects, overlaps come first, and the assignment links what they leave.
+    """The assigned links, and those from each loose end to a detection that it would cover.
 
-    Otherwise the assignment comes first, and an overlap links what it leaves if the areas then add up.
+    Where the detector `merges`, all overlaps are links too. Elsewhere a loose end's areas must add up.
     """
     (assigned,) = np.nonzero(assignment.source != NONE)
     origin = assignment.source[assigned]
-    count = len(detections)
-    drift = np.rint(np.diff(assignment.drift, axis=0) / scales.spacing).astype(np.int64)
-    n_pixels = detections.area / scales.spacing.prod()
+    drift = np.diff(assignment.drift, axis=0) / scales.spacing
+    steps = (detections.position[assigned] - detections.position[origin]) / scales.spacing
+    overlaps = partial(_overlaps, detections, detections.area / scales.spacing.prod())
+    ends = _loose_ends(detections, drift[detections.frame], origin, assigned, steps)
+    starts = _loose_ends(detections, -drift[detections.frame - 1], assigned, origin, -steps)
+    gone, fused, taken = overlaps(*ends, 1)
+    new, split, given = overlaps(*starts, -1)
+    fuses = _adds_up(detections.area, (gone, fused), (origin, assigned)) | merges
+    splits = _adds_up(detections.area, (new, split), (assigned, origin)) | merges
+    found = [
+        (origin, assigned, assignment.confidence[assigned]),
+        (gone[fuses], fused[fuses], taken[fuses]),
+        (split[splits], new[splits], given[splits]),
+    ]
     if merges:
-        source, target, overlap = _overlaps(
-            detections, n_pixels, np.arange(count), 1, drift[detections.frame]
-        )
-        is_left = ~(np.isin(origin, source) & np.isin(assigned, target))
-        overlapping = Links(source, target, overlap)
-        others = Links(origin[is_left], assigned[is_left], assignment.confidence[assigned[is_left]] / 2)
-    else:
-        is_ended = np.bincount(origin, minlength=count) == 0
-        is_begun = assignment.source == NONE
-        steps = (detections.position[assigned] - detections.position[origin]) / scales.spacing
-        rows, shifts = _loose_ends(detections, is_ended, drift[detections.frame], origin, steps)
-        gone, fused, _ = _overlaps(detections, n_pixels, rows, 1, shifts)
-        rows, shifts = _loose_ends(detections, is_begun, -drift[detections.frame - 1], assigned, -steps)
-        new, split, _ = _overlaps(detections, n_pixels, rows, -1, shifts)
-        fuses = _adds_up(detections.area, (gone, fused), (origin, assigned))
-        splits = _adds_up(detections.area, (new, split), (assigned, origin))
-        source, target = unique_pairs(np.r_[gone[fuses], split[splits]], np.r_[fused[fuses], new[splits]])
-        overlapping = Links(source, target, np.full(len(source), 0.5))
-        others = Links(origin, assigned, assignment.confidence[assigned])
-    return Links(*map(np.concatenate, zip(overlapping, others, strict=True)))
+        found.append(overlaps(np.arange(len(detections)), drift[detections.frame], 1))
+    source, target, strength = map(np.concatenate, zip(*found, strict=True))
+    strongest_first = np.argsort(-strength, kind="stable")
+    once = strongest_first[np.unique((source << 32 | target)[strongest_first], return_index=True)[1]]
+    return Links(source[once], target[once], strength[once])
 
 
 def _loose_ends(
-    detections: Detections, is_loose: np.ndarray, drift: np.ndarray, linked: np.ndarray, steps: np.ndarray
+    detections: Detections, drift: np.ndarray, leaving: np.ndarray, reached: np.ndarray, steps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The loose rows with their drift, and again with the step of a linked row that they touch.
+    """The rows that no link leaves, once for each step that they may have made, and those steps.
 
-    A piece moves as the rest of its object does.
+    One may have drifted, gone on as it came, or moved as the rest of its object did, if it is a piece.
     """
+    is_loose = np.bincount(leaving, minlength=len(detections)) == 0
     (loose,) = np.nonzero(is_loose)
-    index = FrameIndex(detections.frame[linked], detections.position[linked])
+    came = is_loose[reached]
+    index = FrameIndex(detections.frame[leaving], detections.position[leaving])
     nearest = index.nearest(detections.frame[loose], detections.position[loose], 1)[:, 0]
     rows = loose[nearest != NONE]
     nearest = nearest[nearest != NONE]
-    low, high = np.split(detections.box[[rows, linked[nearest]]], 2, axis=2)
+    low, high = np.split(detections.box[[rows, leaving[nearest]]], 2, axis=2)
     touches = np.all(low.max(0) <= high.min(0), axis=1)
-    return np.r_[loose, rows[touches]], np.r_[drift[loose], np.rint(steps[nearest[touches]]).astype(np.int64)]
+    return np.r_[loose, reached[came], rows[touches]], np.r_[
+        drift[loose], steps[came], steps[nearest[touches]]
+    ]
 
 
 def _adds_up(
@@ -85,7 +85,7 @@ def _adds_up(
 
 
 def _overlaps(
-    detections: Detections, n_pixels: np.ndarray, rows: np.ndarray, direction: int, shifts: np.ndarray
+    detections: Detections, n_pixels: np.ndarray, rows: np.ndarray, shifts: np.ndarray, direction: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Pairs of these rows and of those in the next or the last frame, with the share that they overlap by.
 
@@ -97,7 +97,7 @@ def _overlaps(
     low[:, :n_axes] = detections.box[:, :n_axes]
     high[:, :n_axes] = detections.box[:, n_axes:]
     frame = detections.frame[rows]
-    shifts = np.pad(shifts, ((0, 0), (0, 3 - n_axes)))
+    shifts = np.pad(np.rint(shifts).astype(np.int64), ((0, 0), (0, 3 - n_axes)))
     others = detections.frame.searchsorted(frame[:, None] + direction + np.arange(2))
     found = np.empty((2 * len(rows), 3), np.int64)
     first_bit = 8 * detections.bitmap_start

@@ -47,6 +47,7 @@ RECORDINGS = {
     "faint in noise": lambda: arena(4, 50, Camera(SIZE, noise=6), contrast=-18),
     "three pixels wide": lambda: arena(8, 50, Camera(SIZE), radii=(1.7, 1.5), speed=1.5),
     "a body length a frame": lambda: arena(2, 50, Camera((384, 288)), speed=18, seed=2),
+    "fast, among others": lambda: arena(8, 120, speed=12, seed=5),
     "large": lambda: arena(2, 60, Camera(SIZE), radii=(36, 17), seed=4),
     "more than 64": lambda: arena(100, 30, radii=(7, 4), speed=1.5),
     "cells that barely move": lambda: cells(10, 40, Camera(SIZE, 12, 1, 3), speed=0.15, n_divisions=0),
