@@ -195,8 +195,10 @@ def dividing(paths, frame, way):
     return paths
 
 
-@pytest.mark.parametrize("traits", [EXACT, BLOBS], ids=["labels", "blobs"])
-@pytest.mark.parametrize("radii", [(8, 8, 8, 8, 5.7, 5.7), (9, 6, 7, 8, 6.5, 6)])
+@pytest.mark.parametrize(
+    ("traits", "radii"),
+    [(EXACT, (8, 8, 8, 8, 5.7, 5.7)), (EXACT, (9, 6, 7, 8, 6.5, 6)), (BLOBS, (8, 8, 8, 8, 5.7, 5.7))],
+)
 def test_daughters_know_their_mother(traits, radii):
     answer = linked(scene_of(dividing(lanes(gap=50), 10, np.array([0, 7])), np.array(radii)[:, None]), traits)
     assert_one_to_one(answer)

@@ -20,6 +20,9 @@ def divide(tracks: Tracks) -> None:
             continue
         if traits.merges:
             mother = min(_companions(tracks, last), key=lambda name: _shrinkage(tracks, name, born))
+        if mother != tracks.identity[last]:
+            born = _part_from_bystander(tracks, last, firsts)
+            newborn = int(tracks.identity[born])
         before, after = _split_at(tracks, mother, tracks.frame[born])
         life = min(len(before), len(after), len(tracks.rows[newborn]))
         if life >= shortest:
@@ -81,6 +84,18 @@ def _family_costs(tracks: Tracks, families: np.ndarray, goes_on: np.ndarray) -> 
     costs = model.daughter_costs(seen, first, misses) - goes_on * model.gap_costs(seen, first).clip(max=0)
     costs += model.sister_costs(seen, born, sister, misses + model.misses(seen, first._replace(target=born)))
     return costs - np.log(model.death_rate[0])
+
+
+def _part_from_bystander(tracks: Tracks, last: int, firsts: list[int]) -> int:
+    """Of two rows that part from `last`, a bystander goes on as that of its size. Returns the other."""
+    name = int(tracks.identity[last])
+    before, after = _split_at(tracks, name, tracks.frame[last] + 1)
+    usual = np.median(tracks.outlines.area[before])
+    own, daughter = sorted(firsts, key=lambda row: abs(tracks.outlines.area[row] - usual))
+    if len(after) and after[0] == daughter:
+        tracks.cut(daughter)
+        tracks.append(last, own, DOUBTFUL)
+    return daughter
 
 
 def _split_at(tracks: Tracks, name: int, frame: int) -> list[np.ndarray]:
