@@ -27,10 +27,7 @@ AS_FULL = 0.97  # of the usual object's fullness, which a pair seldom reaches
 HALF_OR_SO = 0.2  # how far a daughter's share of its mother's area may lie from a half
 GAP_COST = 0.3  # for each frame unseen and for one crossing time more, so that a link is preferred to a gap
 PLAIN_TRAVEL = 4  # widths of its own, over as many crossing times
-SCORE_SPREAD = (
-    0.2,
-    0.8,
-)  # the limits on the standard deviation of a score's logarithm, which is the clip's own
+SCORE_SPREAD = 0.2, 0.8  # limits on the clip's own standard deviation of a score's logarithm
 GAP_ODDS = 3  # log-odds over which the cost of a gap falls from that of a newcomer to that of a link
 CERTAIN = 1e4  # the gain of a user's label, which no cost outweighs
 
@@ -111,44 +108,58 @@ def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.n
     """For each object that a tracklet could hold, the tracklet and the cost, which rises with each."""
     detections, _, tracklets, scales, traits = evidence
     sizes = scales.sizes
-    ratio = tracklets.means(detections.area / sizes.area_at(detections.position[:, 1]))
-    links = tracklets.links
-    n_sources = np.bincount(links.target, minlength=len(tracklets))
-    n_targets = np.bincount(links.source, minlength=len(tracklets))
+    area_ratio = tracklets.means(detections.area / sizes.area_at(detections.position[:, 1]))
     # A detection that is as like an ellipse as the usual object is seldom several.
     fullness = fullness_of(detections.area, np.linalg.det(detections.covariance), detections.n_axes)
     compact = tracklets.means(fullness >= AS_FULL * sizes.fullness)
-    # A user's label holds several if they entered it. Its shape may show them only in a binary mask, or if it
-    # comes from nowhere and parts at twice the usual size.
-    is_pair = (
-        (n_sources == 0)
-        & (n_targets > 1)
-        & (detections.area[tracklets.last] > (2 - 2 * HALF_OR_SO) * sizes.area)
-    )
-    by_area = (traits.merges | is_pair) & ~(traits.is_exact & (compact > 0.5) & (n_sources < 2))
-    most = np.where(by_area, np.ceil(HEADROOM * ratio).astype(int) + 1, 2 * n_sources.clip(min=1) - 1)
-    owner = np.repeat(np.arange(len(tracklets)), most)
-    nth = ranges(np.ones_like(most), most)
+    capacity = _capacities(evidence, area_ratio, compact)
+    owner = np.repeat(np.arange(len(tracklets)), capacity)
+    nth = ranges(np.ones_like(capacity), capacity)
     if traits.is_exact:
-        # A mere piece flows into another label. It has split off one or else is small, but not by the edge.
-        joins = np.bincount(links.source, n_sources[links.target] > 1, len(tracklets)) > 0
-        is_small = (ratio < 0.5 + HALF_OR_SO) & ~evidence.assignment.seen.at_edge[tracklets.first]
-        may_be_piece = joins & (is_small | ((n_sources > 0) & (not traits.merges)))
-        first_costs = np.where(may_be_piece, -tracklets.lengths / 2, -CERTAIN)
+        first_costs = np.where(_may_be_piece(evidence, area_ratio), -tracklets.lengths / 2, -CERTAIN)
     else:
         first_costs = -tracklets.lengths * _objectness(evidence, parameters)
-    lacking = 2 * (nth - 0.5 - ratio[owner]) + nth * MIN_SPREAD / 2
+    crowding = _crowding_costs(nth, area_ratio[owner], compact[owner], sizes.spread, parameters)
+    further_costs = np.maximum(crowding * tracklets.lengths[owner], first_costs[owner])
+    return owner, np.where(nth == 1, first_costs[owner], further_costs)
+
+
+def _capacities(evidence: Evidence, area_ratio: np.ndarray, compact: np.ndarray) -> np.ndarray:
+    """The most objects that each tracklet could hold."""
+    detections, _, tracklets, scales, traits = evidence
+    n_sources = np.bincount(tracklets.links.target, minlength=len(tracklets))
+    n_targets = np.bincount(tracklets.links.source, minlength=len(tracklets))
+    # A user's label holds several if they entered it. Its shape may show them only in a binary mask, or if it
+    # comes from nowhere and parts at twice the usual size.
+    is_double = detections.area[tracklets.last] > (2 - 2 * HALF_OR_SO) * scales.sizes.area
+    is_pair = (n_sources == 0) & (n_targets > 1) & is_double
+    by_area = (traits.merges | is_pair) & ~(traits.is_exact & (compact > 0.5) & (n_sources < 2))
+    return np.where(by_area, np.ceil(HEADROOM * area_ratio).astype(int) + 1, 2 * n_sources.clip(min=1) - 1)
+
+
+def _may_be_piece(evidence: Evidence, area_ratio: np.ndarray) -> np.ndarray:
+    """Which labels flow into another, and have split off one or else are small, but not by the edge."""
+    tracklets = evidence.tracklets
+    links = tracklets.links
+    n_sources = np.bincount(links.target, minlength=len(tracklets))
+    joins = np.bincount(links.source, n_sources[links.target] > 1, len(tracklets)) > 0
+    is_small = (area_ratio < 0.5 + HALF_OR_SO) & ~evidence.assignment.seen.at_edge[tracklets.first]
+    return joins & (is_small | ((n_sources > 0) & (not evidence.traits.merges)))
+
+
+def _crowding_costs(
+    nth: np.ndarray, area_ratio: np.ndarray, compact: np.ndarray, spread: float, parameters: LinkingParameters
+) -> np.ndarray:
+    """The cost for each frame of the `nth` object in a detection of so many usual areas."""
+    lacking = 2 * (nth - 0.5 - area_ratio) + nth * MIN_SPREAD / 2
     if not parameters.side_by_side_gain:
-        lacking += compact[owner]
+        lacking += compact
     lacking = lacking.clip(-1, 2)
     # The more sizes vary, the less an area says.
-    crowding = parameters.crowding_cost * MIN_SPREAD / sizes.spread * lacking
+    crowding = parameters.crowding_cost * MIN_SPREAD / spread * lacking
     if parameters.side_by_side_gain:
-        further = np.where(lacking > 0, crowding, parameters.side_by_side_gain * lacking)
-    else:
-        further = np.maximum(crowding, parameters.crowding_cost / 10)
-    further = np.maximum(further * tracklets.lengths[owner], first_costs[owner])
-    return owner, np.where(nth == 1, first_costs[owner], further)
+        return np.where(lacking > 0, crowding, parameters.side_by_side_gain * lacking)
+    return np.maximum(crowding, parameters.crowding_cost / 10)
 
 
 def _objectness(evidence: Evidence, parameters: LinkingParameters) -> np.ndarray:

@@ -23,7 +23,7 @@ def divide(tracks: Tracks) -> None:
         if mother != tracks.identity[last]:
             born = _part_from_bystander(tracks, last, firsts)
             newborn = int(tracks.identity[born])
-        before, after = _split_at(tracks, mother, tracks.frame[born])
+        before, after = tracks.split_at(mother, tracks.frame[born])
         life = min(len(before), len(after), len(tracks.rows[newborn]))
         if life >= shortest:
             tracks.cut(after[0])
@@ -89,18 +89,13 @@ def _family_costs(tracks: Tracks, families: np.ndarray, goes_on: np.ndarray) -> 
 def _part_from_bystander(tracks: Tracks, last: int, firsts: list[int]) -> int:
     """Of two rows that part from `last`, a bystander goes on as that of its size. Returns the other."""
     name = int(tracks.identity[last])
-    before, after = _split_at(tracks, name, tracks.frame[last] + 1)
+    before, after = tracks.split_at(name, tracks.frame[last] + 1)
     usual = np.median(tracks.outlines.area[before])
     own, daughter = sorted(firsts, key=lambda row: abs(tracks.outlines.area[row] - usual))
     if len(after) and after[0] == daughter:
         tracks.cut(daughter)
         tracks.append(last, own, DOUBTFUL)
     return daughter
-
-
-def _split_at(tracks: Tracks, name: int, frame: int) -> list[np.ndarray]:
-    """A track's rows before this frame, and the rest."""
-    return np.split(tracks.rows[name], [tracks.frame[tracks.rows[name]].searchsorted(frame)])
 
 
 def _companions(tracks: Tracks, row: int) -> list[int]:
@@ -115,7 +110,7 @@ def _companions(tracks: Tracks, row: int) -> list[int]:
 
 def _shrinkage(tracks: Tracks, name: int, row: int) -> float:
     """A track's usual area from the frame of this row on, over that before."""
-    before, after = _split_at(tracks, name, tracks.frame[row])
+    before, after = tracks.split_at(name, tracks.frame[row])
     if not (len(before) and len(after)):
         return np.inf
     window = int(np.ceil(tracks.scales.crossing_time))

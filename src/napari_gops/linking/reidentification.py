@@ -12,6 +12,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_gops.linking.appearance import Examples
+from napari_gops.linking.counting import Evidence
 from napari_gops.linking.divisions import divide, divide_across_misses
 from napari_gops.linking.gaps import Ends, close_gaps
 from napari_gops.linking.matching import N_CANDIDATES
@@ -49,8 +50,9 @@ def reidentify(
     tracks: Tracks, parameters: LinkingParameters, n_objects: int | None, progress: Progress
 ) -> None:
     """Change the tracks in place."""
+    descriptors = _descriptors(tracks.evidence)
     tracklet = tracks.evidence.tracklets.of_detection[tracks.detection]
-    reidentifier = _Reidentifier(tracks, parameters, examples_of(tracks, tracklet))
+    reidentifier = _Reidentifier(tracks, parameters, Examples(descriptors, _stretches(tracks, tracklet)))
     if not tracks.evidence.traits.is_exact:
         tracks.hand_over()
     divide(tracks)
@@ -63,26 +65,32 @@ def reidentify(
         piece = np.zeros_like(tracklet)
         for rows in tracks.rows.values():
             piece[rows] = np.maximum.accumulate(np.where(tracks.confidence[rows] < TRUSTED, rows, rows[0]))
-        reidentifier = _Reidentifier(tracks, parameters, examples_of(tracks, piece))
+        reidentifier = _Reidentifier(tracks, parameters, Examples(descriptors, _stretches(tracks, piece)))
         reidentifier.undo_swaps(progress)
         reidentifier.join(n_objects)
 
 
-def examples_of(tracks: Tracks, piece: np.ndarray) -> Examples:
-    """From the longest pieces of track, by a number for each row, where their object is alone."""
-    detections, assignment, _, scales, _ = tracks.evidence
+def _descriptors(evidence: Evidence) -> np.ndarray:
+    """For each detection its length and size, as logarithms of the usual width there, and its colours."""
+    detections = evidence.detections
     length = np.sqrt(np.linalg.eigvalsh(detections.covariance)[:, -1])
-    sizes = np.c_[length, detections.area ** (1 / detections.n_axes)] / assignment.seen.width[:, None]
+    sizes = (
+        np.c_[length, detections.area ** (1 / detections.n_axes)] / evidence.assignment.seen.width[:, None]
+    )
+    return np.c_[np.log(sizes), detections.appearance].astype(np.float32)
+
+
+def _stretches(tracks: Tracks, piece: np.ndarray) -> list[list[np.ndarray]]:
+    """Runs of detections of one object alone, for the longest pieces of track. Each row has its `piece`."""
     rows = np.concatenate(list(tracks.rows.values()))
     rows = rows[tracks.is_alone[rows]]
     starts = np.flatnonzero(np.diff(piece[rows], prepend=-1, append=-1))
-    n_stretches = (np.diff(starts) / (2 * scales.crossing_time)).astype(int)
+    n_stretches = (np.diff(starts) / (2 * tracks.scales.crossing_time)).astype(int)
     longest = np.argsort(-np.diff(starts), kind="stable")[: min(N_EXAMPLES, np.count_nonzero(n_stretches))]
     n_stretches = n_stretches.clip(2, MOST_STRETCHES)
-    return Examples(
-        np.c_[np.log(sizes), detections.appearance].astype(np.float32),
-        [np.array_split(tracks.detection[rows[starts[i] : starts[i + 1]]], n_stretches[i]) for i in longest],
-    )
+    return [
+        np.array_split(tracks.detection[rows[starts[i] : starts[i + 1]]], n_stretches[i]) for i in longest
+    ]
 
 
 class _Reidentifier:
@@ -210,8 +218,8 @@ class _Reidentifier:
         names = tracks.identity[[one, other]].tolist()
         if not all(name in tracks.rows for name in names):
             return False
-        a, a_on = np.split(tracks.rows[names[0]], [tracks.rows[names[0]].searchsorted(one) + 1])
-        b, b_on = np.split(tracks.rows[names[1]], [tracks.rows[names[1]].searchsorted(other) + 1])
+        a, a_on = tracks.split_at(names[0], tracks.frame[one] + 1)
+        b, b_on = tracks.split_at(names[1], tracks.frame[other] + 1)
         if not (len(a_on) and len(b_on)):
             return False
         before = self._side(a[::-1]), self._side(b[::-1])

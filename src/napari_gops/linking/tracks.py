@@ -53,6 +53,11 @@ class Tracks:
         rows = self.rows[name]
         return float(np.ptp(self.position[rows], axis=0).max() / self.width[rows[0]])
 
+    def split_at(self, name: int, frame: int) -> list[np.ndarray]:
+        """A track's rows before this frame, and the rest."""
+        rows = self.rows[name]
+        return np.split(rows, [self.frame[rows].searchsorted(frame)])
+
     def append(self, end: int, start: int, confidence: float) -> None:
         """Continue the track that ends at one row with the track that starts at another."""
         name = int(self.identity[end])
@@ -64,7 +69,7 @@ class Tracks:
     def cut(self, start: int) -> None:
         """Make a new track of all from this row on."""
         name = int(self.identity[start])
-        self.rows[name], after = np.split(self.rows[name], [self.rows[name].searchsorted(start)])
+        self.rows[name], after = self.split_at(name, self.frame[start])
         self.rows[self._n_names] = after
         self.identity[after] = self._n_names
         self._n_names += 1
@@ -78,8 +83,7 @@ class Tracks:
             overlap = self.frame[last] - self.frame[start]
             for end in last[(overlap >= 0) & (overlap < HANDOVER * self.scales.crossing_time)].tolist():
                 name, heir = self.identity[[end, start]].tolist()
-                rows = self.rows[name]
-                kept, both = np.split(rows, [np.searchsorted(self.frame[rows], self.frame[start])])
+                kept, both = self.split_at(name, self.frame[start])
                 apart = np.linalg.norm(self.position[both[0]] - self.position[start]) / self.width[start]
                 if len(kept) and apart < PIECES_APART and self.frame[self.rows[heir][-1]] > self.frame[end]:
                     self.rows[name] = kept
