@@ -66,12 +66,11 @@ def region(viewer: napari.Viewer) -> None:
 
 
 def check(viewer: napari.Viewer) -> None:
-    crowded = synthetic.arena(8, 120, synthetic.Camera((320, 240)), crossing=True)
+    crowded = synthetic.arena(8, 120, synthetic.Camera((240, 180)), speed=8, variety=0, crossing=True)
     viewer.add_image(
         np.asarray(crowded), name="arena", axis_labels=("frame", "y", "x"), contrast_limits=(0, 255)
     )
     panel = segmented(viewer, 0).check
-    panel.go_on()
     panel.go_on()
 
 
