@@ -93,24 +93,27 @@ def full_hd(_: Path) -> None:
     row(n_frames, len(tracks), n_frames / ours, n_frames / bare, ours / bare)
 
 
-def _segment_video(path: Path) -> tuple[float, float]:
+def _segment_video(path: Path, scene: str) -> tuple[float, float]:
     """Seconds by the clock, and of CPU time."""
     start = time.process_time()
-    return seconds(gops.segment_video, path), time.process_time() - start
+    taken = seconds(lambda: gops.segment_video(path, settings=gops.MotionSettings(scene=scene)))
+    return taken, time.process_time() - start
 
 
 def length(_: Path) -> None:
     """10,000 frames from a moving camera against 1,000."""
     with TemporaryDirectory() as folder:
-        _compare_lengths(
-            {count: write_clip(Path(folder, f"{count}.mp4"), SMALL, count) for count in (1000, 10_000)}
-        )
+        paths = {count: write_clip(Path(folder, f"{count}.mp4"), SMALL, count) for count in (1000, 10_000)}
+        # The clip loops, so its key frames show one picture, which Auto would take for a still camera.
+        _compare_lengths(paths, "moving")
 
 
-def _compare_lengths(paths: dict[int, Path]) -> None:
+def _compare_lengths(paths: dict[int, Path], scene: str) -> None:
     """The short clip runs before and after the long one, since a machine's speed drifts."""
     short, long = sorted(paths)
-    before, between, after = (in_new_process(_segment_video, paths[count]) for count in (short, long, short))
+    before, between, after = (
+        in_new_process(_segment_video, paths[count], scene) for count in (short, long, short)
+    )
     runs = {short: np.mean([before, after], 0), long: between}
     header("Frames", "Seconds", "Time ratio", "CPU time ratio", "Peak GB")
     for count, (taken, worked, peak) in runs.items():
@@ -179,7 +182,7 @@ def arena_decoding(_: Path) -> None:
 def arena_length(_: Path) -> None:
     """100,000 frames of that arena against 10,000."""
     with TemporaryDirectory() as folder:
-        _compare_lengths({count: _arena_clip(folder, 10, count) for count in (10_000, 100_000)})
+        _compare_lengths({count: _arena_clip(folder, 10, count) for count in (10_000, 100_000)}, "auto")
 
 
 def crowd(_: Path) -> None:
