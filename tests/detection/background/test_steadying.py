@@ -1,5 +1,7 @@
 """A path from a flickering centroid and features that lag."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -35,3 +37,18 @@ def test_a_body_whose_features_stay_behind_keeps_its_speed_to_both_ends():
     """A crawling worm lies in its own track, so only its ends are seen to move."""
     path = np.outer(np.arange(60), (2, 0))
     assert step_lengths(steadied_path(path, 0.1 * np.diff(path, axis=0))) == pytest.approx(2, rel=0.05)
+
+
+def test_a_bridged_gap_stays_between_its_ends_when_those_are_steadied():
+    frames = np.arange(50)
+    is_hidden = (frames >= 20) & (frames < 30)
+    path = np.outer(frames, (1.0, 0))
+    path[19, 0] -= 4  # flicker, just where the bridge begins
+    path[is_hidden, 0] = np.interp(frames[is_hidden], frames[~is_hidden], path[~is_hidden, 0])
+    outlines = Outlines.of(
+        Outline(frame, 2, centre, (0, 0, 9, 9), np.ones((9, 9), bool)) for frame, centre in enumerate(path)
+    )
+    outlines = replace(outlines, inferred=is_hidden)
+    keys = outlines.keys()[1:][~is_hidden[1:] & ~is_hidden[:-1]]
+    position = steadied(outlines, keys, np.tile((1.0, 0), (len(keys), 1)), np.ones(len(keys))).position
+    assert np.diff(position[:, 0]) == pytest.approx(1, abs=0.2)

@@ -38,6 +38,11 @@ def steadied(outlines: Outlines, keys: np.ndarray, steps: np.ndarray, mismatches
             course = np.cumsum(np.r_[np.zeros((1, 2)), step[start + 1 : stop]], axis=0)
             if _roughness(course) < _roughness(position[rows]):
                 position[rows] = course + _slow_part(position[rows] - course)
+    # An inferred row lies between two that were seen, so it moves with them, or the path would step back.
+    is_inferred = outlines.inferred[order]
+    for axis, shift in enumerate((position - outlines.position)[order[~is_inferred]].T):
+        between = np.interp(own_keys[is_inferred], own_keys[~is_inferred], shift)
+        position[order[is_inferred], axis] += between
     return replace(outlines, position=position.astype(np.float32))
 
 
