@@ -10,7 +10,7 @@ from napari_gops.objects.labelling import MAX_LABEL
 from napari_gops.settings import DRAWN, MethodSetting, Settings
 
 Scene = Literal["still", "moving", "rigid"]
-FoundBy = Literal["background", "labels", "feature tracks"]
+FoundBy = Literal["background", "trained", "labels", "feature tracks"]
 
 
 class TrackerSettings(Settings):

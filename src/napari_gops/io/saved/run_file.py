@@ -17,12 +17,14 @@ from napari_gops.arrays import freeze_arrays
 from napari_gops.io.atomic import atomic_path
 from napari_gops.io.errors import reading
 from napari_gops.io.saved.archive import newer_file, read_arrays, require, write_arrays
+from napari_gops.io.saved.detector_file import TrainedDetector
 from napari_gops.io.saved.video_link import VideoMark, find_video, path_from, places_of
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.region import Region
 from napari_gops.motion.scene import choose_scene
 from napari_gops.motion.settings import FoundBy, MotionSettings, Scene
 from napari_gops.objects.divisions import Division, divisions_of
+from napari_gops.objects.examples import Example
 from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL
 from napari_gops.objects.outlines import Outlines, Repair
 from napari_gops.objects.trajectories import Origin, Trajectories
@@ -81,6 +83,12 @@ class Run:
     """The picture's pixels along x, y and perhaps z. None for tracks that have never had a clip."""
     labels_mark: VideoMark | None = None
     """What tells the label file that was tracked from another. Its path is the trajectories' `origin`."""
+    detector: TrainedDetector | None = None
+    """The one that it was segmented with, if any."""
+    examples: tuple[Example, ...] = ()
+    """Those of the detector's that were marked on this clip."""
+    warning: str | None = None
+    """Why it is not to be trusted, and what to do."""
 
     @property
     def is_volume(self) -> bool:
