@@ -1,8 +1,10 @@
 from .faces import FaceSettings
 from .io.clips.video import open_video
+from .io.saved.detector_file import TrainedDetector, load_detector
 from .io.tracks.files import read_tracks
 from .motion.analysis_settings import AnalysisSettings
 from .motion.settings import MotionSettings, TrackerSettings
+from .objects.examples import Example
 from .objects.trajectories import Trajectories
 from .plugin.show import show
 from .progress import Cancelled, Progress
@@ -11,6 +13,7 @@ from .runs.images import cluster_faces, cluster_features, cluster_shapes
 from .runs.labels import track_labels
 from .runs.motion import segment_video, track_features
 from .runs.result import MotionResult, load
+from .runs.teaching import train_detector
 from .runs.tracks import segment_trajectories
 from .shapes import ShapeSettings
 from .subspace.estimator import GOPSMeanShift
@@ -22,6 +25,7 @@ __all__ = [
     "AnalysisSettings",
     "Cancelled",
     "ClusterResult",
+    "Example",
     "FaceSettings",
     "FeatureSettings",
     "GOPSMeanShift",
@@ -30,12 +34,14 @@ __all__ = [
     "Progress",
     "ShapeSettings",
     "TrackerSettings",
+    "TrainedDetector",
     "Trajectories",
     "cluster_faces",
     "cluster_features",
     "cluster_shapes",
     "load",
     "load_clusters",
+    "load_detector",
     "open_video",
     "read_tracks",
     "segment_trajectories",
@@ -43,4 +49,5 @@ __all__ = [
     "show",
     "track_features",
     "track_labels",
+    "train_detector",
 ]

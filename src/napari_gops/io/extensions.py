@@ -24,6 +24,7 @@ IMAGE_EXTENSIONS = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".webp", *T
 TRACK_EXTENSIONS = (".csv", ".mat", ".npz", ".tsv")
 RUN_EXTENSION = ".gops"
 CLUSTERS_EXTENSION = ".gopsc"
+DETECTOR_EXTENSION = ".gopsd"
 MASK_STACK_ENDING = ".masks.tif"
 _LABEL_ENDING = re.compile(r"[-_. ]+(cp_masks?|masks?|labels?|lbl|seg|segmentation)$", re.IGNORECASE)
 """What Cellpose, StarDist's users and the like add to the name of the picture that they segment."""

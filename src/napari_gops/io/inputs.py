@@ -6,6 +6,8 @@ from typing import Any
 
 from napari_gops.io.clips.tiff import TiffStack
 from napari_gops.io.extensions import (
+    CLUSTERS_EXTENSION,
+    DETECTOR_EXTENSION,
     IMAGE_EXTENSIONS,
     RUN_EXTENSION,
     TIFF_EXTENSIONS,
@@ -20,6 +22,8 @@ _KINDS = {
     "an image": IMAGE_EXTENSIONS,
     "a table or a track file": TRACK_EXTENSIONS,
     "a saved run": (RUN_EXTENSION,),
+    "a saved clustering": (CLUSTERS_EXTENSION,),
+    "a detector": (DETECTOR_EXTENSION,),
     "a settings file": (".json",),
 }
 

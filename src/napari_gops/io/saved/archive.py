@@ -11,6 +11,8 @@ from napari_gops.installing import upgrade_advice
 from napari_gops.progress import Progress
 from napari_gops.version import __version__
 
+RUN_HEADER = "run.json"
+
 
 def write_arrays(archive: zipfile.ZipFile, arrays: Mapping[str, Any], progress: Progress) -> None:
     """Those that are None are left out."""
@@ -21,11 +23,12 @@ def write_arrays(archive: zipfile.ZipFile, arrays: Mapping[str, Any], progress: 
                 np.save(member, array, allow_pickle=False)
 
 
-def read_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
+def read_arrays(archive: zipfile.ZipFile, prefix: str = "") -> dict[str, np.ndarray]:
+    """Those whose names begin with `prefix`."""
     arrays = {}
     for name in archive.namelist():
         with archive.open(name) as member:  # which finds out a damaged name
-            if name.endswith(".npy"):
+            if name.startswith(prefix) and name.endswith(".npy"):
                 arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
                 member.read()  # the checksum is tested at the end of a member
     return arrays

@@ -16,8 +16,9 @@ from pydantic import BaseModel, Field, FiniteFloat, PositiveInt
 from napari_gops.arrays import freeze_arrays
 from napari_gops.io.atomic import atomic_path
 from napari_gops.io.errors import reading
-from napari_gops.io.saved.archive import newer_file, read_arrays, require, write_arrays
-from napari_gops.io.saved.detector_file import TrainedDetector
+from napari_gops.io.saved.archive import RUN_HEADER, newer_file, read_arrays, require, write_arrays
+from napari_gops.io.saved.detector_file import TrainedDetector, read_detector, write_detector
+from napari_gops.io.saved.example_records import ExampleRecord, examples_from, packed_masks, records_of
 from napari_gops.io.saved.video_link import VideoMark, find_video, path_from, places_of
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.region import Region
@@ -31,8 +32,7 @@ from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
 from napari_gops.version import __version__
 
-FORMAT_VERSION = 4
-_HEADER = "run.json"
+FORMAT_VERSION = 5
 _NO_OUTLINES = Outlines.of()
 
 
@@ -136,6 +136,9 @@ class _Header(BaseModel):
     track_file: str | None = None
     track_file_from_here: str | None = None
     track_unit: str = "pixel"
+    has_detector: bool = False
+    example_records: tuple[ExampleRecord, ...] = ()
+    warning: str | None = None
 
 
 _AS_THEY_ARE = [column.name for column in fields(Run) if column.name in _Header.model_fields]
@@ -155,6 +158,8 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
         track_file=None if origin.path is None else str(origin.path),
         track_file_from_here=None if origin.path is None else path_from(here, origin.path),
         track_unit=origin.unit,
+        has_detector=run.detector is not None,
+        example_records=records_of(run.examples),
         **{name: getattr(run, name) for name in _AS_THEY_ARE},
     )
     outlines = run.outlines.compacted()
@@ -172,25 +177,30 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
         "times": run.times,
         "beats": run.beats,
         "cameras": run.cameras,
+        "example_masks": packed_masks(run.examples) if run.examples else None,
         **{f"detections/{column.name}": getattr(outlines, column.name) for column in fields(Outlines)},
     }
     # Positions hardly compress, and trying would make a long run slow to save.
     with atomic_path(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        archive.writestr(_HEADER, json.dumps(header.model_dump(), indent=2))
+        archive.writestr(RUN_HEADER, json.dumps(header.model_dump(), indent=2))
         write_arrays(archive, arrays, progress)
+        if run.detector is not None:
+            write_detector(archive, run.detector)
 
 
 def read_run(path: str | os.PathLike[str]) -> Run:
     path = Path(path)
     with reading(path, "a saved run"), zipfile.ZipFile(path) as archive:
-        if _HEADER not in archive.namelist():
-            raise ValueError(f"it has no {_HEADER}")
-        saved = json.loads(archive.read(_HEADER))
+        if RUN_HEADER not in archive.namelist():
+            raise ValueError(f"it has no {RUN_HEADER}")
+        saved = json.loads(archive.read(RUN_HEADER))
         if saved["format_version"] <= FORMAT_VERSION:
             # A setting that has since been dropped must not lock anyone out of their tracks.
             header = _Header.model_validate(saved, extra="ignore")
             arrays = read_arrays(archive)
             run = _run(header, arrays, path)
+            if header.has_detector:
+                run = replace(run, detector=read_detector(archive))
             if header.format_version <= 3:
                 run = _from_version_3(run)
             if header.format_version <= 2:
@@ -202,7 +212,7 @@ def read_run(path: str | os.PathLike[str]) -> Run:
 def read_fingerprint(path: Path) -> str | None:
     """That of the run's labels or else of its video, without reading its arrays."""
     with reading(path, "a saved run"), zipfile.ZipFile(path) as archive:
-        saved = json.loads(archive.read(_HEADER))
+        saved = json.loads(archive.read(RUN_HEADER))
         mark = saved.get("labels_mark" if saved.get("found_by") == "labels" else "video_mark")
         return mark and mark[0]
 
@@ -246,6 +256,7 @@ def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
         cameras=cameras,
         outlines=outlines,
         beats=None if beats is None else array("beats", np.float64, max(len(beats), tracks.n_frames)),
+        examples=examples_from(header.example_records, arrays.get("example_masks")),
         **{name: getattr(header, name) for name in _AS_THEY_ARE},
     )
 
