@@ -12,6 +12,8 @@ from napari_gops.cli.bar import progress_bar, say
 from napari_gops.cli.flags import add_settings, settings_from
 from napari_gops.io.clips.frame_names import listed
 from napari_gops.io.clips.hyperstack import PlaneChoice
+from napari_gops.io.extensions import DETECTOR_EXTENSION, RUN_EXTENSION
+from napari_gops.io.saved.detector_file import load_detector
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.runs.batch import run_batch
 from napari_gops.runs.batch.combined import CombinedTables
@@ -53,6 +55,13 @@ def add_commands(commands: Any) -> None:
         metavar="KINDS",
         help=f"What to write, separated by commas: {', '.join(EXPORTS)}. (default: tracks)",
     )
+    parser.add_argument(
+        "--detector",
+        type=Path,
+        metavar="FILE",
+        help=f"Find the objects with a detector that you have taught: a {DETECTOR_EXTENSION} file, or a "
+        f"{RUN_EXTENSION} run that was segmented with one.",
+    )
     stacks = parser.add_argument_group("microscope files", "Each counts from 0.")
     stacks.add_argument("--channel", type=_channel, metavar="N", help="The channel to track, or its name.")
     stacks.add_argument("--plane", type=_index, metavar="N", help="The z plane to track.")
@@ -89,6 +98,11 @@ def add_commands(commands: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = settings_from(args, MotionSettings)
+    if args.detector is not None and args.labels:
+        raise ValueError(
+            "--detector finds objects, and --labels gives them already. Leave out one of the two."
+        )
+    detector = None if args.detector is None else load_detector(args.detector)
     videos = _sources(args)
     sources = list(videos)
     if left := passed_over(args.inputs, [*sources, *filter(None, videos.values())]):
@@ -111,6 +125,8 @@ def run(args: argparse.Namespace) -> int:
             labels=args.labels,
             video=videos[source],
             z_step=args.z_step,
+            detector=detector,
+            detector_path=args.detector and args.detector.absolute(),
         )
         for (source, _, part), paths in zip(clips, outputs, strict=True)
     ]
@@ -128,6 +144,8 @@ def run(args: argparse.Namespace) -> int:
             tables.take(outcome)
             outcomes[outcome.task.source, outcome.task.choice] = outcome
             cause = f". {outcome.error}" if outcome.error else ""
+            if outcome.summary is not None and outcome.summary.warning is not None:
+                cause = f". Warning: {outcome.summary.warning}"
             say(f"[{len(outcomes)}/{len(tasks)}] {outcome.task.title}: {outcome.status}{cause}")
     _print_summary([outcomes[task.source, task.choice] for task in tasks], folder)
     is_whole = _write_tables(tables)
@@ -220,6 +238,8 @@ def _print_summary(outcomes: list[Outcome], folder: Path) -> None:
     print(
         f"{tally['done']} done, {tally['skipped']} skipped, {tally['failed']} failed. Results are in {folder}"
     )
+    if warned := [outcome.task.title for outcome in outcomes if outcome.summary and outcome.summary.warning]:
+        print(f"Check the results that have a warning: {listed(warned)}.")
 
 
 def _kinds(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from napari_gops.io.atomic import Inputs, check_writable
 from napari_gops.io.clips.frames import as_frames
 from napari_gops.io.clips.video import open_video
+from napari_gops.io.extensions import DETECTOR_EXTENSION, has_extension
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.runs.batch.labels import open_label_input
 from napari_gops.runs.batch.ledger import place_of
@@ -20,6 +21,7 @@ def check_task(task: Task, plan: Plan) -> None:
     inputs = Inputs([*task.files_read(), *task.source.parents])
     for path in task.outputs.values():
         inputs.check(path)
+    _check_detector(task)
     if task.is_saved_run:
         _check_saved_run(task, plan)
     elif task.labels:
@@ -36,6 +38,17 @@ def check_task(task: Task, plan: Plan) -> None:
             check_set_up(plan.settings, as_frames(stack))
     for what, path in plan.outputs.items():
         _check_place(path, EXPORTS[what].is_folder)
+
+
+def _check_detector(task: Task) -> None:
+    name = task.source.name
+    if has_extension(task.source, (DETECTOR_EXTENSION,)):
+        raise ValueError(f"{name} is a detector, and no clip. Name a clip, and give --detector {name}.")
+    if task.detector is not None and (task.labels or task.is_track_file):
+        raise ValueError(
+            f"A detector looks for objects in pictures, and {name} holds "
+            f"{'labels' if task.labels else 'tracks'}. Give the clip instead, or leave out the detector."
+        )
 
 
 def _check_saved_run(task: Task, plan: Plan) -> None:

@@ -9,6 +9,7 @@ from napari_gops.io.clips.hyperstack import PlaneChoice
 from napari_gops.io.clips.labels import open_labels
 from napari_gops.io.clips.video import open_video
 from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
+from napari_gops.io.saved.detector_file import TrainedDetector, digest_of
 from napari_gops.io.saved.run_file import Run, read_run
 from napari_gops.io.saved.video_link import VideoMark, mark_of
 from napari_gops.motion.analysis_settings import AnalysisSettings
@@ -29,14 +30,14 @@ class Mended(NamedTuple):
         """Whether it has corrections or a set-up of its own, which segmenting again would not bring back."""
         return self.run.edited or bool(self._own_set_up())
 
-    def serves(self, settings: MotionSettings) -> bool:
-        """Whether it stands in for a run with these settings.
+    def serves(self, settings: MotionSettings, detector: TrainedDetector | None) -> bool:
+        """Whether it stands in for a run with these settings and this detector.
 
         It may have been segmented in another way, if that was done in answer to these very settings.
         """
-        if shaping(self.run.settings) == shaping(settings):
+        if not own_method(self.run, settings, detector):
             return self.holds_work or self.record is not None
-        if self.record is None:
+        if self.record is None or self.record.detector != digest_of(detector):
             return False
         return self.record.settings is None or shaping(self.record.settings) == shaping(settings)
 
@@ -44,14 +45,17 @@ class Mended(NamedTuple):
         given = given_set_up(self.run, self.record)
         return merged(self.run.settings.analysis, given, completed(asked, given))
 
-    def notes(self, settings: MotionSettings) -> list[str]:
+    def notes(self, settings: MotionSettings, detector: TrainedDetector | None) -> list[str]:
         name = self.path.name
         parts = self._own_set_up()
-        if self.serves(settings):
+        if self.serves(settings, detector):
             note = f"{name} holds corrections or a set-up. It is kept, and the results come from it."
-            parts += own_shaping(self.run.settings, settings)
+            parts += own_method(self.run, settings, detector)
         else:
-            note = f"{name} was segmented with other settings, so its objects and corrections are not used."
+            how = "with other settings"
+            if self.run.detector != detector:
+                how = "without a detector" if self.run.detector is None else "with another detector"
+            note = f"{name} was segmented {how}, so its objects and corrections are not used."
         return [note, f"This clip keeps its own {', '.join(parts)}."] if parts else [note]
 
     def _own_set_up(self) -> list[str]:
@@ -77,6 +81,14 @@ def own_shaping(own: MotionSettings, asked: MotionSettings) -> list[str]:
     """The settings in which a run was segmented otherwise than asked, in words."""
     usual = shaping(asked)
     return [title.lower() for title, value in shaping(own).items() if value != usual[title]]
+
+
+def own_method(run: Run, settings: MotionSettings, detector: TrainedDetector | None) -> list[str]:
+    """As `own_shaping`, and its detector or its lack of one, if that too is not as asked."""
+    parts = own_shaping(run.settings, settings)
+    if run.detector != detector:
+        parts.append("detector" if run.detector is not None else "objects, found without the detector")
+    return parts
 
 
 def made_from(run: Run) -> Path | None:

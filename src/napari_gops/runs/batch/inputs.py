@@ -10,6 +10,7 @@ from pathlib import Path
 from napari_gops.io.clips.tiff import TiffStack, holds_several_frames
 from napari_gops.io.clips.video import open_video
 from napari_gops.io.extensions import (
+    DETECTOR_EXTENSION,
     IMAGE_EXTENSIONS,
     TIFF_EXTENSIONS,
     TRACK_EXTENSIONS,
@@ -21,7 +22,7 @@ from napari_gops.io.extensions import (
 from napari_gops.io.inputs import files_at
 from napari_gops.runs.exports import EXPORTS
 
-_OUR_ENDINGS = tuple(kind.ending for kind in EXPORTS.values())
+_OUR_ENDINGS = (*(kind.ending for kind in EXPORTS.values()), DETECTOR_EXTENSION)
 
 
 def find_inputs(paths: Iterable[Path]) -> list[Path]:

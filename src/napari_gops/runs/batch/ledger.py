@@ -23,6 +23,9 @@ class Summary(NamedTuple):
     n_tracks: int
     n_motions: int
     notes: tuple[str, ...]
+    """All that the user should be told, the warning included."""
+    warning: str | None = None
+    """Why the result is not to be trusted."""
 
 
 class Record(NamedTuple):
@@ -37,6 +40,8 @@ class Record(NamedTuple):
     """What the command was asked to segment and measure with."""
     holds_edits: bool = False
     """Whether it was written from a person's work in the dock, of which there may be no other copy."""
+    detector: str = ""
+    """The digest of the detector that the command was asked to segment with, if any."""
 
 
 _RECORD = TypeAdapter(Record)

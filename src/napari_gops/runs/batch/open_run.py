@@ -5,20 +5,30 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_gops.io.atomic import Inputs, protecting
 from napari_gops.io.extensions import RUN_EXTENSION
+from napari_gops.io.saved.detector_file import TrainedDetector, digest_of, load_detector
 from napari_gops.io.saved.run_file import Run, read_run
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.progress import Progress
-from napari_gops.runs.batch.edits import Mended, given_set_up, made_from
+from napari_gops.runs.batch.edits import Mended, given_set_up, made_from, own_method
 from napari_gops.runs.batch.keeping import is_replaceable, write_result
 from napari_gops.runs.batch.ledger import Record, is_as_recorded, record_of, write_record
 from napari_gops.runs.batch.merging import has_moved_place, merged, own_parts, shaping
 from napari_gops.runs.batch.plan import Task, earlier_run, find_mended, plan_of, segmentation_recipe
 from napari_gops.runs.result import MotionResult
+
+
+class _Method(NamedTuple):
+    """What a batch was asked to segment and measure with."""
+
+    settings: MotionSettings
+    detector: str
+    """Its digest, which is empty for none."""
 
 
 def task_of(result: MotionResult, tasks: list[Task]) -> Task | None:
@@ -30,14 +40,25 @@ def task_of(result: MotionResult, tasks: list[Task]) -> Task | None:
 
 def earlier_settings(tasks: list[Task]) -> MotionSettings | None:
     """Those that most of these clips were last measured with. The first task settles a tie."""
-    votes = list(filter(None, map(_last_settings, tasks)))
-    if not votes:
-        runs = [task.outputs["run"] for task in tasks if record_of(task.outputs["run"]) is not None]
-        for path in list(filter(is_replaceable, runs)) or runs:
-            with suppress(ValueError, OSError):
-                run = read_run(path)
-                votes.append(run.settings.model_copy(update={"analysis": run.command_set_up}))
-    return Counter(votes).most_common(1)[0][0] if votes else None
+    method = _earlier_method(tasks)
+    return None if method is None else method.settings
+
+
+def earlier_detector(tasks: list[Task]) -> TrainedDetector | None:
+    """The one that goes with `earlier_settings`. If no batch has measured these clips, the tasks' own."""
+    method = _earlier_method(tasks)
+    if method is None or method.detector == digest_of(tasks[0].detector):
+        return tasks[0].detector
+    if not method.detector:
+        return None
+    for task in tasks:
+        with suppress(ValueError, OSError):
+            if (detector := load_detector(task.outputs["run"])).digest == method.detector:
+                return detector
+    raise ValueError(
+        "The folder's clips were segmented with a detector that none of their saved runs holds. Segment this "
+        "clip with that detector, or apply this run's set-up to all."
+    )
 
 
 def settings_before_moving(result: MotionResult) -> MotionSettings | None:
@@ -50,9 +71,9 @@ def settings_before_moving(result: MotionResult) -> MotionSettings | None:
 def is_mended_run(result: MotionResult, task: Task) -> bool:
     """Whether it is the run that a person saved among the results of a batch with the task's settings."""
     mended = find_mended(task)
-    if mended is None or shaping(mended.run.settings) != shaping(result.settings):
+    if mended is None or own_method(mended.run, result.settings, result.detector):
         return False
-    if shaping(result.settings) != shaping(task.settings):
+    if own_method(result, task.settings, task.detector):
         return True
     is_as_saved = mended.run.settings == result.settings and _is_same_work(mended.run, result)
     return is_as_saved and not is_as_recorded(mended.path, mended.record)
@@ -74,9 +95,11 @@ def save_open_run(
     a run that a person has mended there comes first.
     """
     result = replace(result, command_set_up=task.settings.analysis)
-    holds_edits = result.edited or not _has_settings(result, task.settings)
+    holds_edits = (
+        result.edited or result.detector != task.detector or not _has_settings(result, task.settings)
+    )
     mended = find_mended(task)
-    if mended is not None and mended.serves(task.settings):
+    if mended is not None and mended.serves(task.settings, task.detector):
         if not (result.edited or is_reopened) or _gives(mended, task, result):
             return []
     elif mended is None and not holds_edits and _is_saved(result, task):
@@ -85,15 +108,33 @@ def save_open_run(
     if mended is not None and mended.record is not None and _is_superseded(mended, [result, *past]):
         write_record(path, mended.record._replace(holds_edits=False))
     segmentation = "" if holds_edits else segmentation_recipe(task)
-    record = Record(segmentation=segmentation, settings=task.settings, holds_edits=holds_edits)
+    record = Record(
+        segmentation=segmentation,
+        settings=task.settings,
+        holds_edits=holds_edits,
+        detector=digest_of(task.detector),
+    )
     with protecting(task.files_read()):
         notes = write_result(path, RUN_EXTENSION, partial(result.save, progress=progress), record)
     return [*notes, f"The open run is saved as {path.name}."] if holds_edits else notes
 
 
-def _last_settings(task: Task) -> MotionSettings | None:
+def _earlier_method(tasks: list[Task]) -> _Method | None:
+    votes = list(filter(None, map(_last_method, tasks)))
+    if not votes:
+        runs = [task.outputs["run"] for task in tasks if record_of(task.outputs["run"]) is not None]
+        for path in list(filter(is_replaceable, runs)) or runs:
+            with suppress(ValueError, OSError):
+                run = read_run(path)
+                settings = run.settings.model_copy(update={"analysis": run.command_set_up})
+                votes.append(_Method(settings, digest_of(run.detector)))
+    return Counter(votes).most_common(1)[0][0] if votes else None
+
+
+def _last_method(task: Task) -> _Method | None:
     records = filter(None, (record_of(task.outputs[what]) for what in ("summary", "run")))
-    return next((record.settings for record in records if record.settings is not None), None)
+    methods = (_Method(record.settings, record.detector) for record in records if record.settings is not None)
+    return next(methods, None)
 
 
 def _has_settings(run: Run, settings: MotionSettings) -> bool:
@@ -121,7 +162,7 @@ def _is_saved(result: MotionResult, task: Task) -> bool:
 
 
 def _is_same_work(one: Run, other: Run) -> bool:
-    """Whether both have the same objects under the same names."""
+    """Whether both have the same objects under the same names, from the same detector."""
 
     def arrays(run: Run) -> list[np.ndarray]:
         outlines = run.outlines.compacted()
@@ -130,7 +171,7 @@ def _is_same_work(one: Run, other: Run) -> bool:
         return [run.labels, run.corrected, tracks.offsets, tracks.frames, tracks.points, *columns]
 
     return (
-        (dict(one.names), one.divisions) == (dict(other.names), other.divisions)
+        (dict(one.names), one.divisions, one.detector) == (dict(other.names), other.divisions, other.detector)
         and np.array_equal(one.labels, other.labels)
         and all(map(partial(np.array_equal, equal_nan=True), arrays(one), arrays(other)))
     )

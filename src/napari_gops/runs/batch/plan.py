@@ -11,6 +11,7 @@ from napari_gops.io.clips.fingerprints import fingerprint, fingerprint_or_none, 
 from napari_gops.io.clips.hyperstack import PlaneChoice
 from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
 from napari_gops.io.inputs import files_at
+from napari_gops.io.saved.detector_file import TrainedDetector, digest_of
 from napari_gops.io.saved.run_file import Run, read_fingerprint, read_run
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.runs.batch.edits import Mended, is_run_of, made_from, read_mended
@@ -39,6 +40,10 @@ class Task:
     """The pictures that those labels were made from."""
     z_step: float | None = None
     """The distance between their planes: in the set-up's unit, or else the file's, or else in pixels."""
+    detector: TrainedDetector | None = None
+    """What finds the objects. Another detector, or none, counts as other settings."""
+    detector_path: Path | None = None
+    """The file that the detector came from, which no result may replace."""
 
     @property
     def title(self) -> str:
@@ -74,6 +79,10 @@ class Task:
         return is_alike and is_run_of(run, saved_at, self.source, self.choice)
 
     def files_read(self) -> list[Path]:
+        """All that no result may replace."""
+        return [*self.source_files(), *filter(None, [self.detector_path])]
+
+    def source_files(self) -> list[Path]:
         """The source's own, its video's and, for a saved run, those of what it was made from."""
         paths: list[Path | None] = [self.source, self.video]
         if self.is_saved_run:
@@ -102,7 +111,7 @@ def plan_of(task: Task) -> Plan:
     segmentation = segmentation_recipe(task)
     recipe: list[object] = [segmentation, task.settings.analysis.model_dump()]
     mended = find_mended(task)
-    used = mended if mended is not None and mended.serves(task.settings) else None
+    used = mended if mended is not None and mended.serves(task.settings, task.detector) else None
     notes = []
     if used is not None:
         outputs.pop("run", None)
@@ -112,16 +121,16 @@ def plan_of(task: Task) -> Plan:
     if mended is not None and (used is not None or mended.holds_work):
         settings = settings.model_copy(update={"analysis": mended.set_up(task.settings.analysis)})
         recipe.append(_states([mended.path]))
-        notes = mended.notes(task.settings)
+        notes = mended.notes(task.settings, task.detector)
     lapsed = {
         what: outputs.pop(what)
         for what in task.outputs
         if EXPORTS[what].lacks(settings.analysis)
         and (task.as_set_up_allows or not EXPORTS[what].lacks(task.settings.analysis))
     }
-    record = Record(
-        _digest(recipe), segmentation=segmentation, settings=None if task.is_saved_run else task.settings
-    )
+    record = Record(_digest(recipe), segmentation=segmentation)
+    if not task.is_saved_run:
+        record = record._replace(settings=task.settings, detector=digest_of(task.detector))
     return Plan(settings, outputs, lapsed, None if used is None else used.path, record, notes)
 
 
@@ -130,10 +139,12 @@ def segmentation_recipe(task: Task) -> str:
     # Recordings of one rig can agree in name, size and date.
     contents = _fingerprint_of(task)
     settings = task.settings.model_dump(exclude={"analysis"})
-    parts: list[object] = [__version__, _states(task.files_read()), contents, settings, task.choice]
+    parts: list[object] = [__version__, _states(task.source_files()), contents, settings, task.choice]
     if task.labels:
         planes = task.z_step and (task.z_step, task.settings.analysis.pixel_size)
         parts += ["labels", task.video and fingerprint_or_none(task.video), planes]
+    if task.detector is not None:
+        parts.append(task.detector.digest)
     return _digest(parts)
 
 
@@ -181,6 +192,11 @@ def _fingerprint_as_of(path: Path, modified: int) -> str | None:
     return read_fingerprint(path)
 
 
+def run_to_reuse(task: Task, plan: Plan) -> Path | None:
+    """The saved run that its results come from. None if it must be segmented."""
+    return task.source if task.is_saved_run else plan.mended or earlier_run(task, plan)
+
+
 def earlier_run(task: Task, plan: Plan) -> Path | None:
     """A run that a command wrote, and that segmenting would only make again."""
     for path in () if task.redo else filter(None, (task.run_path, task.spare_path)):
@@ -195,7 +211,7 @@ def _check_free(path: Path, own: Mended | None) -> None:
     if mended is not None and mended.holds_work:
         raise ValueError(
             f"{path.name} holds corrections or a set-up for a run "
-            f"{'with other settings' if mended is own else 'of another input'}, and is left as it is. To "
+            f"{'with other settings or another detector' if mended is own else 'of another input'}, and is left as it is. To "
             "start afresh, move or delete it, or choose another output."
         )
 

@@ -20,7 +20,7 @@ from napari_gops.runs.batch.keeping import discard_result, is_replaceable, write
 from napari_gops.runs.batch.labels import open_label_input
 from napari_gops.runs.batch.ledger import Record, Summary, is_as_recorded, record_of
 from napari_gops.runs.batch.merging import for_saved_run, shaping
-from napari_gops.runs.batch.plan import SPARE_ENDING, Plan, Task, earlier_run, plan_of
+from napari_gops.runs.batch.plan import SPARE_ENDING, Plan, Task, plan_of, run_to_reuse
 from napari_gops.runs.exports import EXPORTS
 from napari_gops.runs.labels import track_labels
 from napari_gops.runs.motion import segment_clip
@@ -50,12 +50,14 @@ def perform(task: Task, progress: Progress) -> tuple[Summary, list[Path]]:
     plan = plan_of(task)
     check_task(task, plan)
     journal = FolderJournal(task.run_path or task.spare_path, plan.record.segmentation)
-    saved = task.source if task.is_saved_run else plan.mended or earlier_run(task, plan)
+    saved = run_to_reuse(task, plan)
     with protecting(task.files_read()):
         result = _segmented(task, plan, progress, journal) if saved is None else _reopened(task, plan, saved)
         result = replace(result, command_set_up=result.settings.analysis)
+        warnings = [] if result.warning is None else [f"Warning: {result.warning}"]
         notes = (*_unheeded(task, result), *plan.notes, *result.notes)
-        summary = Summary(result.trajectories.n_frames, len(result.trajectories), result.n_motions, notes)
+        tracks = result.trajectories
+        summary = Summary(tracks.n_frames, len(tracks), result.n_motions, (*warnings, *notes), result.warning)
         record = plan.record._replace(summary=summary)
         made, remarks, errors = _export_all(result, plan, record, progress)
         if errors:
@@ -71,7 +73,7 @@ def perform(task: Task, progress: Progress) -> tuple[Summary, list[Path]]:
         )
     if saved not in (None, task.source, plan.mended):
         remarks.append("Measured from the run that was saved earlier, without segmenting again.")
-    return summary._replace(notes=(*remarks, *notes)), made
+    return summary._replace(notes=(*warnings, *remarks, *notes)), made
 
 
 def attempt(task: Task, progress: Progress) -> Outcome:
@@ -120,7 +122,7 @@ def _segmented(task: Task, plan: Plan, progress: Progress, journal: Journal) -> 
         tracks = read_tracks(task.source, progress)
         return segment_trajectories(tracks, settings=plan.settings, progress=progress)
     clip = as_frames(open_video(task.source, **task.choice._asdict()))
-    return segment_clip(clip, plan.settings, None, progress, journal)
+    return segment_clip(clip, plan.settings, None, progress, journal, None, task.detector)
 
 
 def _reopened(task: Task, plan: Plan, path: Path) -> MotionResult:
@@ -199,5 +201,6 @@ def _unheeded(task: Task, result: MotionResult) -> list[str]:
     else:
         return []
     titles = [title for title in idle if asked[title] != usual[title]]
+    titles += ["Detector"] * (task.detector not in (None, result.detector))
     titles += [axis.title() for axis, place in task.choice._asdict().items() if place is not None]
     return [f"{reason}, so these were not applied: {', '.join(titles)}. They need the clip."] * bool(titles)
