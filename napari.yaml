@@ -36,6 +36,9 @@ contributions:
     - id: napari-gops.cells
       title: Cells
       python_name: napari_gops.plugin.samples:cells
+    - id: napari-gops.pebbles
+      title: Pebbles
+      python_name: napari_gops.plugin.samples:pebbles
     - id: napari-gops.town_square
       title: Town square
       python_name: napari_gops.plugin.samples:town_square
@@ -108,6 +111,7 @@ contributions:
   sample_data:
     - {command: napari-gops.arena, key: arena, display_name: Arena (eight animals)}
     - {command: napari-gops.cells, key: cells, display_name: Cells (fluorescent nuclei)}
+    - {command: napari-gops.pebbles, key: pebbles, display_name: Pebbles (beetles that need teaching)}
     - {command: napari-gops.town_square, key: town_square, display_name: Town square (travelling camera)}
     - {command: napari-gops.tabletop, key: tabletop, display_name: Tabletop (still camera)}
     - {command: napari-gops.orbit, key: orbit, display_name: Orbit (panning camera)}

@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import pebbles
 from raycast import render
 from scenes import SCENES, Scene
 from travelling import TRAVELLING
@@ -29,10 +30,16 @@ RECORDINGS = {
 def photograph(scene: Scene, time: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """A frame as a sensor would give it, and its labels."""
     picture, labels = render(scene(time), round(WIDTH * OVERSAMPLING), round(HEIGHT * OVERSAMPLING))
-    light = 255 * cv2.resize(picture.clip(0, 1), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
-    frame = light + np.sqrt(READ_NOISE + SHOT_NOISE * light) * rng.standard_normal(light.shape, np.float32)
+    picture = cv2.resize(picture.clip(0, 1), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
     labels = cv2.resize(labels, (WIDTH, HEIGHT), interpolation=cv2.INTER_NEAREST_EXACT)
-    return frame.round().clip(0, 255).astype(np.uint8), labels
+    return exposed(picture, rng), labels
+
+
+def exposed(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A picture from 0 to 1 as 8 bits, with a sensor's noise."""
+    light = 255 * picture
+    frame = light + np.sqrt(READ_NOISE + SHOT_NOISE * light) * rng.standard_normal(light.shape, np.float32)
+    return frame.round().clip(0, 255).astype(np.uint8)
 
 
 def frames_of(name: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -40,6 +47,9 @@ def frames_of(name: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         recording = RECORDINGS[name]()
         for index, frame in enumerate(recording):
             yield cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB), recording.masks(index).astype(np.uint8)
+    elif name == "pebbles":
+        rng = np.random.default_rng(0)
+        yield from ((exposed(picture, rng), labels) for picture, labels in pebbles.frames(rng))
     else:
         rng = np.random.default_rng(0)
         scene = (SCENES | TRAVELLING)[name](rng)
@@ -65,5 +75,7 @@ if __name__ == "__main__":
     parser.add_argument("--travelling", type=Path, metavar="FOLDER", help="render the travelling clips there")
     arguments = parser.parse_args()
     (folder := arguments.travelling or FOLDER).mkdir(exist_ok=True)
-    for name in arguments.names or (TRAVELLING if arguments.travelling else SCENES | RECORDINGS):
+    for name in arguments.names or (
+        TRAVELLING if arguments.travelling else [*SCENES, *RECORDINGS, "pebbles"]
+    ):
         write_sample(name, folder)

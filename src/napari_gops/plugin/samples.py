@@ -18,6 +18,10 @@ def cells() -> list[Any]:
     return _open("cells")
 
 
+def pebbles() -> list[Any]:
+    return _open("pebbles")
+
+
 def town_square() -> list[Any]:
     return _open("town_square")
 

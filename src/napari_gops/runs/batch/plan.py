@@ -209,9 +209,9 @@ def earlier_run(task: Task, plan: Plan) -> Path | None:
 def _check_free(path: Path, own: Mended | None) -> None:
     mended = own if own is not None and own.path == path else read_mended(path)
     if mended is not None and mended.holds_work:
+        other = "with other settings or another detector" if mended is own else "of another input"
         raise ValueError(
-            f"{path.name} holds corrections or a set-up for a run "
-            f"{'with other settings or another detector' if mended is own else 'of another input'}, and is left as it is. To "
+            f"{path.name} holds corrections or a set-up for a run {other}, and is left as it is. To "
             "start afresh, move or delete it, or choose another output."
         )
 
