@@ -53,7 +53,9 @@ class Example:
         area = None if within is None else _boxes([within], f"The marked area of frame {frame}")[0]
         bitmaps = (None,) * len(checked) if masks is None else tuple(map(_bitmap, masks))
         if len(bitmaps) != len(checked):
-            raise ValueError(f"Frame {frame} has {len(checked)} boxes and {len(bitmaps)} masks. Give one each.")
+            raise ValueError(
+                f"Frame {frame} has {len(checked)} boxes and {len(bitmaps)} masks. Give one each."
+            )
         vars(self).update(frame=int(frame), boxes=checked, within=area, masks=bitmaps)
 
     @classmethod
@@ -89,7 +91,9 @@ class Example:
     def check_fit(self, n_frames: int, size: tuple[int, int]) -> None:
         """Raise ValueError unless it lies in a clip of this length, width and height."""
         if self.frame >= n_frames:
-            raise ValueError(f"An example is in frame {self.frame}, and the clip ends at frame {n_frames - 1}.")
+            raise ValueError(
+                f"An example is in frame {self.frame}, and the clip ends at frame {n_frames - 1}."
+            )
         named = [("box", box) for box in self.boxes] + [("marked area", self.within)]
         for name, box in named:
             if box is not None and (min(box[2:]) <= 0 or box[0] >= size[0] or box[1] >= size[1]):

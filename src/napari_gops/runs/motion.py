@@ -1,5 +1,6 @@
 """Motion segmentation of a clip, from end to end. The widget, the command and scripts all call these."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,9 @@ import numpy as np
 from napari_gops.detection.background.assembly import label_by_outlines
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.segmentation import Found, segment_still
+from napari_gops.detection.trained.segmentation import segment_trained
 from napari_gops.io.clips.frames import Clip, as_frames
+from napari_gops.io.saved.detector_file import TrainedDetector, load_detector
 from napari_gops.motion.journal import NO_JOURNAL, Journal
 from napari_gops.motion.region import Region, check_region
 from napari_gops.motion.settings import MotionSettings, TrackerSettings
@@ -20,6 +23,7 @@ from napari_gops.runs.bad_frames import without_frames
 from napari_gops.runs.outlining import Footage, learned
 from napari_gops.runs.result import MotionResult
 from napari_gops.runs.set_up import check_set_up
+from napari_gops.runs.teaching import _finder, examples_on
 from napari_gops.runs.tracks import by_tracks, noted, up_to, with_count
 
 
@@ -55,6 +59,7 @@ def segment_video(
     settings: MotionSettings | None = None,
     region: np.ndarray | None = None,
     tracks: Trajectories | None = None,
+    detector: TrainedDetector | str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> MotionResult:
     """Find each moving object in a clip.
@@ -71,6 +76,8 @@ def segment_video(
         True where objects are looked for. The result's settings hold it, and so apply it to other clips.
     tracks : Trajectories, optional
         An earlier result's `trajectories`, to be labelled in place of new ones.
+    detector : TrainedDetector or path, optional
+        From `train_detector`, or its file. It finds what looks like its examples, and needs PyTorch.
     progress : Progress, optional
         To hear how the work goes, to see results so far, and to cancel it or finish early.
 
@@ -97,7 +104,9 @@ def segment_video(
     if region is not None:
         check_region(region, frames)
         settings = settings.model_copy(update={"region": Region.of(region, progress)})
-    return segment_clip(frames, settings, tracks, progress)
+    if isinstance(detector, str | os.PathLike):
+        detector = load_detector(detector)
+    return segment_clip(frames, settings, tracks, progress, detector=detector)
 
 
 def segment_clip(
@@ -107,6 +116,7 @@ def segment_clip(
     progress: Progress,
     journal: Journal = NO_JOURNAL,
     wider: range | None = None,
+    detector: TrainedDetector | None = None,
 ) -> MotionResult:
     check_set_up(settings, frames)
     region = settings.region.mask(len(frames)) if settings.region else None
@@ -125,6 +135,11 @@ def segment_clip(
         return attached(result, found.last_frame, np.array(found.blank_frames, int))
 
     found = None
+    if detector is not None:
+        finder = _finder(detector, frames, progress)
+        found = segment_trained(frames, finder, settings, region, progress.before(from_objects), journal)
+        result = from_objects(found, progress)
+        return replace(result, found_by="trained", detector=detector, examples=examples_on(detector, frames))
     if settings.scene in ("auto", "still") and settings.method == "default":
         found = segment_still(
             frames, settings, region, StillParameters(), progress.before(from_objects), wider, journal

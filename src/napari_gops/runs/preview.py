@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from napari_gops.io.clips.frames import Clip, as_frames
+from napari_gops.io.saved.detector_file import TrainedDetector
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.progress import Progress
 from napari_gops.runs.motion import segment_clip
@@ -14,7 +15,13 @@ SECONDS = 3
 LENGTHS = 30, 100  # frames: enough to see what moves in a time-lapse, and few enough to be quick
 
 
-def preview(video: Any, settings: MotionSettings, frame: int, progress: Progress) -> MotionResult:
+def preview(
+    video: Any,
+    settings: MotionSettings,
+    frame: int,
+    progress: Progress,
+    detector: TrainedDetector | None = None,
+) -> MotionResult:
     """The result for those of the chosen frames that lie round `frame`, with the fast outlines.
 
     The empty scene comes from all the chosen frames, since an animal may not leave its place in a few.
@@ -26,7 +33,7 @@ def preview(video: Any, settings: MotionSettings, frame: int, progress: Progress
     settings = settings.model_copy(
         update={"tracker": settings.tracker.model_copy(update=ends), "outlines": "fast"}
     )
-    return segment_clip(frames, settings, None, progress, wider=chosen)
+    return segment_clip(frames, settings, None, progress, wider=chosen, detector=detector)
 
 
 def _length(frames: Clip) -> int:

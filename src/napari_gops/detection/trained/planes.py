@@ -1,0 +1,92 @@
+"""From a clip's frames to what the network sees."""
+
+from contextlib import closing
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from napari_gops.detection.trained.model import N_PLANES, Profile
+from napari_gops.motion.exposure import are_blank
+from napari_gops.motion.frames import Frames, Size
+from napari_gops.progress import Progress
+
+GREY = 0
+COLOUR = slice(1, 3)
+CHANGE = slice(3, 5)
+TEXTURE = 5
+N_SAMPLES = 25  # frames whose median is the background
+DETAIL = 2  # pixels of the picture across a working pixel, so that it still shows texture and fine outlines
+TEXTURE_GAIN = 4  # fine detail is this much fainter than the objects, as a rule
+_OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [1 / 2, 1 / 2, -1]], np.float32)
+
+
+def picture_size(size: Size, zoom: float) -> Size:
+    """At which frames are read. It is even, since a video gives colour at an odd size far more slowly."""
+    if DETAIL * zoom >= 1:
+        return size
+    width, height = (min(side, 2 * max(round(side * DETAIL * zoom / 2), 1)) for side in size)
+    return width, height
+
+
+class Backdrop(NamedTuple):
+    """One clip as one detector sees it: its background at each level of the pyramid."""
+
+    profile: Profile
+    size: Size
+    """Of the pictures that it takes."""
+    levels: list[np.ndarray]
+    """(height, width, 3) float32 grey and colour."""
+    grey: float
+    """The usual grey level."""
+
+    @classmethod
+    def of(cls, background: np.ndarray, full_size: Size, profile: Profile) -> Self:
+        zooms = profile.zoom / 2 ** np.arange(profile.n_levels)
+        sizes = np.rint(np.outer(zooms, full_size)).clip(min=1).astype(int).tolist()
+        levels = [_opponents(_resized(background, size)) for size in sizes]
+        return cls(profile, background.shape[1::-1], levels, float(np.median(levels[0][..., GREY])))
+
+    def planes(self, picture: np.ndarray) -> list[np.ndarray]:
+        """For each level, (height, width, N_PLANES) float32, from an RGB picture of this `size`."""
+        found = []
+        for background in self.levels:
+            size = background.shape[1::-1]
+            grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+            texture = cv2.absdiff(grey, cv2.GaussianBlur(grey, (5, 5), 1), dst=grey).astype(np.float32)
+            picture = _resized(picture, size)
+            colours = _opponents(picture)
+            change = colours - background
+            planes = np.zeros((*size[::-1], N_PLANES), np.float32)
+            planes[..., GREY] = colours[..., GREY] - self.grey
+            planes[..., CHANGE.start] = change[..., GREY]
+            planes[..., CHANGE.stop - 1] = np.abs(change[..., GREY])
+            if self.profile.in_colour:
+                planes[..., COLOUR] = colours[..., COLOUR]
+                planes[..., CHANGE.stop - 1] += np.hypot(change[..., 1], change[..., 2])
+            planes[..., TEXTURE] = _resized(texture, size) * TEXTURE_GAIN
+            planes /= self.profile.contrast
+            found.append(planes)
+        return found
+
+
+def background_of(frames: Frames, span: range, size: Size, progress: Progress) -> np.ndarray:
+    """The median RGB picture of those frames that are not blank."""
+    pictures = []
+    with closing(frames.samples(span, N_SAMPLES, size)) as samples:
+        for done, (_, picture) in enumerate(samples):
+            progress.report("Looking at the scene", done, N_SAMPLES)
+            pictures.append(picture)
+    shown = [picture for picture, is_blank in zip(pictures, are_blank(pictures), strict=True) if not is_blank]
+    stack = np.stack(shown or pictures, axis=-1)
+    stack.sort(kind="stable")
+    return np.ascontiguousarray(stack[..., stack.shape[-1] // 2])
+
+
+def _opponents(picture: np.ndarray) -> np.ndarray:
+    return cv2.transform(picture.astype(np.float32), _OPPONENTS)
+
+
+def _resized(picture: np.ndarray, size: Size) -> np.ndarray:
+    shrinks = size[0] < picture.shape[1]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)

@@ -1,0 +1,37 @@
+"""What training is tuned by. One recipe serves all footage."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    radius: float = 7.0
+    """Working pixels that the usual box's radius is scaled to."""
+    spacing: float = 0.6
+    """Of the distance between neighbours, which stands in for that radius where it is less."""
+    peak_width: float = 0.4
+    """Standard deviation of the peak that marks a centre, over the half-axes of its box."""
+    n_steps: int = 700
+    n_further_steps: int = 200
+    """When training goes on from an earlier detector."""
+    batch: int = 16
+    crop: int = 48
+    """Working pixels along each side of a training crop."""
+    on_object: float = 0.6
+    """Share of the crops that are centred near an object. The rest lie anywhere in a marked area."""
+    learning_rate: float = 0.01
+    weight_decay: float = 0.05
+    turned: float = 0.7
+    """Share of the crops that are turned by any angle, unless the objects stand upright."""
+    tilt: float = 0.15
+    """Radians by which the others are turned at most."""
+    rescaling: float = 0.3
+    """The most by which a crop's scale changes, as a logarithm."""
+    stretching: float = 0.15
+    """The most by which its proportions change, as a logarithm."""
+    gain: float = 0.5
+    """The most by which its contrast changes, as a logarithm."""
+    resting: float = 0.2
+    """Share of the crops that are shown as part of the background model, as an object that rests is."""
+    seed: int = 0
+    x: tuple = ()

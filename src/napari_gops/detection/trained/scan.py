@@ -1,0 +1,112 @@
+"""The one pass over the frames, which gives the detections and the features on them."""
+
+from collections.abc import Generator
+from contextlib import closing
+from itertools import islice
+
+import numpy as np
+
+from napari_gops.detection.background.drift import AT_REST
+from napari_gops.detection.background.evidence import Checkpoint, Scan
+from napari_gops.detection.background.features import ForegroundTracker, TrackerState
+from napari_gops.detection.background.run_lengths import Foreground
+from napari_gops.detection.background.subtraction import as_rgb
+from napari_gops.detection.trained.finder import Finder, Sighting
+from napari_gops.motion.frames import Frames
+from napari_gops.motion.journal import WINDOW, Journal
+from napari_gops.motion.region import allowed_at
+from napari_gops.objects.detections import Detections, FieldOfView, Traits
+from napari_gops.objects.sizes import Sizes
+from napari_gops.progress import Progress
+from napari_gops.threads import made_ahead, on_all_cores
+
+BATCH = 8  # frames that the cores share
+
+
+class NetworkDetector:
+    """Finds what a trained model takes for objects, in the pixels of its finder's pictures."""
+
+    traits = Traits(merges=False, sees_resting=True, is_exact=False)
+    field_of_view: FieldOfView
+    scan: Scan
+    """What was found in the frames that were read. A blank one has a gain of 0."""
+
+    def __init__(
+        self,
+        frames: Frames,
+        span: range,
+        finder: Finder,
+        least: float,
+        region: np.ndarray | None,
+        sizes: Sizes,
+        patch: int,
+        journal: Journal,
+    ) -> None:
+        """`least` is the height of the faintest peak. `sizes` and `patch` are those for the features."""
+        self._frames = frames
+        self._span = span
+        self._finder = finder
+        self._least = least
+        self._region = region
+        self._sizes = sizes
+        self._patch = patch
+        self._journal = journal
+
+    def detect(self, progress: Progress) -> Detections:
+        windows: list[Scan] = []
+        parts: list[Scan] = []
+        state = TrackerState.fresh()
+        for arrays in self._journal.kept("trained"):
+            window, _, state = Checkpoint.from_arrays(arrays)
+            windows.append(window)
+        n_found = sum(len(window.blobs) for window in windows)
+        tracker = ForegroundTracker(self._finder.backdrop.size, self._sizes, self._patch, state)
+        done = len(windows) * WINDOW
+        with closing(made_ahead(self._sightings(self._span[done:]), 2)) as batches:
+            for batch in batches:
+                progress.report("Finding objects", done, len(self._span))
+                parts.append(_tracked(batch, tracker, n_found))
+                n_found += len(parts[-1].blobs)
+                done += len(batch)
+                if done % WINDOW == 0:
+                    windows.append(Scan.joined(parts))
+                    parts.clear()
+                    self._journal.keep(
+                        "trained", Checkpoint(windows[-1], np.empty(0), tracker.state).arrays()
+                    )
+                if progress.is_finishing:
+                    break
+                progress.offer(lambda: self._take(Scan.joined(windows + parts)))
+        return self._take(Scan.joined(windows + parts))
+
+    def _take(self, scan: Scan) -> Detections:
+        self.scan = scan
+        self.field_of_view = FieldOfView(self._span[: len(scan.gains)], self._finder.backdrop.size)
+        return scan.blobs
+
+    def _sightings(self, span: range) -> Generator[list[Sighting], None, None]:
+        size = self._finder.backdrop.size
+
+        def look(frame: int, picture: np.ndarray) -> Sighting:
+            allowed = None if self._region is None else allowed_at(self._region, frame, size)
+            return self._finder.look(frame, picture, self._least, allowed)
+
+        with closing(self._frames.stream(span.start, span.stop, size)) as stream:
+            for first in span[::BATCH]:
+                yield on_all_cores(look, range(first, first + BATCH), list(islice(stream, BATCH)))
+
+
+def _tracked(batch: list[Sighting], tracker: ForegroundTracker, n_before: int) -> Scan:
+    detections = Detections.joined([each.detections for each in batch])
+    firsts = np.cumsum([0, *(len(each.detections) for each in batch)])
+    runs = [
+        (np.full(len(own.length), frame), own.start[:, 1], own.start[:, 0], own.length, own.region + first)
+        for frame, (own, first) in enumerate(zip((each.runs for each in batch), firsts, strict=False))
+    ]
+    found = Foreground(*map(np.concatenate, zip(*runs, strict=True)))
+    colours = np.concatenate([each.colours for each in batch])
+    owner = np.repeat(found.blob, found.length)
+    means = np.transpose([np.bincount(owner, channel) for channel in colours.T]) / detections.area[:, None]
+    features = tracker.advance(found._replace(blob=found.blob + n_before), colours, len(batch))
+    gains = np.array([not each.is_blank for each in batch], float)
+    return Scan(detections, as_rgb(means), features, np.array([AT_REST] * len(batch)), gains)
