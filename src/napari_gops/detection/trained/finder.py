@@ -56,7 +56,11 @@ class Finder:
             peaks = peaks.select(allowed[y, x] > 0)
         labels = outline_peaks(peaks, outputs, self._zooms, size).ravel()
         pixels = np.flatnonzero(labels > 0)
-        rows, region = np.unique(labels[pixels] - 1, return_inverse=True)
+        owner = labels[pixels] - 1
+        rows = owner[np.sort(np.unique(owner, return_index=True)[1])]  # in the order of reading
+        number = np.zeros(len(peaks.height), int)
+        number[rows] = np.arange(len(rows))
+        region = number[owner]
         places = np.column_stack(np.divmod(pixels, size[0])[::-1])
         runs = Runs.of_pixels(places, region) if len(pixels) else Runs(region, places, region)
         colours = picture.reshape(-1, 3)[pixels][
