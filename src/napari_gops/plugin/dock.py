@@ -1,10 +1,12 @@
 """The frame of a dock widget, and a list of layers that keeps itself up to date."""
 
 from collections.abc import Callable
+from typing import Any
 
 from magicgui.widgets import ComboBox, Container, Widget
 from napari.components import ViewerModel
 from napari.layers import Layer
+from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
 
 from napari_gops.plugin.layout import column, wrapped
@@ -28,6 +30,20 @@ class Dock(Container):
         self.margins = (0, 0, 0, 0)
         self.native.layout().addWidget(area)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+
+
+class Undocking(QObject):
+    """Calls back when the dock is closed, for which napari takes the widget from its parent."""
+
+    def __init__(self, dock: Dock, on_undock: Callable[[], object]) -> None:
+        super().__init__(dock.native)
+        self._on_undock = on_undock
+        dock.native.installEventFilter(self)
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.ParentChange and watched.parent() is None:
+            self._on_undock()
+        return False
 
 
 class _LayerChoice(ComboBox):

@@ -28,10 +28,10 @@ class Guard(QObject):
         self._after_deletion = QTimer(self)
         self._after_deletion.setSingleShot(True)
         self._after_deletion.timeout.connect(self._ask_about_deleted)
-        viewer.layers.events.inserted.connect(self._watch)
+        viewer.layers.events.inserted.connect(self.watch)
         viewer.layers.events.removed.connect(self._on_removed)
         window.installEventFilter(self)
-        self._watch()
+        self.watch()
 
     @property
     def _window(self) -> Any:
@@ -54,7 +54,8 @@ class Guard(QObject):
         if event.type() != QEvent.Type.Close:
             return False
         self._after_deletion.stop()
-        for work in self._on_show:
+        # Runs come first, since a run that is saved holds its detector's marks too.
+        for work in sorted(self._on_show, key=lambda work: not work.has_recovery_copy):
             if work.is_unsaved and not self._settle(work, self._question(work, "close").exec()):
                 event.ignore()
                 return True
@@ -62,14 +63,15 @@ class Guard(QObject):
             self.copies.pop(work).release()
         return False
 
-    def _watch(self) -> None:
+    def watch(self) -> None:
+        """Call it when a layer that is on show already has come to hold work."""
         for work in self._on_show - set(self.copies):
             self.adopt(work, RecoveryFile.new(work.extension))
         self._update_copies()
 
     def _update_copies(self) -> None:
         for work, copy in self.copies.items():
-            if work.is_unsaved:
+            if work.is_unsaved and work.has_recovery_copy:
                 copy.keep(work.result)
             else:
                 copy.discard()
@@ -98,7 +100,7 @@ class Guard(QObject):
                 self._viewer.add_layer(layer)
 
     def _question(self, work: Work, action: str) -> QMessageBox:
-        text = f"Your changes to “{work.name}” are not saved. Save them before you {action}?"
+        text = f"Your {work.what} “{work.name}” are not saved. Save them before you {action}?"
         buttons = Button.Save | Button.Discard | Button.Cancel
         question = QMessageBox(QMessageBox.Icon.Warning, "Save your changes?", text, buttons, self._window)
         question.setTextFormat(Qt.TextFormat.PlainText)

@@ -30,6 +30,7 @@ class RunControls(Container):
     """Connect `button.clicked` to a method that calls `start`."""
 
     busy_changed = Signal(bool)
+    cancelled = Signal()
 
     def __init__(
         self, viewer: ViewerModel, verb: str, tooltip: str = "", *, with_message: bool = True
@@ -51,6 +52,7 @@ class RunControls(Container):
         self._on_done: Callable[[Any], object] | None = None
         self._on_partial: Callable[[Any], str] | None = None
         self._done_so_far = ""
+        self._keep_or_not = KEEP_OR_NOT
         self.question: QMessageBox | None = None
         """Whether to keep what is done, while that is being asked."""
         self._last_steps: Generator[None, None, None] | None = None
@@ -72,16 +74,19 @@ class RunControls(Container):
         on_done: Callable[[T], object],
         needs: Iterable[Layer | None] = (),
         on_partial: Callable[[Any], str] | None = None,
+        keep_or_not: str = KEEP_OR_NOT,
     ) -> None:
         """Run `job` in the background, in place of any other, then `on_done` on the GUI thread.
 
         Deleting a layer that the job `needs`, or closing the dock, cancels it. An error becomes a message.
         If `on_done` is a generator, the window handles its events at each `yield`. `on_partial` shows a
-        result so far, and returns a sentence on it. Cancel then offers to keep that.
+        result so far, and returns a sentence on it. Cancel then offers to keep that, in the words
+        of `keep_or_not`.
         """
         self._stop()
         self._worker = Worker(job, after=self._worker, with_partials=on_partial is not None)
         self._on_partial = on_partial
+        self._keep_or_not = keep_or_not
         self._on_done, self._needs = on_done, [layer for layer in needs if layer is not None]
         self._was_docked = _is_docked(self.native)
         self.native.destroyed.connect(self._worker.progress.cancel)
@@ -95,6 +100,7 @@ class RunControls(Container):
         if self._on_done is not None:
             self._stop()
             self.say("Cancelled.")
+            self.cancelled.emit()
 
     def say(self, text: str, *, error: bool = False) -> None:
         self.message.value = text
@@ -117,7 +123,7 @@ class RunControls(Container):
             return
         buttons, roles = QMessageBox.StandardButton, QMessageBox.ButtonRole
         self.question = question = QMessageBox(
-            QMessageBox.Icon.Question, "Keep what is done?", KEEP_OR_NOT, buttons.Discard, self.native
+            QMessageBox.Icon.Question, "Keep what is done?", self._keep_or_not, buttons.Discard, self.native
         )
         question.setDefaultButton(question.addButton("Keep", roles.AcceptRole))
         question.addButton("Carry on", roles.RejectRole)

@@ -1,4 +1,4 @@
-"""What a user can change and lose: a run or a clustering, held in the metadata of the layers that show it."""
+"""What a user can change and lose: a run, a clustering or marks, held in the metadata of their layers."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
@@ -14,6 +14,9 @@ class Work(ABC):
     """The result, what is chosen in it, or whether it is saved."""
     extension: ClassVar[str]
     """Of the file that `result.save` writes."""
+    what: ClassVar[str] = "changes to"
+    """What would be lost, as it reads before the name."""
+    has_recovery_copy: ClassVar[bool] = True
     name: str
     result: Any
 

@@ -1,34 +1,36 @@
-"""While the dock is open, a dropped video, time-lapse or saved run opens at once and in the background.
+"""While the dock is open, a dropped video, time-lapse, run or detector opens at once, in the background.
 
 Left to itself, napari asks which plugin should read a video, and reads on the GUI thread.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import QWidget
 
 from napari_gops.io.extensions import (
+    DETECTOR_EXTENSION,
     MASK_STACK_ENDING,
     RUN_EXTENSION,
     TIFF_EXTENSIONS,
     VIDEO_EXTENSIONS,
     has_extension,
 )
-from napari_gops.plugin.motion.opening import open_in_background
 from napari_gops.plugin.run_controls import RunControls
 
-TAKEN = (*VIDEO_EXTENSIONS, *TIFF_EXTENSIONS, RUN_EXTENSION)
+TAKEN = (*VIDEO_EXTENSIONS, *TIFF_EXTENSIONS, RUN_EXTENSION, DETECTOR_EXTENSION)
 DRAG_EVENTS = (QEvent.Type.DragEnter, QEvent.Type.DragMove, QEvent.Type.Drop)
 
 
 class Drops(QObject):
-    def __init__(self, dock: Any, viewer: ViewerModel, run: RunControls) -> None:
+    def __init__(self, dock: Any, run: RunControls, open_files: Callable[[list[Path]], None]) -> None:
         super().__init__()
-        self._dock, self._viewer, self._run = dock, viewer, run
+        self._dock = dock
+        self._run = run
+        self._open_files = open_files
         self.setParent(dock)
         dock.setAcceptDrops(True)
         dock.installEventFilter(self)
@@ -44,7 +46,7 @@ class Drops(QObject):
             return False
         event.acceptProposedAction()
         if event.type() == QEvent.Type.Drop:
-            open_in_background(self._viewer, self._run, paths)
+            self._open_files(paths)
         return True
 
     def _paths_to_take(self, event: Any) -> list[Path]:

@@ -48,7 +48,7 @@ def apply_to_folder(
     clip alone, unless it is `for_all`.
     """
     from napari_gops.runs.batch import open_run
-    from napari_gops.runs.batch.edits import own_shaping
+    from napari_gops.runs.batch.edits import own_method
     from napari_gops.runs.batch.inputs import passed_over
     from napari_gops.runs.batch.merging import own_parts
 
@@ -63,12 +63,12 @@ def apply_to_folder(
         earlier = None if for_all else _folder_settings(result, own, tasks, is_reopened)
         if earlier is not None:
             is_reopened = True
-            own = replace(own, settings=earlier)
-            tasks = [replace(task, settings=earlier) for task in tasks]
+            detector = open_run.earlier_detector(_own_first(own, tasks))
+            own = replace(own, settings=earlier, detector=detector)
+            tasks = [replace(task, settings=earlier, detector=detector) for task in tasks]
             result = open_run.with_batch_set_up(result, own)
-            apart = own_parts(result.settings.analysis, earlier.analysis) + own_shaping(
-                result.settings, earlier
-            )
+            apart = own_parts(result.settings.analysis, earlier.analysis)
+            apart += own_method(result, earlier, detector)
         result = replace(result, command_set_up=own.settings.analysis)
         notes += open_run.save_open_run(result, own, past, progress, is_reopened=is_reopened)
     if own is not None and apart:
@@ -89,12 +89,24 @@ def _folder_settings(
     result: "MotionResult", own: "Task", tasks: list["Task"], is_reopened: bool
 ) -> MotionSettings | None:
     """Those that the other clips keep, if the result mends its own clip and is no new set-up for all."""
-    from napari_gops.runs.batch.open_run import earlier_settings, is_mended_run, settings_before_moving
+    from napari_gops.runs.batch import open_run
 
-    earlier = earlier_settings([own, *(task for task in tasks if task is not own)])
+    tasks = _own_first(own, tasks)
+    earlier = open_run.earlier_settings(tasks)
     if earlier is None:
-        return settings_before_moving(result)
-    return earlier if is_reopened or is_mended_run(result, replace(own, settings=earlier)) else None
+        return open_run.settings_before_moving(result)
+    if is_reopened:
+        return earlier
+    try:
+        detector = open_run.earlier_detector(tasks)
+    except ValueError:  # no saved run holds it, so this result is none of them
+        return None
+    is_mended = open_run.is_mended_run(result, replace(own, settings=earlier, detector=detector))
+    return earlier if is_mended else None
+
+
+def _own_first(own: "Task", tasks: list["Task"]) -> list["Task"]:
+    return [own, *(task for task in tasks if task is not own)]
 
 
 def _with_volume_scale(result: "MotionResult") -> tuple["MotionResult", float | None]:
@@ -145,6 +157,7 @@ def _tasks(result: "MotionResult", folder: Path, z_step: float | None) -> list["
             labels=is_labels,
             video=videos.get(source),
             z_step=z_step,
+            detector=result.detector,
         )
         for source, paths in zip(sources, outputs, strict=True)
     ]

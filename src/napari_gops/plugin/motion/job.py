@@ -1,7 +1,7 @@
 """What Segment and Preview do on the background thread."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from napari_gops.io.units import PIXEL
 from napari_gops.motion.settings import MotionSettings
@@ -9,17 +9,35 @@ from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.plugin.layout import counted
 from napari_gops.plugin.motion.source import Source
+from napari_gops.plugin.motion.teaching import Footage, Teaching
 from napari_gops.progress import Progress
 
 if TYPE_CHECKING:
+    from napari_gops.io.saved.detector_file import TrainedDetector
     from napari_gops.runs.result import MotionResult
 
 FROM_THE_SOURCE = ("video_path", "video_mark", "frames", "times", "beats", "spacing", "unit")
 PREVIEWED = 30  # frames of labels
 
 
+class Detecting(NamedTuple):
+    """A detector, and the clip as it has been prepared for that."""
+
+    detector: "TrainedDetector"
+    footage: Footage
+
+
+def detecting(teaching: Teaching | None, source: Source) -> Detecting | None:
+    detector = None if teaching is None else teaching.result.detector
+    return Detecting(detector, teaching.footage(source)) if teaching and detector else None
+
+
 def segment_source(
-    source: Source, settings: MotionSettings, earlier: "MotionResult | None", progress: Progress
+    source: Source,
+    settings: MotionSettings,
+    earlier: "MotionResult | None",
+    progress: Progress,
+    by: Detecting | None = None,
 ) -> "MotionResult":
     """The tracks of an `earlier` run on this source serve again if nothing that shaped them changed."""
     from napari_gops.runs.labels import track_labels
@@ -35,11 +53,15 @@ def segment_source(
     if not source.is_video:
         tracks = earlier.trajectories if earlier else source.trajectories()
         return segment_trajectories(tracks, settings=settings, progress=progress)
+    if by is not None:
+        return segment_video(by.footage.clip, settings=settings, detector=by.detector, progress=progress)
     known = _reusable_tracks(earlier, settings)
     return segment_video(source.clip(), settings=settings, tracks=known, progress=progress)
 
 
-def segment_again(earlier: "MotionResult", settings: MotionSettings, progress: Progress) -> "MotionResult":
+def segment_again(
+    earlier: "MotionResult", settings: MotionSettings, progress: Progress, by: Detecting | None
+) -> "MotionResult":
     """Segment a result whose source layer is gone: its own clip if it has one, or else its tracks."""
     from napari_gops.runs.motion import segment_video
     from napari_gops.runs.tracks import segment_trajectories
@@ -49,6 +71,8 @@ def segment_again(earlier: "MotionResult", settings: MotionSettings, progress: P
     if clip is None:
         settings = settings.model_copy(update={"tracker": earlier.settings.tracker})
         result = segment_trajectories(earlier.trajectories, settings=settings, progress=progress)
+    elif by is not None:
+        result = segment_video(clip, settings=settings, detector=by.detector, progress=progress)
     else:
         known = _reusable_tracks(earlier, settings)
         result = segment_video(clip, settings=settings, tracks=known, progress=progress)
@@ -56,12 +80,14 @@ def segment_again(earlier: "MotionResult", settings: MotionSettings, progress: P
 
 
 def preview_source(
-    source: Source, settings: MotionSettings, frame: int, progress: Progress
+    source: Source, settings: MotionSettings, frame: int, progress: Progress, by: Detecting | None
 ) -> "MotionResult":
     from napari_gops.runs.preview import preview
 
     if source.is_labels:
         result = segment_source(source, _round_frame(source, settings, frame), None, progress)
+    elif by is not None:
+        result = preview(by.footage.clip, settings, frame, progress, detector=by.detector)
     else:
         result = preview(source.clip(), settings, frame, progress)
     result.masks[frame]  # so that the window need not wait for it
@@ -70,6 +96,10 @@ def preview_source(
 
 def findings(result: "MotionResult") -> str:
     objects = counted(sum(motion > BACKGROUND for motion in result.motions), "object")
+    if result.found_by == "trained":
+        return f"{objects} with the detector, in a {result.scene} scene"
+    if result.detector is not None:
+        return f"{objects} in a {result.scene} scene, by subtraction, with which the detector agrees"
     if result.found_by != "labels":
         return f"{objects} in a {result.scene} scene"
     divisions = counted(len(set(result.parents.values())), "division")

@@ -1,6 +1,6 @@
 """Opening files as layers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -97,7 +97,9 @@ def _described_tracks(tracks: Trajectories, name: str) -> Layer:
     return layer
 
 
-def open_in_background(viewer: ViewerModel, run: RunControls, paths: Sequence[Path]) -> None:
+def open_in_background(
+    viewer: ViewerModel, run: RunControls, paths: Sequence[Path], then: Callable[[], object] = bool
+) -> None:
     layers: list[Layer] = []
 
     def read_all(progress: Progress) -> None:
@@ -108,5 +110,6 @@ def open_in_background(viewer: ViewerModel, run: RunControls, paths: Sequence[Pa
     def add(_: None) -> Iterator[None]:
         yield from add_layers(viewer, layers)
         run.say(" ".join(notes_on(layers)))
+        then()
 
     run.start(read_all, add)

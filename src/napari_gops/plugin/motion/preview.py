@@ -17,8 +17,9 @@ from napari_gops.plugin.latest import Latest
 from napari_gops.plugin.layout import wrapped
 from napari_gops.plugin.motion.draft import Draft
 from napari_gops.plugin.motion.inputs import Inputs
-from napari_gops.plugin.motion.job import findings, preview_source
+from napari_gops.plugin.motion.job import detecting, findings, preview_source
 from napari_gops.plugin.motion.source import Source
+from napari_gops.plugin.motion.teach.panel import TeachPanel
 from napari_gops.plugin.run_controls import RunControls
 
 if TYPE_CHECKING:
@@ -29,9 +30,17 @@ REST_MILLISECONDS = 300  # for which the settings and the slider must stay as th
 
 class Preview:
     def __init__(
-        self, viewer: ViewerModel, inputs: Inputs, form: SettingsForm[MotionSettings], run: RunControls
+        self,
+        viewer: ViewerModel,
+        inputs: Inputs,
+        form: SettingsForm[MotionSettings],
+        run: RunControls,
+        teach: TeachPanel,
     ) -> None:
         self._viewer, self._inputs, self._form, self._run = viewer, inputs, form, run
+        self._teach = teach
+        self._is_due = False
+        """Whether the detector has just been trained for it."""
         self.switch = CheckBox(
             text="Preview",
             tooltip=wrapped(
@@ -53,10 +62,12 @@ class Preview:
             inputs.time_axis,
             inputs.region,
             inputs.inside,
+            teach.use,
         ):
             control.changed.connect(self._outdate)
         inputs.layer.changed.connect(self._on_layer)
         run.busy_changed.connect(self._on_layer)
+        teach.state_changed.connect(self._on_teach)
         viewer.dims.events.point.connect(self._on_slider)
         viewer.layers.events.removed.connect(self._on_removed)
         self._on_layer()
@@ -70,6 +81,7 @@ class Preview:
 
     def _on_switch(self, is_on: bool) -> None:
         if is_on:
+            self._teach.end()
             self._start()
             return
         self._rest.stop()
@@ -81,6 +93,13 @@ class Preview:
     def _on_layer(self) -> None:
         self.stop()
         self.switch.enabled = self._inputs.has_pixels and not self._run.busy
+        if self._is_due and not self._run.busy:
+            self._is_due = False
+            self.switch.value = True
+
+    def _on_teach(self) -> None:
+        if self._teach.marking is not None:
+            self.stop()
 
     def _on_removed(self) -> None:
         if self.draft.layer is not None and self.draft.layer not in self._viewer.layers:
@@ -102,6 +121,12 @@ class Preview:
 
     def _start(self) -> None:
         self._served = None
+        teaching = self._teach.in_use
+        if teaching is not None and teaching.result.needs_training:
+            self.stop()
+            with self._run.reporting_errors():
+                self._teach.trainer.train(teaching, partial(setattr, self, "_is_due", True))
+            return
         self._run.say("Previewing…")
         with self._run.reporting_errors(), self._cleared_on_error():
             source, settings = self._inputs.source(), self._form.settings
@@ -112,8 +137,9 @@ class Preview:
                     self._outdate
                 )
             self._served = source, range(frame, frame + 1)
+            by = detecting(teaching, source)
             self._working.start(
-                lambda progress: preview_source(source, read_settings(progress), frame, progress),
+                lambda progress: preview_source(source, read_settings(progress), frame, progress, by),
                 partial(self._show, source, settings),
             )
 
@@ -125,7 +151,8 @@ class Preview:
             self.draft.show(result, source)
             said = [f"Preview of frames {frames[0]:,} to {frames[-1]:,}: {findings(result)}."]
             said += ["The outlines are the fast ones."] * (settings.outlines == "sam" and source.is_video)
-            self._run.say(" ".join([*said, *result.notes]))
+            warnings = [result.warning] if result.warning else []
+            self._run.say(" ".join([*warnings, *said, *result.notes]), error=bool(warnings))
 
     @contextmanager
     def _cleared_on_error(self) -> Iterator[None]:

@@ -13,6 +13,7 @@ from napari.layers import Image
 from qtpy.QtWidgets import QMenu
 
 from napari_gops.io.extensions import (
+    DETECTOR_EXTENSION,
     IMAGE_EXTENSIONS,
     RUN_EXTENSION,
     TIFF_EXTENSIONS,
@@ -26,7 +27,6 @@ from napari_gops.plugin.layout import add_action, button, menu_button, menu_text
 from napari_gops.plugin.motion.axes import likely_time_axis
 from napari_gops.plugin.motion.folder_job import FOR_ALL, Applied, apply_to_folder
 from napari_gops.plugin.motion.layers import video_source_of
-from napari_gops.plugin.motion.opening import open_in_background
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.presentation import Presentation
 from napari_gops.plugin.motion.session import Session
@@ -39,7 +39,7 @@ class SavePanel(Panel):
     def __init__(self, viewer: ViewerModel, run: RunControls) -> None:
         self.save = button(
             "Save run…",
-            "Keep the tracks, corrections, names and settings in one file, to drop on napari another day.",
+            "Keep the tracks, corrections, names, settings and detector in one file, to open another day.",
             lambda: self._export("run"),
         )
         self.export = menu_button("Export", "Write the result for other programs.", self._list_exports)
@@ -48,8 +48,8 @@ class SavePanel(Panel):
         )
         self.batch = button(
             "Apply to a folder…",
-            "Segment and measure every clip in a folder with these settings, region, scale, zones and lines, "
-            "and write one table for them all.",
+            "Segment and measure every clip in a folder with this run's settings, detector, region, scale, "
+            "zones and lines, and write one table for them all.",
             self._apply_to_folder,
         )
         self.for_all = button(
@@ -175,11 +175,12 @@ class SavePanel(Panel):
         self._run.start(attach, lambda shown: shown.steps(self._viewer), needs=[video and video.layer])
 
 
-def open_button(viewer: ViewerModel, run: RunControls) -> PushButton:
+def open_button(run: RunControls, open_files: Callable[[list[Path]], None]) -> PushButton:
     def choose() -> None:
-        if path := ask_to_open(
-            run.native, "Open", (*VIDEO_EXTENSIONS, *TIFF_EXTENSIONS, RUN_EXTENSION, *TRACK_EXTENSIONS)
-        ):
-            open_in_background(viewer, run, [path])
+        known = (*VIDEO_EXTENSIONS, *TIFF_EXTENSIONS, RUN_EXTENSION, DETECTOR_EXTENSION, *TRACK_EXTENSIONS)
+        if path := ask_to_open(run.native, "Open", known):
+            open_files([path])
 
-    return button("Open…", "Open a video, a saved run or a track file. You can also drop it here.", choose)
+    return button(
+        "Open…", "Open a video, a saved run, a detector or a track file. You can also drop it here.", choose
+    )

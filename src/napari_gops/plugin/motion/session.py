@@ -23,6 +23,7 @@ from napari_gops.plugin.motion.overview import Overview
 from napari_gops.plugin.motion.placing import placed
 from napari_gops.plugin.motion.source import Source, move_slider
 from napari_gops.plugin.motion.strokes import Strokes
+from napari_gops.plugin.motion.teaching import restore_teaching, teaching_of
 from napari_gops.plugin.work import UNDO_STEPS, Work
 
 if TYPE_CHECKING:
@@ -97,6 +98,8 @@ class Session(Work):
     def mark_saved(self, result: "MotionResult | None") -> None:
         self._saved = (None,) * len(self._saved) if result is None else _corrections(result)
         self._saved_set_up = () if result is None else _set_up(result.settings.analysis)
+        if result is not None and self.source is not None and (teaching := teaching_of(self.source.layer)):
+            teaching.mark_detector_saved(result.detector)
         self.changed.emit()
 
     @property
@@ -113,6 +116,7 @@ class Session(Work):
 
     def follow(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
+        restore_teaching(self.result, self.source)
         if self._rest is None and QCoreApplication.instance() is not None:
             self._rest = QTimer()
             self._rest.timeout.connect(self._on_tick)

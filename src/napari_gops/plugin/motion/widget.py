@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from html import escape
 from inspect import unwrap
+from pathlib import Path
 from typing import Any
 
 from napari.components import ViewerModel
@@ -13,10 +14,10 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtGui import QKeySequence, QShortcut
 from qtpy.QtWidgets import QMessageBox, QTabWidget
 
-from napari_gops.io.extensions import RUN_EXTENSION
+from napari_gops.io.extensions import DETECTOR_EXTENSION, RUN_EXTENSION, has_extension
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.settings import MotionSettings
-from napari_gops.plugin.dock import Dock
+from napari_gops.plugin.dock import Dock, Undocking
 from napari_gops.plugin.form import SettingsForm
 from napari_gops.plugin.guard import guard_of
 from napari_gops.plugin.layout import column, folded, footer, holding, paragraph, row, wrapped
@@ -25,10 +26,10 @@ from napari_gops.plugin.motion.correct import CorrectPanel
 from napari_gops.plugin.motion.drops import Drops
 from napari_gops.plugin.motion.idle import idle_settings
 from napari_gops.plugin.motion.inputs import Inputs
-from napari_gops.plugin.motion.job import findings, segment_again, segment_source
+from napari_gops.plugin.motion.job import detecting, findings, segment_again, segment_source
 from napari_gops.plugin.motion.measure import MeasurePanel
 from napari_gops.plugin.motion.model_consent import settled_model
-from napari_gops.plugin.motion.opening import open_layers
+from napari_gops.plugin.motion.opening import open_in_background, open_layers
 from napari_gops.plugin.motion.outline import OutlinePanel
 from napari_gops.plugin.motion.picking import enable_picking
 from napari_gops.plugin.motion.placing import place
@@ -38,14 +39,17 @@ from napari_gops.plugin.motion.save import SavePanel, open_button
 from napari_gops.plugin.motion.session import KEY, Session, session_for, session_of, sessions_in
 from napari_gops.plugin.motion.settings_buttons import settings_buttons
 from napari_gops.plugin.motion.so_far import SoFar
-from napari_gops.plugin.motion.source import holds_numbered_objects
+from napari_gops.plugin.motion.source import Source, holds_numbered_objects
 from napari_gops.plugin.motion.table import MotionTable
+from napari_gops.plugin.motion.teach.panel import TeachPanel
+from napari_gops.plugin.motion.teaching import Teaching
 from napari_gops.plugin.motion.warm_up import warm_up
 from napari_gops.plugin.recovery_offer import RecoveryOffer
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
 SHOWN_NOTES = 3  # a film has hundreds of cuts; the rest go in the tooltip
+WARNING_STYLE = "background: #8a4b00; color: white; padding: 6px;"  # legible on both of napari's themes
 SEGMENT = "Segment", "Find what moves, and follow each object."
 TRACK = "Track labels", "Link your labels from frame to frame, and find divisions. Your layer is not changed."
 
@@ -59,14 +63,19 @@ class MotionWidget(Dock):
         self.inputs = inputs = Inputs(viewer)
         self.form = form = SettingsForm(MotionSettings, unset={"last_frame": "End"}, without=["analysis"])
         self.run = run = RunControls(viewer, *SEGMENT, with_message=False)
-        self.preview = Preview(viewer, inputs, form, run)
+        self.teach = teach = TeachPanel(viewer, inputs, run)
+        teach.switch.max_width = 72
+        run.buttons.append(teach.switch)
+        self.preview = Preview(viewer, inputs, form, run, teach)
         self.preview.switch.max_width = 84
         run.buttons.append(self.preview.switch)
         self._so_far: SoFar | None = None
-        self.open = open_button(viewer, run)
+        self.open = open_button(run, self.open_files)
         self.open.max_width = 64
         self.table = MotionTable()
         self.notes = paragraph()
+        self.warning = paragraph()
+        self.warning.native.setStyleSheet(WARNING_STYLE)
         self.correct = CorrectPanel(viewer, run)
         self.check = CheckPanel(viewer, run, self.correct)
         self.measure = MeasurePanel(viewer, run)
@@ -97,16 +106,20 @@ class MotionWidget(Dock):
             "More settings", column(more, form.rest(), settings_buttons(form, inputs, run, self._take_set_up))
         )
         self._settings = column(self.recovery, main, more)
-        self._results = column(holding(self.table), holding(self.tabs))
+        self._results = column(self.warning, holding(self.table), holding(self.tabs))
         # Text comes last, so that no button moves as it grows.
-        super().__init__(self._settings, run, self._results, footer(run.message, self.notes))
+        super().__init__(
+            self._settings, run, teach.use, teach, self._results, footer(run.message, self.notes)
+        )
         self._guard = guard_of(viewer)
         self._bind_keys()
-        self._drops = Drops(self.native, viewer, run)
+        self._drops = Drops(self.native, run, self.open_files)
+        self._undocking = Undocking(self, teach.end)
 
         run.button.clicked.connect(self.segment)
         run.busy_changed.connect(self._show_busy)
         inputs.layer.changed.connect(self._find_session)
+        teach.state_changed.connect(self._show_teaching)
         self.tabs.currentChanged.connect(self._on_tab)
         self.table.chosen.connect(self._choose_motion)
         for name in ("scene", "n_motions", "method", "outlines"):
@@ -145,23 +158,51 @@ class MotionWidget(Dock):
             if (settled := settings if source.is_labels else settled_model(self.native, settings)) is None:
                 return
             self.form.settings = settings = settled
-            if earlier is None:
-                place(source, settings.analysis.placement)
-            read_settings = self.inputs.with_region(settings)
+            teaching = self.teach.in_use
+            start = partial(self._start, source, needs, settings, teaching)
+            if teaching is None:
+                start()
+            else:
+                self.teach.trainer.when_trained(teaching, start)
 
-            def segment(progress: Progress) -> Presentation:
-                if earlier is not None and session_of(source.layer) is earlier:
-                    return Presentation(
-                        segment_again(earlier.result, settings, progress), earlier.source, earlier
-                    )
-                known = earlier.result if earlier is not None and source.is_same(earlier.source) else None
-                result = segment_source(source, read_settings(progress), known, progress)
-                return Presentation(result, source, earlier)
+    def open_files(self, paths: list[Path]) -> None:
+        """A detector goes to the clip that is chosen once the other files are open."""
+        detectors = [path for path in paths if has_extension(path, (DETECTOR_EXTENSION,))]
+        others = [path for path in paths if path not in detectors]
+        if len(detectors) > 1:
+            self.run.say("A clip has one detector. Open one at a time.", error=True)
+        elif not detectors:
+            open_in_background(self.viewer, self.run, others)
+        elif others:
+            open_in_background(self.viewer, self.run, others, partial(self.teach.load, *detectors))
+        else:
+            self.teach.load(*detectors)
 
-            so_far = SoFar(self.viewer, source) if source.is_video or source.is_labels else None
-            present = partial(self._present, settings)
-            self.run.start(segment, present, needs, on_partial=so_far.show if so_far else None)
-            self._so_far = so_far
+    def _start(
+        self, source: Source, needs: list[Layer], settings: MotionSettings, teaching: Teaching | None
+    ) -> None:
+        earlier = self.session
+        if self.inputs.layer.value is not needs[-1]:  # one was added or deleted during training
+            raise ValueError(f"Trained. To segment “{needs[-1].name}”, choose it again under Layer.")
+        self.teach.end()
+        if earlier is None:
+            place(source, settings.analysis.placement)
+        read_settings = self.inputs.with_region(settings)
+        is_again = earlier is not None and session_of(source.layer) is earlier
+        by = detecting(teaching, earlier.source if is_again and earlier and earlier.source else source)
+
+        def segment(progress: Progress) -> Presentation:
+            if earlier is not None and is_again:
+                result = segment_again(earlier.result, settings, progress, by)
+                return Presentation(result, earlier.source, earlier)
+            known = earlier.result if earlier is not None and source.is_same(earlier.source) else None
+            result = segment_source(source, read_settings(progress), known, progress, by)
+            return Presentation(result, source, earlier)
+
+        so_far = SoFar(self.viewer, source) if source.is_video or source.is_labels else None
+        present = partial(self._present, settings)
+        self.run.start(segment, present, needs, on_partial=so_far.show if so_far else None)
+        self._so_far = so_far
 
     def _warm_up_soon(self) -> None:
         """It waits for the event loop, since two threads that import one package can deadlock, and a script
@@ -173,12 +214,22 @@ class MotionWidget(Dock):
         timer.start(0)
 
     def _bind_keys(self) -> None:
-        QShortcut(QKeySequence(NEXT_KEY), self.native).activated.connect(self.check.go_on)
+        QShortcut(QKeySequence(NEXT_KEY), self.native).activated.connect(self._go_on)
         # Elsewhere in the window, these keys belong to the layer that is selected.
-        for keys, control in (("Ctrl+Z", self.check.undo), ("Ctrl+Shift+Z", self.check.redo)):
+        for keys, name in (("Ctrl+Z", "undo"), ("Ctrl+Shift+Z", "redo")):
             shortcut = QShortcut(QKeySequence(keys), self.native)
             shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-            shortcut.activated.connect(control.native.click)
+            shortcut.activated.connect(partial(self._press, name))
+
+    def _go_on(self) -> None:
+        if self.teach.marking is None:
+            self.check.go_on()
+        else:
+            self._press("next")
+
+    def _press(self, name: str) -> None:
+        """The button of this name, in Teach while that is open."""
+        getattr(self.check if self.teach.marking is None else self.teach, name).native.click()
 
     def _may_discard_corrections(self) -> bool:
         buttons = QMessageBox.StandardButton
@@ -210,8 +261,10 @@ class MotionWidget(Dock):
     def _choose(self, layer: Layer) -> None:
         """Turn to this layer or, if it pictures a result, to that result's source.
 
-        Labels that may be a region wait to be chosen.
+        Labels that may be a region, or examples for Teach, wait to be chosen.
         """
+        if isinstance(layer, Labels) and self.teach.marking is not None:
+            return
         if isinstance(layer, Labels) and KEY not in layer.metadata and not holds_numbered_objects(layer):
             return
         session = session_of(layer)
@@ -241,7 +294,9 @@ class MotionWidget(Dock):
 
     def _show_session(self) -> None:
         session = self.session
-        self._results.visible = session is not None
+        self.teach.update_state()
+        self.warning.value = warning = (session and session.result.warning) or ""
+        self.warning.visible = bool(warning)
         if session is not None:
             self.form.kept["analysis"] = session.result.settings.analysis
         self.table.show_result(session.result if session else None, session.focus if session else None)
@@ -255,6 +310,10 @@ class MotionWidget(Dock):
         more = [f"({len(notes) - SHOWN_NOTES} more in the tooltip.)"] * (len(notes) > SHOWN_NOTES)
         self.notes.value, self.notes.visible = " ".join(notes[:SHOWN_NOTES] + more), bool(notes)
         self.notes.tooltip = wrapped(escape(" ".join(notes)))
+
+    def _show_teaching(self) -> None:
+        self._results.visible = self.session is not None and self.teach.marking is None
+        self._show_route()
 
     def _take_set_up(self) -> None:
         """That of a settings file which has just been loaded."""
@@ -272,6 +331,10 @@ class MotionWidget(Dock):
             "default",
         )
         found_by = "labels" if self.inputs.is_labels else result.found_by if result else None
+        if self.teach.in_use is not None:
+            found_by = "trained"
+        elif result is not None and result.detector is not None:
+            found_by = None  # the detector is switched off, so this result says nothing about the next
         self.run.button.text, self.run.button.tooltip = TRACK if found_by == "labels" else SEGMENT
         found = result.scene if result is not None and was_auto and found_by != "labels" else None
         self.form.controls["scene"].native.setItemText(0, f"Auto: {found}" if found else "Auto")

@@ -1,0 +1,1 @@
+"""Teach: marking objects on the canvas, and training a detector on them."""

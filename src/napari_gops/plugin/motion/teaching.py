@@ -1,0 +1,250 @@
+"""A detector with the marks that teach it, on one clip or several, and their history.
+
+The clips' own layers hold it in their metadata, so it outlives the dock and every result.
+"""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from napari.layers import Layer
+
+from napari_gops.io.extensions import DETECTOR_EXTENSION
+from napari_gops.objects.examples import Box, Example
+from napari_gops.plugin.motion.marks import ClipMarks, FrameMarks, examples_of, marks_of
+from napari_gops.plugin.motion.source import Source
+from napari_gops.plugin.work import UNDO_STEPS, Work
+from napari_gops.progress import Progress
+
+if TYPE_CHECKING:
+    from napari_gops.io.clips.frames import Clip
+    from napari_gops.io.saved.detector_file import TrainedDetector
+    from napari_gops.runs.result import MotionResult
+
+TEACHING = "gops teaching"  # in the metadata of a clip's layer
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    """One plane of one layer."""
+
+    source: Source
+
+    @cached_property
+    def clip(self) -> "Clip":
+        """Always the same object, since the detector caches its preparation of the clip there."""
+        from napari_gops.io.clips.frames import as_frames
+
+        return as_frames(self.source.clip())
+
+    @property
+    def picture(self) -> Box:
+        _, height, width = (self.source.data.shape[axis] for axis in self.source.plane.axes)
+        return 0.0, 0.0, float(width), float(height)
+
+
+Marks = Mapping[Footage, ClipMarks]
+"""Only the clips that have any."""
+
+
+@dataclass(frozen=True, eq=False)
+class Taught:
+    """One state of a `Teaching`. It never changes, so a background job can read it."""
+
+    marks: Marks = field(default_factory=dict)
+    detector: "TrainedDetector | None" = None
+    learned: Marks = field(default_factory=dict)
+    """The marks that the detector was trained on, as far as their clips are at hand."""
+
+    def __bool__(self) -> bool:
+        return bool(self.marks) or self.detector is not None
+
+    @property
+    def frames(self) -> list[FrameMarks]:
+        return [marks for clip in self.marks.values() for marks in clip.values()]
+
+    @property
+    def needs_training(self) -> bool:
+        return self.marks != self.learned
+
+    @property
+    def n_absent_clips(self) -> int:
+        """Those that taught the detector and are not at hand, so that training again leaves them out."""
+        return 0 if self.detector is None else max(len(self.detector.lessons) - len(self.learned), 0)
+
+    def examples(self, footage: Footage) -> list[Example]:
+        return examples_of(self.marks.get(footage, {}), footage.picture)
+
+    def why_not_train(self) -> str | None:
+        """Marks that stand alone show next to no background, so a detector would find objects everywhere."""
+        if any(marks.is_in_area(mark) for marks in self.frames for mark in marks.objects):
+            return None
+        if not self.marks:
+            return "Nothing is marked. Under Teach, drag a box round one object and click the others."
+        return (
+            "Training needs one complete area with objects in it. Under Teach, see that every object in view "
+            "is marked or outlined, and press All marked."
+        )
+
+    def trained(self, progress: Progress, *, afresh: bool = False) -> "TrainedDetector":
+        from napari_gops.runs.teaching import train_detector
+
+        if reason := self.why_not_train():
+            raise ValueError(reason)
+        return train_detector(
+            [footage.clip for footage in self.marks],
+            [self.examples(footage) for footage in self.marks],
+            start=None if afresh else self.detector,
+            progress=progress,
+        )
+
+    def save(self, path: Path, progress: Progress) -> None:
+        """A detector's file holds its marks, so any that it has not learned are trained on first."""
+        is_ready = self.detector is not None and not self.needs_training
+        (self.detector if is_ready and self.detector else self.trained(progress)).save(path)
+
+    def with_marks(self, footage: Footage, marks: ClipMarks) -> Self:
+        kept = {frame: each for frame, each in marks.items() if each}
+        return replace(self, marks={clip: own for clip, own in {**self.marks, footage: kept}.items() if own})
+
+
+class Teaching(Work):
+    extension = DETECTOR_EXTENSION
+    what = "marks on"
+    has_recovery_copy = False  # writing one would mean training after every click
+    result: Taught
+
+    def __init__(self, layer: Layer) -> None:
+        self.name = layer.name
+        self.result = Taught()
+        self.is_used = True
+        """Whether Segment and Preview use the detector."""
+        self.past: deque[Taught] = deque(maxlen=UNDO_STEPS)
+        self.future: list[Taught] = []
+        self._saved: Marks = {}
+        self._footage: list[Footage] = []
+        self._layers: list[Layer] = []
+        self.take_in(layer)
+
+    def is_shown_by(self, layer: Layer) -> bool:
+        return layer in self._layers
+
+    def all_layers(self) -> list[Layer]:
+        return list(self._layers)
+
+    @property
+    def is_unsaved(self) -> bool:
+        return any(marks != self._saved.get(footage) for footage, marks in self.result.marks.items())
+
+    def mark_saved(self, result: Taught | None) -> None:
+        self._saved = {} if result is None else result.marks
+        self.changed.emit()
+
+    def mark_detector_saved(self, detector: "TrainedDetector | None") -> None:
+        """Say that a file now holds this detector, and with it the marks that it learned."""
+        if detector is not None and detector is self.result.detector:
+            self.mark_saved(Taught(self.result.learned))
+
+    def footage(self, source: Source) -> Footage:
+        for footage in self._footage:
+            if footage.source.is_same(source):
+                return footage
+        self._footage.append(Footage(source))
+        return self._footage[-1]
+
+    def take_in(self, layer: Layer) -> None:
+        layer.metadata[TEACHING] = self
+        self._layers.append(layer)
+
+    def absorb(self, other: "Teaching") -> None:
+        """Take over its clips and marks. The histories end, since neither knows the other's marks."""
+        for layer in other._layers:
+            self.take_in(layer)
+        self._footage += other._footage
+        self._saved = {**self._saved, **other._saved}
+        marks = {**self.result.marks, **other.result.marks}
+        other._layers = []
+        other._show(Taught())
+        self.past.clear()
+        self.future.clear()
+        self._show(replace(self.result, marks=marks))
+
+    def change(self, taught: Taught) -> None:
+        self.past.append(self.result)
+        self.future.clear()
+        self.is_used = True
+        self._show(taught)
+
+    def mark(self, footage: Footage, frames: ClipMarks) -> None:
+        """In place of what these frames had."""
+        taught = self.result.with_marks(footage, {**self.result.marks.get(footage, {}), **frames})
+        if taught.marks != self.result.marks:
+            self.change(taught)
+
+    def take_trained(self, detector: "TrainedDetector", learned: Marks) -> None:
+        self._show(replace(self.result, detector=detector, learned=learned))
+
+    def take_saved(self, detector: "TrainedDetector", learned: Marks) -> None:
+        """A detector from a file, with its marks. Unsaved marks stay, and prevail where frames are shared."""
+        marks = dict(learned)
+        for footage, own in self.result.marks.items():
+            saved = self._saved.get(footage, {})
+            if unsaved := {frame: each for frame, each in own.items() if each != saved.get(frame)}:
+                marks[footage] = {**learned.get(footage, {}), **unsaved}
+        self._saved = learned
+        self.change(Taught(marks, detector, learned))
+
+    def take_learned(self, learned: Marks) -> None:
+        """Marks that the detector holds, on clips that have only now come to hand."""
+        taught = self.result
+        self._saved = {**learned, **self._saved}
+        marks = {clip: {**own, **taught.marks.get(clip, {})} for clip, own in learned.items()}
+        self._show(replace(taught, marks={**taught.marks, **marks}, learned={**taught.learned, **learned}))
+
+    def use(self, is_used: bool) -> None:
+        self.is_used = is_used
+        self.changed.emit()
+
+    def undo(self) -> None:
+        if self.past:
+            self.future.append(self.result)
+            self._return_to(self.past.pop())
+
+    def redo(self) -> None:
+        if self.future:
+            self.past.append(self.result)
+            self._return_to(self.future.pop())
+
+    def _return_to(self, taught: Taught) -> None:
+        """Marks from before the first training keep today's detector, from which training is quick."""
+        is_untrained = taught.detector is None and bool(taught.marks)
+        self._show(replace(self.result, marks=taught.marks) if is_untrained else taught)
+
+    def _show(self, taught: Taught) -> None:
+        self.result = taught
+        self.changed.emit()
+
+
+def teaching_of(layer: Layer | None) -> Teaching | None:
+    teaching = None if layer is None else layer.metadata.get(TEACHING)
+    return teaching if isinstance(teaching, Teaching) and teaching.is_shown_by(layer) else None
+
+
+def teaching_for(layer: Layer) -> Teaching:
+    """Begun at the first call."""
+    return teaching_of(layer) or Teaching(layer)
+
+
+def restore_teaching(result: "MotionResult", source: Source | None) -> None:
+    """Give a clip the detector and marks of its result, unless it has been taught already."""
+    if result.detector is None or source is None or not source.is_video:
+        return
+    teaching = teaching_for(source.layer)
+    if not teaching.result and not teaching.past:
+        footage = teaching.footage(source)
+        marks = marks_of(result.examples, footage.picture)
+        teaching.take_saved(result.detector, {footage: marks} if marks else {})
+        teaching.past.clear()
