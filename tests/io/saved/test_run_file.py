@@ -3,14 +3,15 @@ import json
 import pickle
 import subprocess
 import sys
-import zipfile
 from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from fuzzing import damaged
+from saved_detectors import EXAMPLES, HIDE_PYTORCH, LESSONS, example_detector, members, rewrite
 
+from napari_gops.io.saved.detector_file import load_detector
 from napari_gops.io.saved.run_file import FORMAT_VERSION, Run, read_run, write_run
 from napari_gops.motion.region import Region
 from napari_gops.motion.settings import MotionSettings
@@ -55,7 +56,12 @@ def example(version=FORMAT_VERSION):
         cameras=np.tile(np.eye(2, 3, dtype=np.float32), (4, 1, 1)) + np.float32(0.25),
         outlines=replace(second.outlines, repair=np.array([Repair.MISSED, Repair.NONE], np.uint8)),
     )
-    return {1: first, 2: second, 3: second, 4: fourth}[version]
+    fifth = replace(fourth, examples=EXAMPLES, warning="Teach it on this clip too.")
+    return {1: first, 2: second, 3: second, 4: fourth, 5: fifth}[version]
+
+
+def taught_example():
+    return replace(example(), found_by="trained", detector=example_detector())
 
 
 def example_in_3d():
@@ -83,8 +89,9 @@ def assert_same(run, wanted):
         np.testing.assert_array_equal(
             getattr(run.outlines, name), getattr(wanted.outlines, name), strict=True
         )
-    for name in {field.name for field in fields(Run)} - {"trajectories", "settings", "outlines"}:
+    for name in {field.name for field in fields(Run)} - {"trajectories", "settings", "outlines", "examples"}:
         np.testing.assert_array_equal(getattr(run, name), getattr(wanted, name), strict=True)
+    assert run.examples == wanted.examples
     assert run.settings.n_motions == wanted.settings.n_motions
 
 
@@ -92,17 +99,6 @@ def assert_same(run, wanted):
 def saved(tmp_path):
     write_run(tmp_path / "a.gops", example())
     return tmp_path / "a.gops"
-
-
-def members(path):
-    with zipfile.ZipFile(path) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
-
-
-def rewrite(path, contents):
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, data in contents.items():
-            archive.writestr(name, data)
 
 
 def rewrite_header(path, **changes):
@@ -121,6 +117,8 @@ def rewrite_array(path, name, array):
         {},
         {"settings": MotionSettings(region=Region.of(np.eye(5)))},
         {"settings": MotionSettings(), "times": None},
+        {"found_by": "trained", "detector": example_detector()},
+        {"examples": (), "warning": None},
     ],
 )
 def test_a_run_comes_back_as_saved_and_can_be_saved_over_itself(tmp_path, changes):
@@ -136,6 +134,36 @@ def test_every_version_still_opens(version):
     run = read_run(FIXTURES / f"version_{version}.gops")
     assert_same(run, example(version))
     np.testing.assert_array_equal(run.region, REGION, strict=True)
+
+
+def test_a_taught_run_still_opens_and_gives_its_detector():
+    run = read_run(FIXTURES / "version_5_taught.gops")
+    assert run.detector.lessons == LESSONS
+    assert run.detector == load_detector(FIXTURES / "version_1.gopsd")
+    assert run.detector == load_detector(FIXTURES / "version_5_taught.gops")
+    assert_same(run, replace(taught_example(), detector=run.detector))
+
+
+def test_a_taught_run_opens_and_is_saved_again_without_pytorch(saved, tmp_path):
+    write_run(saved, taught_example())
+    script = f"""{HIDE_PYTORCH}
+import napari_gops as gops
+
+result = gops.load(sys.argv[1]).rename(3, "ant")
+result.save(sys.argv[1])
+result.detector.save(sys.argv[2])
+print(gops.load_detector(sys.argv[2]).digest)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script, saved, tmp_path / "a.gopsd"], text=True)
+    assert printed.strip() == example_detector().digest
+    assert_same(read_run(saved), replace(taught_example(), names={3: "ant"}))
+
+
+def test_a_run_does_not_lose_its_detector_in_silence(saved):
+    write_run(saved, taught_example())
+    rewrite(saved, {name: data for name, data in members(saved).items() if not name.startswith("detector")})
+    with pytest.raises(ValueError, match=r"a\.gops.*no detector\.json"):
+        read_run(saved)
 
 
 def test_labels_in_3d_still_open():
@@ -236,6 +264,7 @@ write_run(sys.argv[1], pickle.load(sys.stdin.buffer), Progress(hang_half_way))
         ("labels", np.array([0, -1, 2]), "labels"),
         ("confidence", np.zeros(2), "confidence"),
         ("times", np.zeros(2), "times"),
+        ("example_masks", np.ones(2, np.uint8), "masks"),
         ("cameras", np.zeros((4, 2, 3)), "cameras"),
         ("cameras", np.ones((3, 2, 3)), "cameras"),
         ("detections/repair", np.array([0, 9], np.uint8), "outlines"),

@@ -150,9 +150,6 @@ def read_detector(archive: zipfile.ZipFile) -> TrainedDetector:
     arrays = read_arrays(archive, _ARRAYS)
     require(all(_WEIGHTS + name in arrays for name in header.weights), "weights")
     weights = {name: arrays[_WEIGHTS + name] for name in header.weights}
-    require(
-        all(array.dtype == np.float32 and np.isfinite(array).all() for array in weights.values()), "weights"
-    )
     lessons = tuple(
         Lesson(
             lesson.name, lesson.fingerprint, examples_from(lesson.examples, arrays.get(f"{_MASKS}{place}"))

@@ -9,7 +9,7 @@ from napari_gops.io.atomic import Inputs, make_folder
 from napari_gops.progress import Progress
 from napari_gops.runs.batch.cluster import on_cluster
 from napari_gops.runs.batch.plan import Task
-from napari_gops.runs.batch.tasks import Outcome, attempt, settled
+from napari_gops.runs.batch.tasks import Outcome, attempt, settled, why_not_here
 from napari_gops.runs.batch.workers import in_processes
 
 
@@ -40,10 +40,12 @@ def run_batch(
                 "failed",
                 error=f"{taken} is one of the inputs, or holds one. Choose another output folder.",
             )
-        elif (outcome := settled(task)) is None:
-            pending.append(task)
-        else:
+        elif (outcome := settled(task)) is not None:
             yield outcome
+        elif scheduler is None and (reason := why_not_here(task)):
+            yield Outcome(task, "failed", error=reason)
+        else:
+            pending.append(task)
     if not pending:
         return
     if scheduler is not None:

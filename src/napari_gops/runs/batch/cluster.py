@@ -2,14 +2,15 @@
 
 import pickle
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from napari_gops.installing import advice_for_workers, extra_command
 from napari_gops.progress import Progress
+from napari_gops.runs.batch.core_share import sharing_cores
 from napari_gops.runs.batch.plan import Task
-from napari_gops.runs.batch.tasks import Outcome, attempt
+from napari_gops.runs.batch.tasks import Outcome, attempt, why_not_here
 from napari_gops.runs.batch.workers import HEARTBEAT, StoppedBy, lost
 from napari_gops.version import __version__
 
@@ -33,8 +34,10 @@ def on_cluster(tasks: list[Task], scheduler: str, progress: Progress) -> Generat
 
 def _outcomes(client: Any, tasks: list[Task], progress: Progress) -> Generator[Outcome, None, None]:
     def submit(task: Task, **where: Any) -> Any:
-        return client.submit(_portable_attempt(), pickle.dumps(task), __version__, pure=False, **where)
+        arguments = pickle.dumps(task), __version__, slots, len(tasks)
+        return client.submit(_portable_attempt(), *arguments, pure=False, **where)
 
+    slots = _workers(client)
     unfit: dict[str, str] = {}
     running, staffed_at = {submit(task): task for task in tasks}, time.monotonic()
     while running:
@@ -49,26 +52,27 @@ def _outcomes(client: Any, tasks: list[Task], progress: Progress) -> Generator[O
         for future in [future for future in running if future.done()]:
             task = running.pop(future)
             try:
-                worker, fault, outcome = future.result()
+                worker, fault, remedy, outcome = future.result()
             except Exception as error:
                 yield lost(task, error)
                 continue
             if not fault:
-                yield _as_seen_from_here(pickle.loads(outcome))
+                yield _as_seen_from_here(pickle.loads(outcome)._replace(task=task))
                 continue
             was_known, unfit[worker] = worker in unfit, fault
-            if fit := workers - set(unfit):
+            if fit := workers.keys() - unfit.keys():
                 running[submit(task, workers=sorted(fit), allow_other_workers=not was_known)] = task
             else:
-                remedy = f"Install napari-gops {__version__} on the workers. {advice_for_workers()}"
+                remedy = remedy or f"Install napari-gops {__version__} on the workers. {advice_for_workers()}"
                 yield Outcome(task, "failed", error=f"The worker at {worker} {fault}. {remedy}")
         time.sleep(HEARTBEAT)
 
 
-def _workers(client: Any) -> set[str]:
+def _workers(client: Any) -> dict[str, int]:
+    """By its address, how many tasks each runs at once."""
     if client.status == "running":
         with suppress(OSError):
-            return set(client.nthreads())
+            return client.nthreads()
     raise OSError("The Dask scheduler has stopped answering. Start it, and run this again.")
 
 
@@ -81,28 +85,37 @@ def _as_seen_from_here(outcome: Outcome) -> Outcome:
     return outcome
 
 
-def _portable_attempt() -> Callable[[bytes, str], tuple[str, str, bytes]]:
+def _portable_attempt() -> Callable[..., tuple[str, str, str, bytes]]:
     """An inner function travels as its own code, so the scheduler need import nothing of ours."""
 
-    def segment(task: bytes, version: str) -> tuple[str, str, bytes]:
-        """The worker's address, why it is unfit if it is, and the outcome."""
+    def segment(
+        task: bytes, version: str, slots: dict[str, int], n_tasks: int
+    ) -> tuple[str, str, str, bytes]:
+        """The worker's address, why it is unfit if it is, any remedy that it knows of, and the outcome."""
         from importlib import import_module
 
         address = import_module("distributed").get_worker().address
         try:
             if (own := import_module("napari_gops").__version__) != version:
-                return address, f"has napari-gops {own}", b""
+                return address, f"has napari-gops {own}", "", b""
             module = import_module("napari_gops.runs.batch.cluster")
         except ImportError as error:
-            return address, f"cannot import napari-gops ({error})", b""
-        return address, "", module.attempt_on_worker(task)
+            return address, f"cannot import napari-gops ({error})", "", b""
+        if reason := module.why_not_on_worker(task):
+            return address, "cannot run a detector", reason, b""
+        return address, "", "", module.attempt_on_worker(task, slots, n_tasks)
 
     return segment
 
 
-def attempt_on_worker(pickled: bytes) -> bytes:
+def why_not_on_worker(pickled: bytes) -> str | None:
+    return why_not_here(pickle.loads(pickled))
+
+
+def attempt_on_worker(pickled: bytes, slots: Mapping[str, int], n_tasks: int) -> bytes:
     """Dask cannot stop a task that is running, so the task looks whether it is still wanted."""
     from distributed import get_worker
+    from distributed.comm import get_address_host
 
     task: Task = pickle.loads(pickled)
     if not task.source.exists():
@@ -110,4 +123,8 @@ def attempt_on_worker(pickled: bytes) -> bytes:
         return pickle.dumps(Outcome(task, "failed", error=fault))
     worker = get_worker()
     state = worker.state.tasks[worker.get_current_task()]
-    return pickle.dumps(attempt(task, StoppedBy(lambda: state.state == "cancelled")))
+    host = get_address_host(worker.address)
+    n_here = worker.state.nthreads
+    n_on_machine = sum(count for address, count in slots.items() if get_address_host(address) == host)
+    with sharing_cores(min(n_here, n_tasks), min(max(n_here, n_on_machine), n_tasks)):
+        return pickle.dumps(attempt(task, StoppedBy(lambda: state.state == "cancelled")))

@@ -1,5 +1,6 @@
 """One file's work, from reading it to writing its results."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,7 @@ from napari_gops.runs.exports import EXPORTS
 from napari_gops.runs.labels import track_labels
 from napari_gops.runs.motion import segment_clip
 from napari_gops.runs.result import MotionResult, load
+from napari_gops.runs.teaching import why_not_teach
 from napari_gops.runs.tracks import segment_trajectories
 
 
@@ -100,6 +102,15 @@ def settled(task: Task) -> Outcome | None:
         check_task(task, plan)
     except Exception as error:  # whatever one file does, the others must run
         return failure(task, error)
+    return None
+
+
+def why_not_here(task: Task) -> str | None:
+    """Why this Python cannot run the task's detector, if there is segmenting to do with it."""
+    if task.detector is None or task.is_saved_run or (reason := why_not_teach()) is None:
+        return None
+    with suppress(ValueError, OSError):  # `perform` reports those
+        return reason if run_to_reuse(task, plan_of(task)) is None else None
     return None
 
 

@@ -84,7 +84,7 @@ def _ctrl_c_held() -> Iterator[None]:
 
 def _outcome(future: Future[Outcome], task: Task) -> Outcome:
     try:
-        return future.result()
+        return future.result()._replace(task=task)  # the worker's copy holds a copy of the detector
     except Exception as error:
         return lost(task, error)
 
