@@ -17,7 +17,7 @@ EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["option
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it reads the command as a POSIX shell does")
-@pytest.mark.parametrize("extra", ["all", "cluster", "sam"])
+@pytest.mark.parametrize("extra", ["all", "cluster", "sam", "teach"])
 def test_an_extras_command_names_its_own_requirements_for_this_interpreter(extra, monkeypatch):
     monkeypatch.setattr(sys, "executable", "/my lab/bin/python")
     shell = shlex.shlex(installing.extra_command(extra), posix=True, punctuation_chars=True)
@@ -25,6 +25,13 @@ def test_an_extras_command_names_its_own_requirements_for_this_interpreter(extra
     words = list(shell)
     assert words[:4] == ["/my lab/bin/python", "-m", "pip", "install"]
     assert set(map(Requirement, words[4:])) == set(map(Requirement, EXTRAS[extra]))
+
+
+def test_only_the_extras_that_need_pytorch_bring_it():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    groups = EXTRAS | {"plain": project["dependencies"]}
+    bringing = {name for name, group in groups.items() if "torch" in {Requirement(it).name for it in group}}
+    assert bringing == {"sam", "teach"}
 
 
 def test_on_windows_a_version_is_not_taken_for_a_redirection(monkeypatch):
