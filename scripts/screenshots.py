@@ -12,7 +12,9 @@ from PIL import Image
 from qtpy.QtTest import QTest
 
 from napari_gops.motion import synthetic
+from napari_gops.objects.examples import Example
 from napari_gops.plugin.launch import open_dock
+from napari_gops.plugin.samples import sample_path
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
 WINDOW = 1366, 690  # fits a small laptop's screen
@@ -88,8 +90,23 @@ def measure(viewer: napari.Viewer) -> None:
     menu.actions()[0].trigger()
 
 
+def teach(viewer: napari.Viewer) -> None:
+    viewer.open_sample("napari-gops", "pebbles")
+    panel = open_dock(viewer).teach
+    panel.begin()
+    marking = panel.marking
+    truth = np.load(sample_path("pebbles").with_suffix(".npz"))["masks"][marking.frame]
+    viewer.fit_to_view()
+    for box in Example.from_labels(marking.frame, truth).boxes:
+        marking.take({marking.frame: marking.editor().added(box, is_dragged=True)})
+    panel.train.native.click()
+    wait_for(panel.trainer)
+    wait_for(marking.finding)
+    marking.teaching.mark_saved(marking.teaching.result)
+
+
 if __name__ == "__main__":
-    stages = {stage.__name__: stage for stage in (headline, check, measure, region)}
+    stages = {stage.__name__: stage for stage in (headline, check, measure, region, teach)}
     for stage in map(stages.get, sys.argv[1:] or stages):
         viewer = napari.Viewer()
         viewer.window.resize(*WINDOW)

@@ -11,3 +11,4 @@ def recovery_folder(tmp_path_factory, monkeypatch):
 def no_warm_up(monkeypatch):
     """Its thread would run into whatever the first test patches."""
     monkeypatch.setattr("napari_gops.plugin.motion.widget.warm_up", lambda: None)
+    monkeypatch.setattr("napari_gops.plugin.motion.teach.panel.warm_up_torch", lambda: None)

@@ -54,8 +54,7 @@ class Guard(QObject):
         if event.type() != QEvent.Type.Close:
             return False
         self._after_deletion.stop()
-        # Runs come first, since a run that is saved holds its detector's marks too.
-        for work in sorted(self._on_show, key=lambda work: not work.has_recovery_copy):
+        for work in sorted(self._on_show, key=lambda work: work.is_part_of_run):
             if work.is_unsaved and not self._settle(work, self._question(work, "close").exec()):
                 event.ignore()
                 return True
@@ -66,13 +65,13 @@ class Guard(QObject):
     def watch(self) -> None:
         """Call it when a layer that is on show already has come to hold work."""
         for work in self._on_show - set(self.copies):
-            self.adopt(work, RecoveryFile.new(work.extension))
+            self.adopt(work, RecoveryFile.new(work.recovery_extension))
         self._update_copies()
 
     def _update_copies(self) -> None:
         for work, copy in self.copies.items():
-            if work.is_unsaved and work.has_recovery_copy:
-                copy.keep(work.result)
+            if work.is_unsaved and work.recoverable is not None:
+                copy.keep(work.recoverable)
             else:
                 copy.discard()
 

@@ -26,8 +26,10 @@ class RecoveryOffer(Container):
         extension: str,
         read: Callable[[Path, Progress], list[Layer]],
         on_added: Callable[[Layer], object] = bool,
+        what: str = "Changes",
     ) -> None:
         """For files with this `extension`, which `read` turns into layers. `on_added` gets the top one."""
+        self._what = what
         self.text = paragraph()
         self.recover = button("Recover", "Open your work as it was after the last change.", self._recover)
         self.discard = button("Discard", "Delete those changes for good.", self._discard)
@@ -42,7 +44,7 @@ class RecoveryOffer(Container):
         self.visible = file is not None
         if file is not None:
             self.native.destroyed.connect(lambda: file.release() if file is self._file else None)
-            self.text.value = f"Changes from {_when(file.path)} were never saved."
+            self.text.value = f"{self._what} from {_when(file.path)} were never saved."
 
     def _recover(self) -> None:
         file, guard = self._file, guard_of(self._viewer)

@@ -16,13 +16,23 @@ class Work(ABC):
     """Of the file that `result.save` writes."""
     what: ClassVar[str] = "changes to"
     """What would be lost, as it reads before the name."""
-    has_recovery_copy: ClassVar[bool] = True
+    is_part_of_run: ClassVar[bool] = False
+    """Whether saving a run may save this too."""
     name: str
     result: Any
 
     def __deepcopy__(self, memo: dict) -> Self:
         """napari copies the metadata of a layer that is duplicated."""
         return self
+
+    @property
+    def recovery_extension(self) -> str:
+        return self.extension
+
+    @property
+    def recoverable(self) -> Any:
+        """What the recovery copy saves, or None. It stays the same object for as long as `result` does."""
+        return self.result
 
     @property
     @abstractmethod

@@ -23,7 +23,10 @@ def idle_settings(
         reasons |= dict.fromkeys(("outlines", "sam_model"), "Tracks alone have no outlines.")
     elif settings.outlines != "sam":
         reasons["sam_model"] = "The fast outlines need no model."
-    if settings.n_motions == 1:
+    if found_by == "trained":
+        reasons["method"] = "The detector finds the objects."
+        reasons |= dict.fromkeys(("n_features", "max_error"), "Features are put on what the detector finds.")
+    elif settings.n_motions == 1:
         reasons |= dict.fromkeys(("sensitivity", "method"), "With one motion there is nothing to tell apart.")
     elif settings.method != "default":
         reasons["scene"] = "The methods for comparison take every scene as rigid."

@@ -17,6 +17,8 @@ class Mark:
     box: Box
     mask: np.ndarray | None = None
     """The object's pixels, stretched to fill the box."""
+    is_dragged: bool = False
+    """Such a box fits its object, and so stands for whatever is found in it."""
 
     @property
     def centre(self) -> Point:
@@ -59,9 +61,10 @@ class FrameMarks:
         marks = replace(self, objects=(*self.objects, *new))
         if example.within in example.boxes:
             return marks
-        if example.within is not None and not example.boxes:
-            return replace(marks, false=(*self.false, Mark(example.within)))
-        return replace(marks, areas=(*self.areas, example.within or picture))
+        within = example.within
+        if within is not None and not any(contains(within, Mark(box).centre) for box in example.boxes):
+            return replace(marks, false=(*self.false, Mark(within)))
+        return replace(marks, areas=(*self.areas, within or picture))
 
 
 ClipMarks = Mapping[int, FrameMarks]

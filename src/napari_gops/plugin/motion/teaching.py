@@ -15,6 +15,7 @@ from napari.layers import Layer
 from napari_gops.io.extensions import DETECTOR_EXTENSION
 from napari_gops.objects.examples import Box, Example
 from napari_gops.plugin.motion.marks import ClipMarks, FrameMarks, examples_of, marks_of
+from napari_gops.plugin.motion.marks_copy import MARKS_EXTENSION, ClipCopy, MarksCopy, path_of
 from napari_gops.plugin.motion.source import Source
 from napari_gops.plugin.work import UNDO_STEPS, Work
 from napari_gops.progress import Progress
@@ -32,6 +33,8 @@ class Footage:
     """One plane of one layer."""
 
     source: Source
+    visited: set[int] = field(default_factory=set)
+    """The frames that Next frame has left, which it need not propose again."""
 
     @cached_property
     def clip(self) -> "Clip":
@@ -78,6 +81,11 @@ class Taught:
     def examples(self, footage: Footage) -> list[Example]:
         return examples_of(self.marks.get(footage, {}), footage.picture)
 
+    @cached_property
+    def copy_of_marks(self) -> MarksCopy | None:
+        clips = [ClipCopy.of(each.source, self.examples(each)) for each in self.marks if path_of(each.source)]
+        return MarksCopy(clips=clips) if clips else None
+
     def why_not_train(self) -> str | None:
         """Marks that stand alone show next to no background, so a detector would find objects everywhere."""
         if any(marks.is_in_area(mark) for marks in self.frames for mark in marks.objects):
@@ -103,8 +111,8 @@ class Taught:
 
     def save(self, path: Path, progress: Progress) -> None:
         """A detector's file holds its marks, so any that it has not learned are trained on first."""
-        is_ready = self.detector is not None and not self.needs_training
-        (self.detector if is_ready and self.detector else self.trained(progress)).save(path)
+        detector = self.trained(progress) if self.detector is None or self.needs_training else self.detector
+        detector.save(path)
 
     def with_marks(self, footage: Footage, marks: ClipMarks) -> Self:
         kept = {frame: each for frame, each in marks.items() if each}
@@ -114,7 +122,7 @@ class Taught:
 class Teaching(Work):
     extension = DETECTOR_EXTENSION
     what = "marks on"
-    has_recovery_copy = False  # writing one would mean training after every click
+    is_part_of_run = True
     result: Taught
 
     def __init__(self, layer: Layer) -> None:
@@ -134,6 +142,15 @@ class Teaching(Work):
 
     def all_layers(self) -> list[Layer]:
         return list(self._layers)
+
+    @property
+    def recovery_extension(self) -> str:
+        return MARKS_EXTENSION
+
+    @property
+    def recoverable(self) -> MarksCopy | None:
+        """Not a detector's file, which would take a training after every click."""
+        return self.result.copy_of_marks
 
     @property
     def is_unsaved(self) -> bool:

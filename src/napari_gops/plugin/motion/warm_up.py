@@ -16,6 +16,12 @@ def warm_up() -> None:
     Worker(rehearse).start()
 
 
+@cache
+def warm_up_torch() -> None:
+    """While the user marks. It takes seconds to load, which would else come before the first training."""
+    Worker(lambda _: import_module("torch")).start()
+
+
 def rehearse(progress: Progress) -> None:
     """Run each route on a tiny clip in which animals cross, so that all their kernels are ready."""
     from napari_gops.motion.settings import MotionSettings

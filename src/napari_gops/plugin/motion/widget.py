@@ -27,6 +27,7 @@ from napari_gops.plugin.motion.drops import Drops
 from napari_gops.plugin.motion.idle import idle_settings
 from napari_gops.plugin.motion.inputs import Inputs
 from napari_gops.plugin.motion.job import detecting, findings, segment_again, segment_source
+from napari_gops.plugin.motion.marks_copy import MARKS_EXTENSION
 from napari_gops.plugin.motion.measure import MeasurePanel
 from napari_gops.plugin.motion.model_consent import settled_model
 from napari_gops.plugin.motion.opening import open_in_background, open_layers
@@ -42,6 +43,8 @@ from napari_gops.plugin.motion.so_far import SoFar
 from napari_gops.plugin.motion.source import Source, holds_numbered_objects
 from napari_gops.plugin.motion.table import MotionTable
 from napari_gops.plugin.motion.teach.panel import TeachPanel
+from napari_gops.plugin.motion.teach.recovering import open_marks
+from napari_gops.plugin.motion.teach.trainer import why_not_teach
 from napari_gops.plugin.motion.teaching import Teaching
 from napari_gops.plugin.motion.warm_up import warm_up
 from napari_gops.plugin.recovery_offer import RecoveryOffer
@@ -92,6 +95,9 @@ class MotionWidget(Dock):
             self.tabs.addTab(panel.native, title)
 
         self.recovery = RecoveryOffer(viewer, run, RUN_EXTENSION, open_layers)
+        self.marks_recovery = RecoveryOffer(
+            viewer, run, MARKS_EXTENSION, open_marks, lambda _: teach.begin(), "Marks"
+        )
         main = column(
             *(row(inputs.layer, self.open, label="Layer"), inputs.video, inputs.time_axis, inputs.plane),
             *form.take("scene", "n_motions"),
@@ -105,7 +111,7 @@ class MotionWidget(Dock):
         more = folded(
             "More settings", column(more, form.rest(), settings_buttons(form, inputs, run, self._take_set_up))
         )
-        self._settings = column(self.recovery, main, more)
+        self._settings = column(self.recovery, self.marks_recovery, main, more)
         self._results = column(self.warning, holding(self.table), holding(self.tabs))
         # Text comes last, so that no button moves as it grows.
         super().__init__(
@@ -137,6 +143,7 @@ class MotionWidget(Dock):
         self._find_session()
         self._show_session()
         self.recovery.offer_next()
+        self.marks_recovery.offer_next()
         self._warm_up_soon()
 
     def segment(self) -> None:
@@ -153,12 +160,14 @@ class MotionWidget(Dock):
                 and not source.is_labels
             ):
                 source = earlier.source  # its layer was deleted, but the session still holds the labels
+            teaching = self.teach.in_use
+            if teaching is not None and (reason := why_not_teach()):
+                raise ValueError(f"{reason} To segment by motion alone, untick the box under Segment.")
             if earlier is not None and earlier.result.edited and not self._may_discard_corrections():
                 return
             if (settled := settings if source.is_labels else settled_model(self.native, settings)) is None:
                 return
             self.form.settings = settings = settled
-            teaching = self.teach.in_use
             start = partial(self._start, source, needs, settings, teaching)
             if teaching is None:
                 start()

@@ -30,7 +30,7 @@ class Editor:
         return [
             found
             for found in self.found
-            if not self.marks.is_in_area(found) and not any(_is_same(found, mark) for mark in judged)
+            if not self.marks.is_in_area(found) and not any(_stands_for(mark, found) for mark in judged)
         ]
 
     def removed(self, point: Point, reach: float) -> tuple[FrameMarks, str] | None:
@@ -57,12 +57,11 @@ class Editor:
 
     def added(self, box: Box, *, is_dragged: bool) -> FrameMarks:
         """A dragged box takes the place of what stood for its object, so that it also mends a size."""
-        mark = Mark(box)
+        mark = Mark(box, is_dragged=is_dragged)
         objects = [other for other in self.marks.objects if not (is_dragged and _is_same(other, mark))]
         false = [other for other in self.marks.false if not contains(other.box, mark.centre)]
-        found = [other for other in self.found if not (is_dragged and _is_replaced(other, mark))]
         marks = replace(self.marks, objects=(*objects, mark), false=tuple(false))
-        after = replace(self, marks=marks, found=tuple(found))
+        after = replace(self, marks=marks)
         if self._begins_frame:
             return after.completed(self.view)
         return replace(marks, objects=(*marks.objects, *after._centred_in(box)))
@@ -82,7 +81,7 @@ class Editor:
         """The found objects that would else be taught as background, within this box or one of theirs."""
         boxes = [box]
         left = self.unmarked
-        taken = []
+        taken: list[Mark] = []
         while inside := [found for found in left if any(contains(each, found.centre) for each in boxes)]:
             boxes = [found.box for found in inside]
             left = list(_without(left, inside))
@@ -127,9 +126,12 @@ def _is_same(a: Mark, b: Mark) -> bool:
     return shared > 0 and shared >= SAME_OBJECT * (area_of(a.box) + area_of(b.box) - shared)
 
 
-def _is_replaced(found: Mark, dragged: Mark) -> bool:
-    is_piece = shared_area(found.box, dragged.box) >= PIECE * area_of(found.box)
-    return is_piece or hit([found], dragged.centre, 0) is not None
+def _stands_for(mark: Mark, found: Mark) -> bool:
+    if not (shared := shared_area(found.box, mark.box)):
+        return False
+    if mark.is_dragged and (shared >= PIECE * area_of(found.box) or hit([found], mark.centre, 0)):
+        return True
+    return _is_same(mark, found)
 
 
 def _covers(outer: Box, inner: Box) -> bool:

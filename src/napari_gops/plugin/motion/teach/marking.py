@@ -8,6 +8,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer
 from psygnal import Signal
+from qtpy.QtCore import QTimer
 
 from napari_gops.objects.examples import Box
 from napari_gops.plugin.latest import Latest
@@ -62,8 +63,8 @@ class Marking:
         self._why_not_teach = why_not_teach()
         source = self.footage.source.layer
         self._connections = [
-            (viewer.dims.events.point, self.refresh),
-            (viewer.dims.events.order, self.refresh),
+            (viewer.dims.events.point, self._on_slider),
+            (viewer.dims.events.order, self._on_slider),
             (viewer.scene.camera.events.zoom, self._fit_lines),
             (teaching.changed, self.refresh),
             (trainer.changed, self.refresh),
@@ -94,8 +95,10 @@ class Marking:
         for signal, slot in self._connections:
             signal.disconnect(slot)
         self.finding.cancel()
-        if self.layer in self._viewer.layers:
-            self._viewer.layers.remove(self.layer)
+        if self.footage.source.layer in self._viewer.layers:
+            self._remove_layer()
+        else:  # napari may be in the middle of deleting several layers, this one among them
+            QTimer.singleShot(0, partial(Marking._remove_layer, self))
         while self._hidden:
             self._hidden.pop().visible = True
 
@@ -126,6 +129,8 @@ class Marking:
         return box
 
     def editor(self) -> Editor:
+        if self.finding.busy and self._found is NOTHING:  # they would be taught as background
+            raise ValueError("This frame's objects are still being found. Try again in a moment.")
         return Editor(self.marks, self.found, self.view(), self.is_correcting)
 
     def take(self, frames: ClipMarks) -> None:
@@ -146,6 +151,15 @@ class Marking:
         self._after_history()
 
     def refresh(self) -> None:
+        self._find()
+        self._draw()
+        self.changed.emit()
+
+    def _remove_layer(self) -> None:
+        if self.layer in self._viewer.layers:
+            self._viewer.layers.remove(self.layer)
+
+    def _on_slider(self) -> None:
         layer = self.footage.source.layer
         if layer not in self._viewer.layers or (source := self._on_screen()).layer is not layer:
             return  # the dock is about to close this
@@ -155,9 +169,7 @@ class Marking:
             self._finder = None
             self._found = NOTHING
             self.finding.cancel()
-        self._find()
-        self._draw()
-        self.changed.emit()
+            self.refresh()
 
     def _after_history(self) -> None:
         self._trainer.follow_marks(self.teaching)

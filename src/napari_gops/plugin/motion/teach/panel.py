@@ -12,6 +12,7 @@ from psygnal import Signal
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QMenu, QSizePolicy
 
+from napari_gops.objects.examples import Example
 from napari_gops.plugin.guard import guard_of
 from napari_gops.plugin.latest import Latest
 from napari_gops.plugin.layout import allow, button, menu_button, paragraph, row, wrapped
@@ -23,6 +24,7 @@ from napari_gops.plugin.motion.teach.marking import Marking
 from napari_gops.plugin.motion.teach.menus import Menus
 from napari_gops.plugin.motion.teach.trainer import Trainer, why_not_teach
 from napari_gops.plugin.motion.teaching import Teaching, teaching_for, teaching_of
+from napari_gops.plugin.motion.warm_up import warm_up_torch
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
@@ -125,6 +127,8 @@ class TeachPanel(Container):
             self.marking.changed.connect(self._show)
             self.update_state()  # which ends any preview, before its layers are taken for the result's
             self.marking.open()
+            if reason is None:
+                warm_up_torch()
             if not self._run.busy:
                 self._run.say("")
         self.update_state()
@@ -193,13 +197,13 @@ class TeachPanel(Container):
         self.visible = marking is not None
         self.switch.native.setChecked(marking is not None)
         self.switch.enabled = not busy or marking is not None or self.trainer.in_training is not None
-        self.use.visible = teaching is not None and bool(teaching.result)
-        self.use.enabled = not busy
+        self.use.visible = teaching is not None and (bool(teaching.result) or marking is not None)
+        self.use.enabled = teaching is not None and bool(teaching.result) and not busy
         if teaching is None:
             return
         taught = teaching.result
-        self.use.native.setChecked(teaching.is_used)
-        self.use.text = wording.use(taught) if teaching.is_used else "Segment with the detector (off)"
+        self.use.native.setChecked(self.in_use is not None)
+        self.use.text = wording.use(taught, teaching.is_used)
         marks = f"It has {wording.extent(taught)}. " * bool(taught.marks)
         self.use.tooltip = wrapped(f"{marks}Untick this to find objects by their motion alone.")
         if marking is None:
@@ -252,7 +256,9 @@ class TeachPanel(Container):
 
     def _go_on(self, marking: Marking) -> None:
         footage = marking.footage
-        examples = marking.teaching.result.examples(footage)
+        footage.visited.add(marking.frame)
+        # Only the frames of these count. None of them is trained on.
+        examples = marking.teaching.result.examples(footage) + [Example(at, []) for at in footage.visited]
         detector = self.trainer.newest(marking.teaching)
 
         def look(progress: Progress) -> int:

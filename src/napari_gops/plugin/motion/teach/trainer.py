@@ -39,7 +39,7 @@ class Trainer:
         self._rest.setSingleShot(True)
         self._rest.timeout.connect(self._retrain)
         run.busy_changed.connect(self._on_busy)
-        run.cancelled.connect(self._rest.stop)
+        run.cancelled.connect(self._on_cancel)
 
     @property
     def busy(self) -> bool:
@@ -71,7 +71,7 @@ class Trainer:
         """At once, unless the marks are newer than the detector."""
         self._rest.stop()
         if teaching.result.needs_training:
-            self.train(teaching, then)
+            self.train(teaching, partial(self.when_trained, teaching, then))  # marking may go on meanwhile
         else:
             then()
 
@@ -79,6 +79,7 @@ class Trainer:
         """Call it after an edit. The first training waits to be asked for, since marking is under way."""
         if teaching is self.in_training and self._can_restart:
             self._run.cancel()
+            self._run.say("")
         if teaching.result.detector is not None or teaching is self.in_training:
             self._due = teaching
             self._rest.start(REST_MILLISECONDS)
@@ -117,6 +118,9 @@ class Trainer:
         self._run.say(said)
         if then is not None:
             then()
+
+    def _on_cancel(self) -> None:
+        self._rest.stop()
 
     def _on_busy(self, busy: bool) -> None:
         if not busy and self.in_training is not None:

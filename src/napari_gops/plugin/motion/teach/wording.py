@@ -15,10 +15,12 @@ def extent(taught: Taught) -> str:
     return f"{counted(n_marks, 'mark')} in {counted(len(frames), 'frame')}{clips}"
 
 
-def use(taught: Taught) -> str:
+def use(taught: Taught, is_used: bool) -> str:
     """For the box that switches the detector on and off."""
+    if not taught or not is_used:
+        return "Segment with the detector"
     if taught.detector is None:
-        return "Train on the marks, and segment with that"
+        return "Segment with a detector, trained first"
     return "Segment with the detector" + ", trained again first" * taught.needs_training
 
 
@@ -36,8 +38,8 @@ def next_step(marks: FrameMarks, *, is_correcting: bool, has_proposals: bool, ha
     if not has_size:
         return "Drag a box round one object. If there are very many, zoom in on about twenty first."
     return (
-        "Click every other object in view, or drag a box for another size. A click on a mark removes it. "
-        "Then press Train."
+        "Click every object in view that has no mark, or drag a box for another size. A click on a mark "
+        "removes it. Then press Train."
     )
 
 
