@@ -67,7 +67,7 @@ def count_objects(
     source, target, way_costs = _ways(evidence, deaths, births, parameters)
     families = np.empty((0, 3), int)
     if parameters.division_cost is not None:
-        families = _families(evidence)
+        families = _families(evidence, parameters)
         births[families[:, 1:]] = births[families[:, 1:]].clip(
             max=parameters.division_cost * evidence.scales.crossing_time
         )
@@ -117,6 +117,9 @@ def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.n
     nth = ranges(np.ones_like(capacity), capacity)
     if traits.is_exact:
         first_costs = np.where(_may_be_piece(evidence, area_ratio), -tracklets.lengths / 2, -CERTAIN)
+    elif traits.is_taught:
+        margin = tracklets.means(detections.score) - parameters.even_score
+        first_costs = -tracklets.lengths * parameters.score_weight * margin
     else:
         first_costs = -tracklets.lengths * _objectness(evidence, parameters)
     crowding = _crowding_costs(nth, area_ratio[owner], compact[owner], sizes.spread, parameters)
@@ -176,10 +179,10 @@ def _objectness(evidence: Evidence, parameters: LinkingParameters) -> np.ndarray
     return np.where(is_traveller, np.maximum(objectness, 0.5), objectness)
 
 
-def _families(evidence: Evidence) -> np.ndarray:
+def _families(evidence: Evidence, parameters: LinkingParameters) -> np.ndarray:
     """(D, 3) the tracklets of each mother and her daughters, as the assignment proposes them."""
     families = families_in(evidence.assignment.source)
-    if evidence.traits.merges:  # the assignment also takes objects that part, and loose ends, for daughters
+    if not parameters.trusts_links:  # the assignment also takes objects that part for daughters
         area = evidence.detections.area[families]
         families = families[np.all(np.abs(area[:, 1:] / area[:, :1] - 0.5) < HALF_OR_SO, axis=1)]
     return evidence.tracklets.of_detection[families]

@@ -40,7 +40,8 @@ def divide_across_misses(tracks: Tracks) -> None:
     """Give each newcomer the mother of two frames before, if she or it was more likely missed in between."""
     first = np.setdiff1d(tracks.ends()[0], tracks.divisions[:, 1:])
     first = first[tracks.frame[first] > tracks.scales.span.start + 1]
-    (earlier,) = np.nonzero(np.isin(tracks.frame, tracks.frame[first] - 2) & tracks.is_alone)
+    is_kept = np.isin(tracks.identity, list(tracks.rows))  # a hand-over drops some rows
+    (earlier,) = np.nonzero(np.isin(tracks.frame, tracks.frame[first] - 2) & tracks.is_alone & is_kept)
     index = FrameIndex(
         tracks.frame[earlier], tracks.evidence.assignment.seen.position[tracks.detection[earlier]]
     )

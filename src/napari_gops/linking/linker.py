@@ -20,6 +20,9 @@ from napari_gops.progress import Progress
 FEWEST_CROSSINGS = 25  # crossing times in a clip; where objects barely move, its length measures time
 # Until a given count is reached: a factor on the tolerance, and a gain for each object and frame.
 ATTEMPTS = (2, 0), (3, 0.1), (3, 0.3), (3, 0.6), (3, 1.2)
+N_PERIODS = 5  # parts of the clip; the number of objects is compared between the first and the last
+LEAST_GAIN = 3  # objects; fewer come and go by chance
+STAYING = 0.25  # the least share of the daughters that add to the number, while others die or leave
 
 
 def link(
@@ -32,11 +35,42 @@ def link(
 ) -> Tracks | None:
     """None if no detection is an object. A given number of objects rules out divisions."""
     detections, scales = in_true_proportions(detections, field_of_view)
-    parameters = parameters.suited_to(scales.sizes, traits)
     if n_objects:
         parameters = replace(parameters, division_cost=None)
+    trusting = replace(parameters, trusts_links=not traits.merges)
+    if not traits.is_taught:
+        return _link(detections, scales, traits, n_objects, trusting, progress)
+    # One object that comes out from behind another looks like a division, but adds nothing to their number.
+    if parameters.division_cost is not None:
+        tracks = _link(detections, scales, traits, n_objects, trusting, progress)
+        if tracks is None or _multiply(tracks):
+            return tracks
+    return _link(detections, scales, traits, n_objects, parameters, progress)
+
+
+def _multiply(tracks: Tracks) -> bool:
+    """Whether the number of objects grows over the clip, by about as much as their divisions make it."""
+    span = tracks.scales.span
+    first, last = (tracks.frame[rows] for rows in tracks.ends())
+    present = np.searchsorted(np.sort(first), span, "right") - np.searchsorted(np.sort(last), span)
+    parts = np.array_split(present, min(N_PERIODS, len(span)))
+    gain = parts[-1].mean() - parts[0].mean()
+    if tracks.scales.sizes.upright and gain < parts[0].mean():  # rods may lie upright, but crowds also grow
+        return False
+    return min(gain, len(tracks.divisions)) >= LEAST_GAIN and gain >= STAYING * len(tracks.divisions)
+
+
+def _link(
+    detections: Detections,
+    scales: Scales,
+    traits: Traits,
+    n_objects: int | None,
+    parameters: LinkingParameters,
+    progress: Progress,
+) -> Tracks | None:
+    parameters = parameters.suited_to(scales.sizes, traits)
     assignment = assign(detections, scales, parameters.division_cost is not None, progress)
-    tracklets = Tracklets.of(find_links(detections, assignment, scales, traits.merges), len(detections))
+    tracklets = Tracklets.of(find_links(detections, assignment, scales, traits), len(detections))
     scales = scales._replace(crossing_time=_crossing_time(detections, tracklets, scales))
     evidence = Evidence(detections, assignment, tracklets, scales, traits)
     progress.report("Counting objects")

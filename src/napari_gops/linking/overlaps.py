@@ -9,7 +9,7 @@ from napari_gops.compiled import compiled
 from napari_gops.linking.assignment import Assignment
 from napari_gops.linking.matching import NONE, FrameIndex, unique_pairs
 from napari_gops.linking.scales import Scales
-from napari_gops.objects.detections import Detections
+from napari_gops.objects.detections import Detections, Traits
 
 LEAST_OVERLAP = 0.2  # of the smaller detection
 
@@ -23,10 +23,11 @@ class Links(NamedTuple):
     """From 0 to 1."""
 
 
-def find_links(detections: Detections, assignment: Assignment, scales: Scales, merges: bool) -> Links:
+def find_links(detections: Detections, assignment: Assignment, scales: Scales, traits: Traits) -> Links:
     """The assigned links, and those from each loose end to a detection that it would cover.
 
-    Where the detector `merges`, all overlaps are links too. Elsewhere a loose end's areas must add up.
+    Where the detector `merges`, all overlaps are links too. A taught one sees only the nearer of two
+    objects. For any other, a loose end's areas must add up.
     """
     (assigned,) = np.nonzero(assignment.source != NONE)
     origin = assignment.source[assigned]
@@ -37,14 +38,15 @@ def find_links(detections: Detections, assignment: Assignment, scales: Scales, m
     starts = _loose_ends(detections, -drift[detections.frame - 1], assigned, origin, -steps)
     gone, fused, taken = overlaps(*ends, 1)
     new, split, given = overlaps(*starts, -1)
-    fuses = _adds_up(detections.area, (gone, fused), (origin, assigned)) | merges
-    splits = _adds_up(detections.area, (new, split), (assigned, origin)) | merges
+    hides = traits.merges or traits.is_taught
+    fuses = _adds_up(detections.area, (gone, fused), (origin, assigned)) | hides
+    splits = _adds_up(detections.area, (new, split), (assigned, origin)) | hides
     found = [
         (origin, assigned, assignment.confidence[assigned]),
         (gone[fuses], fused[fuses], taken[fuses]),
         (split[splits], new[splits], given[splits]),
     ]
-    if merges:
+    if traits.merges:
         found.append(overlaps(np.arange(len(detections)), drift[detections.frame], 1))
     source, target, strength = map(np.concatenate, zip(*found, strict=True))
     strongest_first = np.argsort(-strength, kind="stable")

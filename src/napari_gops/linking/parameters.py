@@ -19,6 +19,10 @@ class LinkingParameters:
     """That standard deviation, for the logarithm of the area."""
     traveller_score: float = 0.6
     """Share of the usual score with which whatever plainly travels is an object, however small."""
+    even_score: float = 0.4
+    """A taught detector's score that is evidence neither for an object nor against one."""
+    score_weight: float = 5.0
+    """Evidence for each frame, over the margin by which such a score lies above that."""
     crowding_cost: float = 0.2
     """Cost for each frame of an object more than a detection's area shows."""
     side_by_side_gain: float = 0.0
@@ -29,6 +33,9 @@ class LinkingParameters:
     """Cost of doing so at either end of the clip, and half of that at the edge of the picture."""
     division_cost: float | None = 1.0
     """Cost of a track that starts by splitting off another. None if objects never divide."""
+    trusts_links: bool = False
+    """Whether links and divisions stand as they were assigned. If not, daughters must each have half their
+    mother's area, and every close approach is checked for a swap."""
     longest_gap: float = 4.0
     """Time for which an object may go unseen in the count. Re-identification closes longer gaps."""
     returns: bool = True
@@ -51,7 +58,7 @@ class LinkingParameters:
 
     def suited_to(self, sizes: Sizes, traits: Traits) -> Self:
         """People come in pieces, walk abreast, pass by, and neither lie down nor divide."""
-        if traits.is_exact or not sizes.upright:
+        if self.trusts_links or traits.is_exact or not sizes.upright:
             return self
         return replace(
             self,

@@ -56,11 +56,11 @@ def reidentify(
     if not tracks.evidence.traits.is_exact:
         tracks.hand_over()
     divide(tracks)
-    if parameters.division_cost is not None and not tracks.evidence.traits.merges:
+    if parameters.division_cost is not None and parameters.trusts_links:
         divide_across_misses(tracks)
     reidentifier.join(n_objects)
     reidentifier.undo_swaps(progress)
-    if tracks.evidence.traits.merges:
+    if not parameters.trusts_links:
         # Pieces that run through the sure contacts are longer, and show better how one individual varies.
         piece = np.zeros_like(tracklet)
         for rows in tracks.rows.values():
@@ -189,7 +189,7 @@ class _Reidentifier:
         """Pairs of rows, and their distance in body widths, the closest first."""
         tracks = self.tracks
         # Where objects that touch stay two detections, the assignment has already told them apart.
-        (rows,) = np.nonzero(~tracks.is_alone | tracks.evidence.traits.merges)
+        (rows,) = np.nonzero(~tracks.is_alone | (not self.parameters.trusts_links))
         reach = 2 * self.parameters.contact_distance * tracks.width.max()
         tree = KDTree(np.c_[tracks.position[rows], tracks.frame[rows] * 2.0 * reach])
         one, other = rows[tree.query_pairs(reach, output_type="ndarray").T]

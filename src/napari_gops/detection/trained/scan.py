@@ -26,7 +26,7 @@ BATCH = 8  # frames that the cores share
 class NetworkDetector:
     """Finds what a trained model takes for objects, in the pixels of its finder's pictures."""
 
-    traits = Traits(merges=False, sees_resting=True, is_exact=False)
+    traits = Traits(merges=False, sees_resting=True, is_exact=False, is_taught=True)
     field_of_view: FieldOfView
     scan: Scan
     """What was found in the frames that were read. A blank one has a gain of 0."""
