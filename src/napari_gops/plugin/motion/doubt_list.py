@@ -42,8 +42,7 @@ class DoubtList(QListView):
         self.rows = _Rows(self)
         self.setModel(self.rows)
         self.setUniformItemSizes(True)
-        self.setMinimumHeight(HEIGHT // 2)  # it gives way to a warning or to the detector's box
-        self.setMaximumHeight(HEIGHT)
+        self.setFixedHeight(HEIGHT)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setToolTip("Where an identity may be wrong, worst first. Those that you have seen are grey.")
 

@@ -4,6 +4,9 @@ from napari_gops.motion.settings import FoundBy, MotionSettings, Scene, TrackerS
 
 FOR_LABELS = ("n_motions", "first_frame", "last_frame")
 """The only settings that the tracking of labels reads."""
+ON_OBJECTS = dict.fromkeys(
+    ("n_features", "max_error"), "In a still scene, features are put on the objects that are found."
+)
 
 
 def idle_settings(
@@ -25,7 +28,8 @@ def idle_settings(
         reasons["sam_model"] = "The fast outlines need no model."
     if found_by == "trained":
         reasons["method"] = "The detector finds the objects."
-        reasons |= dict.fromkeys(("n_features", "max_error"), "Features are put on what the detector finds.")
+        if scene == "still":
+            reasons |= ON_OBJECTS
     elif settings.n_motions == 1:
         reasons |= dict.fromkeys(("sensitivity", "method"), "With one motion there is nothing to tell apart.")
     elif settings.method != "default":
@@ -34,7 +38,5 @@ def idle_settings(
     elif scene == "rigid" and settings.n_motions is not None:
         reasons["sensitivity"] = "In a rigid scene it only chooses the number of motions, which you gave."
     elif scene == "still" and has_pictures and found_by != "feature tracks":
-        reasons |= dict.fromkeys(
-            ("n_features", "max_error"), "In a still scene, features are put on the objects that are found."
-        )
+        reasons |= ON_OBJECTS
     return reasons

@@ -99,7 +99,7 @@ def findings(result: "MotionResult") -> str:
     if result.found_by == "trained":
         return f"{objects} with the detector, in a {result.scene} scene"
     if result.detector is not None:
-        return f"{objects} in a {result.scene} scene, by subtraction, with which the detector agrees"
+        return f"{objects} with the detector and subtraction, in a {result.scene} scene"
     if result.found_by != "labels":
         return f"{objects} in a {result.scene} scene"
     divisions = counted(len(set(result.parents.values())), "division")

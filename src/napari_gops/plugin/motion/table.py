@@ -63,12 +63,16 @@ class MotionTable(QTableView):
         header.setHighlightSections(False)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
-        self.setFixedHeight(ROW_HEIGHT * (VISIBLE_ROWS + 2))
+        self.give_way(0)
         copy = QAction("Copy the table", self)
         copy.triggered.connect(self.copy)
         self.addAction(copy)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.rows.modelReset.connect(self._after_reset)
+
+    def give_way(self, height: int) -> None:
+        """Leave so many pixels to another control, so that the dock still fits a laptop's screen."""
+        self.setFixedHeight(ROW_HEIGHT * (VISIBLE_ROWS + 2) - height)
 
     def show_result(self, result: "MotionResult | None", focus: int | None) -> None:
         self._focus = focus

@@ -53,6 +53,7 @@ from napari_gops.progress import Progress
 
 SHOWN_NOTES = 3  # a film has hundreds of cuts; the rest go in the tooltip
 WARNING_STYLE = "background: #8a4b00; color: white; padding: 6px;"  # legible on both of napari's themes
+USE_HEIGHT = 26  # pixels that the detector's box takes, with its spacing
 SEGMENT = "Segment", "Find what moves, and follow each object."
 TRACK = "Track labels", "Link your labels from frame to frame, and find divisions. Your layer is not changed."
 
@@ -322,6 +323,7 @@ class MotionWidget(Dock):
 
     def _show_teaching(self) -> None:
         self._results.visible = self.session is not None and self.teach.marking is None
+        self.table.give_way(0 if self.teach.use.native.isHidden() else USE_HEIGHT)
         self._show_route()
 
     def _take_set_up(self) -> None:

@@ -102,6 +102,9 @@ def test_a_results_objects_are_there_to_be_mended(viewer, user, network, subtrac
     user.begin()
     assert len(user.teach.marking.found) == 4 and not user.examples
     assert not any(layer.visible for layer in user.widget.session.layers)
+    user.press(user.teach.from_result)
+    assert not user.teach.marking.found
+    user.press(user.teach.from_result)
     user.click(76, 97)  # the leaf
     (example,) = user.examples
     assert (example.within, len(example.boxes)) == (None, 3)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from napari.components import ViewerModel
@@ -24,6 +25,9 @@ from napari_gops.plugin.motion.teach.trainer import Trainer, why_not_teach
 from napari_gops.plugin.motion.teaching import Teaching
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
+
+if TYPE_CHECKING:
+    from napari_gops.runs.result import MotionResult
 
 REACH = 5  # screen pixels from its centre within which a click hits even the smallest mark
 LEAST_SIDE = 3  # screen pixels; a thinner box is a slip of the hand
@@ -53,6 +57,8 @@ class Marking:
         self.footage = teaching.footage(on_screen())
         self.frame = self.footage.source.frame_on_screen(viewer.dims)
         self.finding = Latest()
+        self.starts_from_result = True
+        """Whether a result's objects are proposed, for as long as there is no detector."""
         self._drawing = Drawing(self.footage.source)
         self.layer = self._drawing.layer
         self._found = NOTHING
@@ -109,6 +115,12 @@ class Marking:
     @property
     def found(self) -> tuple[Mark, ...]:
         return self._found[0]
+
+    @property
+    def result(self) -> "MotionResult | None":
+        """That of the plane on screen."""
+        session = session_for(self._viewer, self.footage.source.layer)
+        return session.result if session and self.footage.source.is_same(session.source) else None
 
     @property
     def is_correcting(self) -> bool:
@@ -179,8 +191,7 @@ class Marking:
         footage = self.footage
         frame = self.frame
         detector = self._trainer.newest(self.teaching)
-        session = session_for(self._viewer, footage.source.layer)
-        result = session.result if session and footage.source.is_same(session.source) else None
+        result = self.result if self.starts_from_result else None
         finder = detector or result
         if finder is self._finder:
             return

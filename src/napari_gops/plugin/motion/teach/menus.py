@@ -12,7 +12,7 @@ from napari_gops.io.extensions import DETECTOR_EXTENSION
 from napari_gops.plugin.dialogs import ask_to_open, ask_to_save
 from napari_gops.plugin.layout import add_action, counted, menu_text
 from napari_gops.plugin.motion.marks import ClipMarks, FrameMarks
-from napari_gops.plugin.motion.session import KEY, session_for
+from napari_gops.plugin.motion.session import KEY
 from napari_gops.plugin.motion.teach import sharing
 from napari_gops.plugin.motion.teach.editing import Editor
 from napari_gops.plugin.motion.teach.finding import found_in_result, labels_reader
@@ -51,8 +51,7 @@ class Menus:
             text = f"Go to frame {frame:,}: {counted(len(marks.objects) + len(marks.false), 'mark')}"
             self._add(menu, text, partial(source.bring_on_screen, self._viewer.dims, frame))
         menu.addSeparator()
-        session = session_for(self._viewer, source.layer)
-        if session is not None and source.is_same(session.source):
+        if marking.result is not None:
             self._add(menu, "Take the result's objects in view", self._take_result, why_not)
         layers = [layer for layer in self._viewer.layers if isinstance(layer, Labels)]
         layers = [layer for layer in layers if KEY not in layer.metadata]
@@ -102,9 +101,8 @@ class Menus:
 
     def _take_result(self) -> None:
         marking = self._marking
-        session = session_for(self._viewer, marking.footage.source.layer)
-        assert session is not None
-        result = session.result
+        result = marking.result
+        assert result is not None
         frame = marking.frame
         view = marking.view()
 

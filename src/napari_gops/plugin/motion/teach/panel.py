@@ -64,6 +64,10 @@ class TeachPanel(Container):
         self.detectors = self._menu(
             "Detector", "Save it, load one, or share it with another clip.", Menus.list_detectors
         )
+        self.from_result = CheckBox(
+            text="Start from the result's objects",
+            tooltip=wrapped("If most of them are wrong, untick this and mark your own."),
+        )
         self.step = paragraph()
         self.step.native.setStyleSheet("font-weight: bold;")
         self.completeness = paragraph()
@@ -73,7 +77,7 @@ class TeachPanel(Container):
                 row(self.train, self.next, self.complete),
                 row(self.areas, self.marks, self.detectors),
                 row(self.undo, self.redo),
-                *(self.step, self.completeness, self.remarks),
+                *(self.from_result, self.step, self.completeness, self.remarks),
             ],
             labels=False,
         )
@@ -94,6 +98,7 @@ class TeachPanel(Container):
 
         self.switch.native.clicked.connect(lambda is_on: self.begin() if is_on else self.end())
         self.use.native.clicked.connect(self._on_use)
+        self.from_result.native.clicked.connect(self._on_from_result)
         inputs.layer.changed.connect(self._on_layer)
         inputs.time_axis.changed.connect(self._on_layer)
         run.busy_changed.connect(self.update_state)
@@ -190,6 +195,11 @@ class TeachPanel(Container):
         if self.teaching is not None:
             self.teaching.use(is_used)
 
+    def _on_from_result(self, is_on: bool) -> None:
+        if self.marking is not None:
+            self.marking.starts_from_result = is_on
+            self.marking.refresh()
+
     def _show(self) -> None:
         teaching = self.teaching
         marking = self.marking
@@ -215,6 +225,8 @@ class TeachPanel(Container):
         allow(self.complete, why_not)
         self.undo.enabled = bool(teaching.past)
         self.redo.enabled = bool(teaching.future)
+        self.from_result.visible = marking.result is not None and not marking.is_correcting
+        self.from_result.native.setChecked(marking.starts_from_result)
         self._show_words(marking, why_not)
 
     def _show_words(self, marking: Marking, why_not: str | None) -> None:

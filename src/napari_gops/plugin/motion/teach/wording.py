@@ -33,7 +33,7 @@ def next_step(marks: FrameMarks, *, is_correcting: bool, has_proposals: bool, ha
     if has_proposals and not marks:
         return (
             "White boxes are the result's objects. Click the false ones and those that are missed, or drag a "
-            "better box. Then press Train."
+            "better box. Then press Train. If most are wrong, untick the box above."
         )
     if not has_size:
         return "Drag a box round one object. If there are very many, zoom in on about twenty first."
