@@ -11,10 +11,11 @@ import measuring
 import rigid
 import speed
 import still
+import taught
 
 PARTS = {
     f"{module.__name__}.{part.__name__}": part
-    for module in (still, appearance, labels, rigid, footage, images, measuring, speed)
+    for module in (still, taught, appearance, labels, rigid, footage, images, measuring, speed)
     for part in module.PARTS
 }
 HEADLINE = ["still.accuracy", "labels.accuracy", "rigid.accuracy", "footage.accuracy", "images.accuracy"]

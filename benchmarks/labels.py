@@ -45,15 +45,25 @@ class Case(NamedTuple):
         return 1.5 * float(np.quantile(steps, 0.99))
 
     def scores(self, found: Tracked) -> tuple[float, float]:
-        """IDF1, and the F1 of the divisions: a hit lies within two frames and two half-axes of the mother."""
-        true = _last_rows_of_mothers(self.truth.places, self.parents)
-        given = _last_rows_of_mothers(*found)
-        offsets = self.truth.places.position[true, None] - found.places.position[given]
-        is_near = np.linalg.norm(offsets / self.truth.half_axes[true, None], axis=2) <= 2
-        is_near &= np.abs(self.truth.places.frame[true, None] - found.places.frame[given]) <= 2
-        hits = is_near[linear_sum_assignment(is_near, maximize=True)].sum()
-        divisions = 2 * hits / (len(true) + len(given)) if len(true) >= FEWEST_DIVISIONS else np.nan
-        return self.truth.scores(found.places)[0], divisions
+        """IDF1, and the F1 of the divisions."""
+        return self.truth.scores(found.places)[0], division_f1(self.truth, self.parents, found)
+
+
+def division_f1(truth: Truth, parents: dict[int, int], found: Tracked) -> float:
+    """A hit lies within two frames and two half-axes of the mother."""
+    true = _last_rows_of_mothers(truth.places, parents)
+    if len(true) < FEWEST_DIVISIONS:
+        return np.nan
+    given = _last_rows_of_mothers(*found)
+    offsets = truth.places.position[true, None] - found.places.position[given]
+    is_near = np.linalg.norm(offsets / truth.half_axes[true, None], axis=2) <= 2
+    is_near &= np.abs(truth.places.frame[true, None] - found.places.frame[given]) <= 2
+    return 2 * is_near[linear_sum_assignment(is_near, maximize=True)].sum() / (len(true) + len(given))
+
+
+def read_parents(path: Path) -> dict[int, int]:
+    pairs = np.load(path.with_suffix(".npz")).get("parents", np.empty(0)).reshape(-1, 2)
+    return dict(pairs.astype(int).tolist())
 
 
 def _last_rows_of_mothers(places: Places, parents: dict[int, int]) -> np.ndarray:
@@ -80,8 +90,7 @@ def cases(data: Path) -> Iterator[Case]:
             distance = np.linalg.norm((np.dstack([x, y]) + low - centre) / truth.half_axes[each], axis=2)
             labels[box][distance < nearest[box]] = number
             nearest[box] = np.minimum(nearest[box], distance)
-        parents = np.load(path.with_suffix(".npz")).get("parents", np.empty(0)).reshape(-1, 2)
-        yield Case(path, truth, dict(parents.astype(int).tolist()), labels)
+        yield Case(path, truth, read_parents(path), labels)
 
 
 def by_gops(labels: object, video: Path | None = None) -> Tracked:

@@ -45,7 +45,7 @@ def untrained_detector(seed=0):
     """Random weights, which need no PyTorch."""
     rng = np.random.default_rng(seed)
     weights = {name: rng.uniform(0, 0.01, shape).astype("f") for name, shape in weight_shapes().items()}
-    model = TrainedModel(Profile(zoom=0.5, n_levels=1, contrast=30, in_colour=True), weights)
+    model = TrainedModel(Profile(zoom=0.5, n_levels=1, radius=9, contrast=30, in_colour=True), weights)
     return TrainedDetector(model, (Lesson("beetles.mp4", "0" * 64, (Example(3, boxes(3)),)),))
 
 

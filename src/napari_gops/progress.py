@@ -78,6 +78,12 @@ class Progress:
             end = time.monotonic()
             self._partial_due = end + max(REST_AFTER_PARTIAL * (end - start), LEAST_REST)
 
+    def without_partials(self) -> Self:
+        """For a step of the job whose partial results are not worth showing."""
+        quiet = copy(self)
+        quiet._on_partial = None
+        return quiet
+
     def before(self, later_steps: Callable[[Any, Self], Any]) -> Self:
         """For an early step of the job, whose partial results must go through the `later_steps`."""
         early, silent = copy(self), copy(self)

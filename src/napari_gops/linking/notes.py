@@ -22,7 +22,8 @@ def giants(evidence: Evidence, counts: Counts) -> np.ndarray:
     """Whether each detection is far too large for the objects that it holds."""
     held = counts.of_tracklet[evidence.tracklets.of_detection]
     usual = evidence.scales.sizes.area_at(evidence.detections.position[:, 1])
-    return (held > 0) & (evidence.detections.area > GIANT * held * usual) & (not evidence.traits.is_exact)
+    may_be_anything = not (evidence.traits.is_exact or evidence.traits.is_taught)
+    return (held > 0) & (evidence.detections.area > GIANT * held * usual) & may_be_anything
 
 
 def of_counts(evidence: Evidence, counts: Counts) -> list[str]:
@@ -30,7 +31,7 @@ def of_counts(evidence: Evidence, counts: Counts) -> list[str]:
     notes = []
     is_clear = tracklets.means(detections.score) > PLAIN_SCORE * scales.sizes.score
     (missed,) = np.nonzero((counts.of_tracklet == 0) & is_clear & plainly_travel(evidence))
-    if len(missed) and not traits.is_exact:
+    if len(missed) and not (traits.is_exact or traits.is_taught):
         frame = detections.frame[tracklets.first[missed[tracklets.lengths[missed].argmax()]]]
         notes.append(
             f"Something moves that has no object, as from frame {frame}: it is far smaller or fainter "
@@ -71,7 +72,7 @@ def of_count(n_found: int, n_objects: int | None) -> list[str]:
 def of_tracks(tracks: Tracks, label_of: np.ndarray) -> list[str]:
     travel = {int(label_of[name]): tracks.travel(name) for name in tracks.rows if label_of[name]}
     staying = sorted(label for label, widths in travel.items() if widths < 1)
-    if not staying or np.median(list(travel.values())) < PLAIN_TRAVEL:
+    if tracks.evidence.traits.sees_resting or not staying or np.median(list(travel.values())) < PLAIN_TRAVEL:
         return []
     named = ", ".join(map(str, staying[:N_NAMED])) + ", …" * (len(staying) > N_NAMED)
     return [

@@ -19,7 +19,7 @@ class LinkingParameters:
     """That standard deviation, for the logarithm of the area."""
     traveller_score: float = 0.6
     """Share of the usual score with which whatever plainly travels is an object, however small."""
-    even_score: float = 0.4
+    even_score: float = 0.45
     """A taught detector's score that is evidence neither for an object nor against one."""
     score_weight: float = 5.0
     """Evidence for each frame, over the margin by which such a score lies above that."""

@@ -242,7 +242,7 @@ class Correctable(Segmented):
         self._check_exists(motion)
         if motion == BACKGROUND:
             return self._edited()
-        if self.found_by == "labels" or (self.has_empty_scene and BACKGROUND not in self.labels):
+        if self.found_by == "labels" or (self.found_by != "feature tracks" and BACKGROUND not in self.labels):
             raise ValueError(
                 f"The background has no tracks to exchange with {self.name(motion)}. To drop that object, "
                 "remove it."

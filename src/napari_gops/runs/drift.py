@@ -31,7 +31,7 @@ def drift_of(result: Segmented, motion: int, model: Model, progress: Progress) -
         if (is_detected or not len(tracks)) and model in ("auto", "translation"):
             # Its centre is steadier than its few tracks.
             tracks = _centres(result.objects.select(result.objects.rows_of(motion)), tracks.n_frames)
-    elif is_detected:
+    elif is_detected and result.scene == "still":
         if (cameras := _cameras(result, progress)) is not None:
             tracks = Trajectories.from_array(_carried_grid(cameras, result))
         # A run that was saved without its cameras has only the background's tracks, until its clip is back.

@@ -91,7 +91,9 @@ def _scenery(result: Segmented) -> np.ndarray | None:
     """(N, F, 2 or 3) Points that stand in for the background's tracks, or None where it has its own."""
     cameras = result.cameras
     has_tracks = np.any((result.labels == BACKGROUND) & ~result.corrected)
-    if result.found_by == "feature tracks" or (result.has_empty_scene and cameras is None and has_tracks):
+    if result.found_by == "feature tracks" or (
+        result.found_by != "labels" and cameras is None and has_tracks
+    ):
         return None
     tracks = result.trajectories
     size = np.array(result.size or tracks.points.max(0, initial=1))

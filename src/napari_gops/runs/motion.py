@@ -9,7 +9,7 @@ import numpy as np
 from napari_gops.detection.background.assembly import label_by_outlines
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.segmentation import Found, segment_still
-from napari_gops.detection.trained.segmentation import segment_trained
+from napari_gops.detection.trained.segmentation import Taught, segment_taught
 from napari_gops.io.clips.frames import Clip, as_frames
 from napari_gops.io.saved.detector_file import TrainedDetector, load_detector
 from napari_gops.motion.journal import NO_JOURNAL, Journal
@@ -23,7 +23,7 @@ from napari_gops.runs.bad_frames import without_frames
 from napari_gops.runs.outlining import Footage, learned
 from napari_gops.runs.result import MotionResult
 from napari_gops.runs.set_up import check_set_up
-from napari_gops.runs.teaching import _finder, examples_on
+from napari_gops.runs.teaching import examples_on, finder_for
 from napari_gops.runs.tracks import by_tracks, noted, up_to, with_count
 
 
@@ -127,24 +127,36 @@ def segment_clip(
         return up_to(last_frame, result, len(frames)).with_video(frames)
 
     def from_objects(found: Found, progress: Progress) -> MotionResult:
-        result = _by_subtraction(found, frames, settings, tracks, progress)
+        result = _of_objects(found, frames, settings, tracks, progress)
         return attached(result, found.last_frame, found.bad_frames)
+
+    def from_taught(taught: Taught, progress: Progress) -> MotionResult:
+        assert detector is not None
+        return replace(
+            from_objects(taught.found, progress),
+            scene=taught.scene,
+            found_by=taught.found_by,
+            detector=detector,
+            examples=examples_on(detector, frames),
+            warning=taught.warning,
+        )
 
     def from_tracks(found: Tracked, progress: Progress) -> MotionResult:
         result = by_tracks(found.tracks, settings, progress, sampled=True)
         return attached(result, found.last_frame, np.array(found.blank_frames, int))
 
     found = None
-    if detector is not None:
-        finder = _finder(detector, frames, progress)
-        found = segment_trained(frames, finder, settings, region, progress.before(from_objects), journal)
-        result = from_objects(found, progress)
-        return replace(result, found_by="trained", detector=detector, examples=examples_on(detector, frames))
-    if settings.scene in ("auto", "still") and settings.method == "default":
+    if detector is None and settings.scene in ("auto", "still") and settings.method == "default":
         found = segment_still(
             frames, settings, region, StillParameters(), progress.before(from_objects), wider, journal
         )
-    if found is not None:
+    if detector is not None:
+        finder = finder_for(detector, frames, progress, wider or settings.tracker.frames_of(len(frames)))
+        reading = progress.before(from_taught)
+        result = from_taught(
+            segment_taught(frames, finder, settings, region, reading, wider, journal), progress
+        )
+    elif found is not None:
         result = from_objects(found, progress)
     elif tracks is not None:
         result = from_tracks(Tracked(tracks, len(frames) - 1), progress)
@@ -156,7 +168,7 @@ def segment_clip(
     return result
 
 
-def _by_subtraction(
+def _of_objects(
     found: Found, frames: Clip, settings: MotionSettings, tracks: Trajectories | None, progress: Progress
 ) -> MotionResult:
     if tracks is None:

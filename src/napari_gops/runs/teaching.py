@@ -71,7 +71,9 @@ def train_with(
         _check_fit(own, clip, is_one_of_several=len(pairs) > 1)
     if reason := why_not_teach():
         raise ValueError(reason)
-    lessons = tuple(Lesson(clip.path and clip.path.name, _fingerprint(clip), own) for clip, own in pairs)
+    lessons = tuple(
+        Lesson(clip.path.name if clip.path else None, _fingerprint(clip), own) for clip, own in pairs
+    )
     model = teach(
         [Marked(clip, marks_by_frame(own, clip.size)) for clip, own in pairs],
         None if start is None else start.model,
@@ -83,7 +85,7 @@ def train_with(
 
 def objects_in(detector: TrainedDetector, clip: Clip, frame: int) -> Outlines:
     """What it finds in this frame alone, at full size. Their confidence is the detector's."""
-    finder = _finder(detector, clip, Progress())
+    finder = finder_for(detector, clip, Progress())
     found = finder.find(frame, clip.colour(frame, finder.backdrop.size), CLEAR)
     outlines = Outlines.of_regions(found, BACKGROUND + 1 + np.arange(len(found)))
     return at_full_size(outlines, np.divide(clip.size, finder.backdrop.size))
@@ -93,7 +95,7 @@ def next_frame_to_mark(
     clip: Clip, examples: Sequence[Example], detector: TrainedDetector | None, progress: Progress
 ) -> int:
     """One that is far from those marked and, if there is a detector, in which it is unsure."""
-    finder = None if detector is None or why_not_teach() else _finder(detector, clip, progress)
+    finder = None if detector is None or why_not_teach() else finder_for(detector, clip, progress)
     return most_telling_frame(clip, [example.frame for example in examples], finder, progress)
 
 
@@ -103,14 +105,19 @@ def examples_on(detector: TrainedDetector, clip: Clip) -> tuple[Example, ...]:
     return tuple(each for lesson in detector.lessons if lesson.fingerprint == own for each in lesson.examples)
 
 
-def _finder(detector: TrainedDetector, clip: Clip, progress: Progress) -> Finder:
+def finder_for(
+    detector: TrainedDetector, clip: Clip, progress: Progress, span: range | None = None
+) -> Finder:
+    """Its background comes from the frames in `span`, or else from all."""
     if reason := why_not_teach():
         raise ValueError(reason)
-    return Finder(detector.model, backdrop_of(clip, range(len(clip)), detector.model.profile, progress))
+    return Finder(
+        detector.model, backdrop_of(clip, span or range(len(clip)), detector.model.profile, progress)
+    )
 
 
 def _paired(video: Any, examples: Any) -> list[tuple[Any, tuple[Example, ...]]]:
-    given = [examples] if isinstance(examples, Example) else list(examples or ())
+    given: list[Any] = [examples] if isinstance(examples, Example) else list(examples or ())
     pairs = [(video, tuple(given))]
     if given and all(isinstance(own, list | tuple) for own in given):
         if (

@@ -11,6 +11,7 @@ from napari_gops.detection.background.evidence import Scan
 from napari_gops.detection.background.features import Features
 from napari_gops.detection.background.sampling import SampledScene
 from napari_gops.detection.background.scan import BackgroundDetector
+from napari_gops.detection.background.steadying import steadied
 from napari_gops.detection.background.subtraction import as_rgb, eight_bit, grey_of
 from napari_gops.linking.assembly import Linked
 from napari_gops.motion.frames import Frames, Size
@@ -44,7 +45,19 @@ def cameras_at_full_size(cameras: np.ndarray, sampled: SampledScene, frames: Fra
     return enlarged[nearest].astype(np.float32)
 
 
-def feature_labels(features: Features, linked: Linked) -> np.ndarray:
+def outlines_and_tracks(
+    linked: Linked, scanned: Scan, enlargement: np.ndarray, n_frames: int
+) -> tuple[Outlines, Trajectories, np.ndarray]:
+    """The outlines, steadied by their features; the tracks of those features; and each track's label."""
+    features = scanned.features
+    labels = _feature_labels(features, linked)
+    stepping = (labels > BACKGROUND) & np.isfinite(features.step[:, 0])
+    keys = keys_of(labels[stepping], scanned.blobs.frame[features.blob[stepping]])
+    outlines = steadied(linked.outlines, keys, features.step[stepping], features.mismatch[stepping])
+    return at_full_size(outlines, enlargement), *_object_tracks(scanned, labels, enlargement, n_frames)
+
+
+def _feature_labels(features: Features, linked: Linked) -> np.ndarray:
     """For each row of the features, the motion of the outline that it lies on."""
     (seen,) = np.nonzero(~linked.outlines.inferred)
     seen = seen[np.argsort(linked.detection[seen], kind="stable")]
@@ -60,7 +73,7 @@ def feature_labels(features: Features, linked: Linked) -> np.ndarray:
     return labels
 
 
-def object_tracks(
+def _object_tracks(
     scanned: Scan, labels: np.ndarray, enlargement: np.ndarray, n_frames: int
 ) -> tuple[Trajectories, np.ndarray]:
     """From each feature row's label. A feature that slips from one object to another becomes two tracks."""

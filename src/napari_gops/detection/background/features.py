@@ -9,7 +9,6 @@ from napari_gops.arrays import offsets_of, ranges
 from napari_gops.detection.background.run_lengths import Foreground, copy_runs
 from napari_gops.detection.background.subtraction import grey_of
 from napari_gops.motion.frames import Size
-from napari_gops.objects.sizes import Sizes
 
 ACROSS = 3  # features across the usual object
 MIN_SPACING = 4  # working pixels
@@ -59,9 +58,10 @@ class TrackerState(NamedTuple):
 class ForegroundTracker:
     """It sees the objects against black, so that a plain one has edges and the floor cannot hold it."""
 
-    def __init__(self, size: Size, sizes: Sizes, patch: int, state: TrackerState) -> None:
+    def __init__(self, size: Size, width: float, patch: int, state: TrackerState) -> None:
+        """`width` is that of the usual object."""
         self._size = size
-        self._spacing = max(round(sizes.width / ACROSS), MIN_SPACING)
+        self._spacing = max(round(width / ACROSS), MIN_SPACING)
         self._patch = max(patch, self._spacing) | 1
         self.state = state
 

@@ -32,6 +32,7 @@ class StillParameters:
             linking=replace(
                 self.linking,
                 tolerance=self.linking.tolerance * keenness**1.5,
+                even_score=self.linking.even_score / keenness**0.5,
                 traveller_score=self.linking.traveller_score / keenness**2,
             ),
             patch=settings.tracker.window,

@@ -99,7 +99,7 @@ class BackgroundDetector:
             windows.append(window)
         camera = windows[-1].cameras[-1] if windows else AT_REST
         n_blobs = sum(len(window.blobs) for window in windows)
-        tracker = ForegroundTracker(sampled.view.size, sizes, self.parameters.patch, state)
+        tracker = ForegroundTracker(sampled.view.size, sizes.width, self.parameters.patch, state)
         steadied = _steadied(
             self.frames, sampled.span[len(windows) * WINDOW :], sampled, camera, self.parameters
         )

@@ -8,7 +8,6 @@ from napari_gops.detection.background import assembly, notes
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.sampling import SampledScene, sample_scene
 from napari_gops.detection.background.scan import BATCH, BackgroundDetector
-from napari_gops.detection.background.steadying import steadied
 from napari_gops.detection.detector import identify
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import NO_JOURNAL, Journal
@@ -16,7 +15,7 @@ from napari_gops.motion.region import check_region
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.objects.detections import Detections
 from napari_gops.objects.labelling import BACKGROUND, Labelling
-from napari_gops.objects.outlines import Outlines, keys_of
+from napari_gops.objects.outlines import Outlines
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.threads import on_one_blas_thread
@@ -91,17 +90,11 @@ def _found(
     frames = detector.frames
     scanned = detector.scan
     read = detector.sampled._replace(span=detector.field_of_view.span)
-    features = scanned.features
-    feature_labels = assembly.feature_labels(features, linked)
-    stepping = (feature_labels > BACKGROUND) & np.isfinite(features.step[:, 0])
-    keys = keys_of(feature_labels[stepping], detections.frame[features.blob[stepping]])
-    outlines = steadied(linked.outlines, keys, features.step[stepping], features.mismatch[stepping])
     enlargement = np.divide(frames.size, read.view.size)
-    outlines = assembly.at_full_size(outlines, enlargement)
+    outlines, tracks, labels = assembly.outlines_and_tracks(linked, scanned, enlargement, len(frames))
     said = notes.of_scan(scanned, read, detector.bad_frames, detector.flooded_frames) + linked.notes
     if not len(outlines) and n_objects != 0:
         said.append(notes.NOTHING_MOVES)
-    tracks, labels = assembly.object_tracks(scanned, feature_labels, enlargement, len(frames))
     corners = assembly.corner_tracks(scanned.cameras, read, outlines, detector)
     tracks = assembly.joined_tracks(corners, tracks)
     labels = np.r_[np.full(len(corners), BACKGROUND), labels].astype(np.int32)

@@ -46,7 +46,7 @@ def mask_in_box(planes: np.ndarray, box: np.ndarray, is_ground: np.ndarray) -> B
         trust = 1 - unlike[ground].mean() / max(np.average(unlike, weights=core), 1e-9)
         mask = _main_part(unlike & (np.maximum(np.abs(x), np.abs(y)) < SLACK), core)
         if trust > best.trust and mask.any():
-            best = BoxMask(window, mask, float(trust))
+            best = BoxMask(window, mask, float(trust) + 0.1)
     return best
 
 

@@ -12,8 +12,9 @@ from napari_gops.motion.exposure import Exposure
 from napari_gops.objects.detections import Detections
 from napari_gops.objects.regions import Runs
 
-FAINTEST = 0.15  # the least height of a peak that is passed to the linker, which weighs it by its track
-CLEAR = 0.3  # the least height of a peak that counts as an object in one frame alone
+FAINT = 0.2  # the least height of a peak that may be an object
+CLEAR = 0.4  # the least height of a peak that counts as an object in one frame alone
+SURE = 0.6  # the height from which a peak is seldom anything else
 RANGE = 4  # standard deviations of the grey level round an object, from its darkest pixel to its brightest
 
 

@@ -57,6 +57,8 @@ class Profile(BaseModel):
     """Working pixels for each pixel of the clip, at the finest level."""
     n_levels: int = Field(ge=1, le=8)
     """Of the pyramid. Each is half as large as the one before, and finds objects twice as large."""
+    radius: PositiveFloat
+    """Of the usual box, in the clip's pixels."""
     contrast: PositiveFloat
     """Grey levels that count as 1 in the network's input."""
     in_colour: bool

@@ -1,6 +1,7 @@
 """From a clip's frames to what the network sees."""
 
 from contextlib import closing
+from itertools import compress
 from typing import NamedTuple, Self
 
 import cv2
@@ -16,6 +17,7 @@ COLOUR = slice(1, 3)
 CHANGE = slice(3, 5)
 TEXTURE = 5
 N_SAMPLES = 25  # frames whose median is the background
+N_GLIMPSES = 5
 DETAIL = 2  # pixels of the picture across a working pixel, so that it still shows texture and fine outlines
 TEXTURE_GAIN = 4  # fine detail is this much fainter than the objects, as a rule
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [1 / 2, 1 / 2, -1]], np.float32)
@@ -29,6 +31,15 @@ def picture_size(size: Size, zoom: float) -> Size:
     return width, height
 
 
+class Sample(NamedTuple):
+    """RGB pictures from all through a clip."""
+
+    background: np.ndarray
+    """The median of those that are not blank."""
+    glimpses: list[np.ndarray]
+    """A few of them."""
+
+
 class Backdrop(NamedTuple):
     """One clip as one detector sees it: its background at each level of the pyramid."""
 
@@ -39,13 +50,15 @@ class Backdrop(NamedTuple):
     """(height, width, 3) float32 grey and colour."""
     grey: float
     """The usual grey level."""
+    glimpses: list[np.ndarray]
 
     @classmethod
-    def of(cls, background: np.ndarray, full_size: Size, profile: Profile) -> Self:
+    def of(cls, sample: Sample, full_size: Size, profile: Profile) -> Self:
+        background, glimpses = sample
         zooms = profile.zoom / 2 ** np.arange(profile.n_levels)
         sizes = np.rint(np.outer(zooms, full_size)).clip(min=1).astype(int).tolist()
         levels = [_opponents(_resized(background, size)) for size in sizes]
-        return cls(profile, background.shape[1::-1], levels, float(np.median(levels[0][..., GREY])))
+        return cls(profile, background.shape[1::-1], levels, float(np.median(levels[0][..., GREY])), glimpses)
 
     def planes(self, picture: np.ndarray) -> list[np.ndarray]:
         """For each level, (height, width, N_PLANES) float32, from an RGB picture of this `size`."""
@@ -70,17 +83,26 @@ class Backdrop(NamedTuple):
         return found
 
 
-def background_of(frames: Frames, span: range, size: Size, progress: Progress) -> np.ndarray:
-    """The median RGB picture of those frames that are not blank."""
+def sample_of(frames: Frames, span: range, size: Size, progress: Progress) -> Sample:
     pictures = []
     with closing(frames.samples(span, N_SAMPLES, size)) as samples:
         for done, (_, picture) in enumerate(samples):
             progress.report("Looking at the scene", done, N_SAMPLES)
             pictures.append(picture)
-    shown = [picture for picture, is_blank in zip(pictures, are_blank(pictures), strict=True) if not is_blank]
-    stack = np.stack(shown or pictures, axis=-1)
-    stack.sort(kind="stable")
-    return np.ascontiguousarray(stack[..., stack.shape[-1] // 2])
+    shown = list(compress(pictures, ~are_blank(pictures))) or pictures
+    return Sample(_median(shown), shown[:: -(-len(shown) // N_GLIMPSES)])
+
+
+def _median(pictures: list[np.ndarray]) -> np.ndarray:
+    """Bit by bit from the highest, which is several times faster than sorting at each pixel."""
+    median = np.zeros_like(pictures[0])
+    for bit in (128, 64, 32, 16, 8, 4, 2, 1):
+        trial = median | bit
+        n_below = np.zeros_like(median)
+        for picture in pictures:
+            n_below += (picture < trial).view(np.uint8)
+        median |= (n_below <= len(pictures) // 2).view(np.uint8) * np.uint8(bit)
+    return median
 
 
 def _opponents(picture: np.ndarray) -> np.ndarray:

@@ -5,12 +5,11 @@ from contextlib import closing
 
 import numpy as np
 
-from napari_gops.detection.trained.finder import CLEAR, FAINTEST, Finder
+from napari_gops.detection.trained.finder import FAINT, SURE, Finder
 from napari_gops.motion.frames import Frames
 from napari_gops.progress import Progress
 
 N_CANDIDATES = 24  # frames; looking at them takes about a second
-SURE = 2 * CLEAR  # the height of a peak from which marking its object teaches little
 UNSURE_AS_A_RULE = 0.05  # added to each frame's doubt, so that among sure frames the farthest is chosen
 
 
@@ -29,7 +28,7 @@ def most_telling_frame(
     with closing(frames.samples(range(len(frames)), N_CANDIDATES, finder.backdrop.size)) as samples:
         for done, (frame, picture) in enumerate(samples):
             progress.report("Choosing a frame", done, N_CANDIDATES)
-            heights = finder.find(frame, picture, FAINTEST).score
+            heights = finder.find(frame, picture, FAINT).score
             doubt = np.count_nonzero(heights < SURE) / (len(heights) + 1)
             worth[frame] = (doubt + UNSURE_AS_A_RULE) * np.sqrt(novelty[frame])
     return int((worth if worth.any() else novelty).argmax())

@@ -11,8 +11,8 @@ class Recipe:
     """Of the distance between neighbours, which stands in for that radius where it is less."""
     peak_width: float = 0.4
     """Standard deviation of the peak that marks a centre, over the half-axes of its box."""
-    n_steps: int = 700
-    n_further_steps: int = 200
+    n_steps: int = 600
+    n_further_steps: int = 130
     """When training goes on from an earlier detector."""
     batch: int = 16
     crop: int = 48
@@ -20,6 +20,7 @@ class Recipe:
     on_object: float = 0.6
     """Share of the crops that are centred near an object. The rest lie anywhere in a marked area."""
     learning_rate: float = 0.01
+    further_learning_rate: float = 0.004
     weight_decay: float = 0.05
     turned: float = 0.7
     """Share of the crops that are turned by any angle, unless the objects stand upright."""

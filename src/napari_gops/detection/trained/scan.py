@@ -11,12 +11,11 @@ from napari_gops.detection.background.evidence import Checkpoint, Scan
 from napari_gops.detection.background.features import ForegroundTracker, TrackerState
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.detection.background.subtraction import as_rgb
-from napari_gops.detection.trained.finder import Finder, Sighting
+from napari_gops.detection.trained.finder import FAINT, Finder, Sighting
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import WINDOW, Journal
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.detections import Detections, FieldOfView, Traits
-from napari_gops.objects.sizes import Sizes
 from napari_gops.progress import Progress
 from napari_gops.threads import made_ahead, on_all_cores
 
@@ -36,19 +35,17 @@ class NetworkDetector:
         frames: Frames,
         span: range,
         finder: Finder,
-        least: float,
         region: np.ndarray | None,
-        sizes: Sizes,
+        width: float,
         patch: int,
         journal: Journal,
     ) -> None:
-        """`least` is the height of the faintest peak. `sizes` and `patch` are those for the features."""
+        """The usual `width` and the `patch` set the features."""
         self._frames = frames
         self._span = span
         self._finder = finder
-        self._least = least
         self._region = region
-        self._sizes = sizes
+        self._width = width
         self._patch = patch
         self._journal = journal
 
@@ -60,7 +57,7 @@ class NetworkDetector:
             window, _, state = Checkpoint.from_arrays(arrays)
             windows.append(window)
         n_found = sum(len(window.blobs) for window in windows)
-        tracker = ForegroundTracker(self._finder.backdrop.size, self._sizes, self._patch, state)
+        tracker = ForegroundTracker(self._finder.backdrop.size, self._width, self._patch, state)
         done = len(windows) * WINDOW
         with closing(made_ahead(self._sightings(self._span[done:]), 2)) as batches:
             for batch in batches:
@@ -89,7 +86,7 @@ class NetworkDetector:
 
         def look(frame: int, picture: np.ndarray) -> Sighting:
             allowed = None if self._region is None else allowed_at(self._region, frame, size)
-            return self._finder.look(frame, picture, self._least, allowed)
+            return self._finder.look(frame, picture, FAINT, allowed)
 
         with closing(self._frames.stream(span.start, span.stop, size)) as stream:
             for first in span[::BATCH]:

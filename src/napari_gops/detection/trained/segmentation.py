@@ -1,55 +1,92 @@
-"""A clip from end to end with a trained model: find the objects in each frame, and link them."""
+"""A clip from end to end with a trained model: find the objects, link them, and let subtraction help."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_gops.detection.background import assembly
 from napari_gops.detection.background.parameters import StillParameters
-from napari_gops.detection.background.segmentation import Found
-from napari_gops.detection.background.steadying import steadied
+from napari_gops.detection.background.segmentation import Found, segment_still
 from napari_gops.detection.detector import identify
-from napari_gops.detection.trained.finder import FAINTEST, Finder
+from napari_gops.detection.trained.combining import combined
+from napari_gops.detection.trained.finder import Finder
+from napari_gops.detection.trained.judging import camera_moves, warning_for
 from napari_gops.detection.trained.scan import NetworkDetector
+from napari_gops.linking.assembly import Linked
+from napari_gops.linking.linker import LEAST_GAIN
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import Journal
-from napari_gops.motion.settings import MotionSettings
+from napari_gops.motion.region import check_region
+from napari_gops.motion.settings import FoundBy, MotionSettings, Scene
+from napari_gops.motion.tracking.tracker import track
 from napari_gops.objects.detections import Detections
-from napari_gops.objects.labelling import BACKGROUND, Labelling
-from napari_gops.objects.outlines import keys_of
-from napari_gops.objects.sizes import Sizes
+from napari_gops.objects.labelling import Labelling
 from napari_gops.progress import Progress
 from napari_gops.threads import on_one_blas_thread
 
+IDLE_SETTINGS = "A detector finds the objects, so the rigid scene and the choice of method do not apply."
+
+
+class Taught(NamedTuple):
+    found: Found
+    scores: np.ndarray
+    """The model's, for each outline that it found itself. 0 for a guess."""
+    found_by: FoundBy
+    scene: Scene
+    warning: str | None
+
 
 @on_one_blas_thread
-def segment_trained(
+def segment_taught(
     frames: Frames,
     finder: Finder,
     settings: MotionSettings,
     region: np.ndarray | None,
     progress: Progress,
+    wider: range | None,
     journal: Journal,
-) -> Found:
+) -> Taught:
+    """Objects are numbered from 2 as they appear. The scene is judged by any `wider` frames."""
+    check_region(region, frames)
     span = settings.tracker.frames_of(len(frames))
     parameters = StillParameters().with_settings(settings)
     n_objects = None if settings.n_motions is None else settings.n_motions - 1
-    detector = NetworkDetector(
-        frames, span, finder, FAINTEST, region, Sizes.guessed(1), parameters.patch, journal
-    )
+    moves = settings.scene == "moving" or (settings.scene != "still" and camera_moves(finder))
+    width = finder.backdrop.profile.radius * finder.backdrop.size[0] / frames.size[0] * np.sqrt(2)
+    detector = NetworkDetector(frames, span, finder, region, width, parameters.patch, journal)
 
-    def finish(detections: Detections, progress: Progress) -> Found:
+    def linked_up(detections: Detections, progress: Progress) -> Taught:
         linked = identify(detections, detector, n_objects, parameters.linking, progress)
-        scanned = detector.scan
-        features = scanned.features
-        feature_labels = assembly.feature_labels(features, linked)
-        stepping = (feature_labels > BACKGROUND) & np.isfinite(features.step[:, 0])
-        keys = keys_of(feature_labels[stepping], detections.frame[features.blob[stepping]])
-        outlines = steadied(linked.outlines, keys, features.step[stepping], features.mismatch[stepping])
-        enlargement = np.divide(frames.size, detector.field_of_view.size)
-        outlines = assembly.at_full_size(outlines, enlargement)
-        tracks, labels = assembly.object_tracks(scanned, feature_labels, enlargement, len(frames))
-        labelling = Labelling(labels, assembly.track_confidence(tracks, labels, outlines))
-        blank = span.start + np.flatnonzero(scanned.gains == 0)
-        last = detector.field_of_view.span[-1]
-        return Found(tracks, labelling, outlines, linked.parents, linked.notes, last, blank, None)
+        found = _found(linked, detector, frames)
+        if settings.scene == "rigid" or settings.method != "default":
+            found.notes.append(IDLE_SETTINGS)
+        scores = np.r_[detections.score, 0][linked.detection]
+        warning = None if n_objects == 0 else warning_for(detections.score, len(found.outlines) > 0)
+        return Taught(found, scores, "trained", "moving" if moves else "still", warning)
 
-    return finish(detector.detect(progress.before(finish)), progress)
+    taught = linked_up(detector.detect(progress.before(linked_up)), progress)
+    found = taught.found
+    quiet = progress.without_partials()
+    if moves:  # only tracks over the whole picture show how the camera moves
+        tracked = track(frames, settings.tracker, region, quiet, journal=journal)
+        labelling = assembly.label_by_outlines(tracked.tracks, found.outlines, frames.size, progress)
+        if tracked.last_frame < found.last_frame:
+            found.notes.append(f"The camera was followed only up to frame {tracked.last_frame:,}.")
+        return taught._replace(found=found._replace(tracks=tracked.tracks, labelling=labelling))
+    # Subtraction seldom finds a division, so it cannot help where there are several.
+    if progress.is_finishing or not len(found.outlines) or len(set(found.parents.values())) >= LEAST_GAIN:
+        return taught
+    plain = segment_still(frames, settings, region, parameters, quiet, wider, journal)
+    if plain is None or plain.last_frame < found.last_frame:
+        return taught
+    both = combined(plain, found, taught.scores, n_objects)
+    return taught if both is None else taught._replace(found=both, found_by="background", warning=None)
+
+
+def _found(linked: Linked, detector: NetworkDetector, frames: Frames) -> Found:
+    span, size, _ = detector.field_of_view
+    enlargement = np.divide(frames.size, size)
+    outlines, tracks, labels = assembly.outlines_and_tracks(linked, detector.scan, enlargement, len(frames))
+    labelling = Labelling(labels, assembly.track_confidence(tracks, labels, outlines))
+    blank = span.start + np.flatnonzero(detector.scan.gains == 0)
+    return Found(tracks, labelling, outlines, linked.parents, linked.notes, span[-1], blank, None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_gops.detection.trained.crops import batches
 from napari_gops.detection.trained.model import MOST_ZOOM, Profile, TrainedModel
-from napari_gops.detection.trained.planes import Backdrop, background_of, picture_size
+from napari_gops.detection.trained.planes import Backdrop, Sample, picture_size, sample_of
 from napari_gops.detection.trained.recipe import Recipe
 from napari_gops.detection.trained.sheets import Marks, sheet_of
 from napari_gops.motion.frames import Frames, Size
@@ -19,7 +19,7 @@ VARIED = 1.8  # the ratio of large to small boxes from which one level of the py
 LARGEST_RADIUS = 2  # times the recipe's, however crowded the objects; the network sees little farther
 LEAST_CONTRAST = 2.0  # grey levels
 LEAST_COLOUR = 3.0  # grey levels by which hues must vary; compression gives a grey picture less
-_BACKGROUNDS: WeakKeyDictionary[Frames, tuple[tuple[range, Size], np.ndarray]] = WeakKeyDictionary()
+_SAMPLES: WeakKeyDictionary[Frames, tuple[tuple[range, Size], Sample]] = WeakKeyDictionary()
 """Kept, since a user trains and looks many times over on one clip."""
 
 
@@ -30,11 +30,11 @@ class Marked(NamedTuple):
 
 def backdrop_of(frames: Frames, span: range, profile: Profile, progress: Progress) -> Backdrop:
     size = picture_size(frames.size, profile.zoom)
-    known, background = _BACKGROUNDS.get(frames, (None, None))
-    if background is None or known != (span, size):
-        background = background_of(frames, span, size, progress)
-        _BACKGROUNDS[frames] = (span, size), background
-    return Backdrop.of(background, frames.size, profile)
+    known, sample = _SAMPLES.get(frames, (None, None))
+    if sample is None or known != (span, size):
+        sample = sample_of(frames, span, size, progress)
+        _SAMPLES[frames] = (span, size), sample
+    return Backdrop.of(sample, frames.size, profile)
 
 
 def teach(
@@ -89,7 +89,11 @@ def _profile(clips: Sequence[Marked], recipe: Recipe) -> Profile:
         n_levels = 1
     contrast, colour = _contrasts(clips)
     return Profile(
-        zoom=zoom, n_levels=n_levels, contrast=max(contrast, LEAST_CONTRAST), in_colour=colour > LEAST_COLOUR
+        radius=usual,
+        zoom=zoom,
+        n_levels=n_levels,
+        contrast=max(contrast, LEAST_CONTRAST),
+        in_colour=colour > LEAST_COLOUR,
     )
 
 

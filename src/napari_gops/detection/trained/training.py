@@ -11,13 +11,13 @@ from torch.nn.functional import binary_cross_entropy_with_logits, pixel_shuffle
 from napari_gops.detection.trained.crops import Batch
 from napari_gops.detection.trained.model import CENTRE, MASK, SHAPE, STRIDE
 from napari_gops.detection.trained.network import Network, best_device, one_thread
+from napari_gops.detection.trained.optimiser import Optimiser
 from napari_gops.detection.trained.recipe import Recipe
 from napari_gops.progress import Progress
 from napari_gops.threads import made_ahead
 
 WARM_UP = 0.1  # the share of the steps over which the learning rate rises
-MASK_WEIGHT = 0.2  # of the masks in the loss, beside the centres; outlines matter less than finding
-SHAPE_WEIGHT = 0.2
+OUTLINE_WEIGHT = 0.2  # of masks and shapes in the loss, beside the centres; outlines matter less than finding
 
 Weights = Mapping[str, np.ndarray]
 
@@ -31,20 +31,17 @@ def fit(
 ) -> Weights:
     """It offers `progress` the weights so far, and ends there if that is finishing."""
     device = best_device()
+    highest_rate = recipe.learning_rate if start is None else recipe.further_learning_rate
     with one_thread(), torch.enable_grad(), closing(made_ahead(batches)) as coming:
         network = Network.untrained(recipe.seed) if start is None else Network.of(start)
-        optimiser = torch.optim.AdamW(
-            network.parameters(), betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True
-        )
+        optimiser = Optimiser(network, recipe.weight_decay)
         for step, batch in enumerate(coming):
             progress.report("Learning", step, n_steps)
-            done = (step + 0.5) / n_steps
-            for group in optimiser.param_groups:
-                group["lr"] = recipe.learning_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
             planes, *targets = (torch.from_numpy(array).to(device) for array in batch)
-            optimiser.zero_grad()
-            _loss(network(planes), *targets).backward()
-            optimiser.step()
+            network.zero_grad()
+            _loss(network(planes), *targets, doubt=dict(recipe.x).get("doubt", 0)).backward()
+            done = (step + 0.5) / n_steps
+            optimiser.step(highest_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP)))
             if progress.is_finishing:
                 break
             progress.offer(network.weights)
@@ -52,10 +49,19 @@ def fit(
 
 
 def _loss(
-    outputs: Tensor, centre: Tensor, centre_weight: Tensor, shape: Tensor, mask: Tensor, mask_weight: Tensor
+    outputs: Tensor,
+    centre: Tensor,
+    centre_weight: Tensor,
+    shape: Tensor,
+    mask: Tensor,
+    mask_weight: Tensor,
+    doubt,
 ) -> Tensor:
+    if doubt:
+        p = outputs[..., CENTRE].detach().sigmoid()
+        centre_weight = centre_weight * torch.where(centre < 0.02, (1 - p) / (1 - p + doubt * p), 1)
     centre_loss = binary_cross_entropy_with_logits(outputs[..., CENTRE], centre, centre_weight)
     pixels = pixel_shuffle(outputs[..., MASK].permute(0, 3, 1, 2), STRIDE)[:, 0]
     mask_loss = binary_cross_entropy_with_logits(pixels, mask, mask_weight)
     shape_loss = ((outputs[..., SHAPE] - shape).abs().sum(-1) * centre * centre_weight).mean()
-    return centre_loss + MASK_WEIGHT * mask_loss + SHAPE_WEIGHT * shape_loss
+    return centre_loss + OUTLINE_WEIGHT * (mask_loss + shape_loss)

@@ -59,21 +59,22 @@ def claim(
     kept = np.where(own, stored.painted | (found[stored.frame + 1] == 0), ~others | (covered == 0))
     old = stored.with_motions(np.where(own, motion, stored.motion)).select(kept)
     new = outlines.with_motions(np.full(len(outlines), motion))
-    new = _behind_painted(new.select((new.area > 0) & ~np.isin(new.keys(), old.keys())), old)
+    new = behind(new.select((new.area > 0) & ~np.isin(new.keys(), old.keys())), old.select(old.painted))
     left = Outlines.of(rest for row, rest in rests.items() if others[row] and covered[row] < SAME_OBJECT)
     return labels.astype(np.int32), Outlines.joined([left, new, old]), motion
 
 
-def _behind_painted(outlines: Outlines, stored: Outlines) -> Outlines:
-    """Without the pixels that a person gave to another object. One that is wholly covered is inferred."""
-    painted = stored.select(stored.painted)
+def behind(outlines: Outlines, front: Outlines) -> Outlines:
+    """Without the pixels of those in `front`. One that is wholly covered is inferred."""
     parts = []
-    for row in np.flatnonzero(np.isin(outlines.frame, painted.frame)).tolist():
+    for row in np.flatnonzero(np.isin(outlines.frame, front.frame)).tolist():
+        if not (others := _rows_meeting(front, int(outlines.frame[row]), outlines.box[row])):
+            continue
         mask = outlines.mask(row)
         pixels = np.argwhere(mask)[:, ::-1] + outlines.box[row, :2]
         rest = mask.copy()
-        for other in _rows_meeting(painted, int(outlines.frame[row]), outlines.box[row]):
-            rest[mask] &= ~_at(painted.mask(other), pixels - painted.box[other, :2])
+        for other in others:
+            rest[mask] &= ~_at(front.mask(other), pixels - front.box[other, :2])
         parts.append(
             outlines.part(row, rest) if rest.any() else outlines.part(row, mask)._replace(inferred=True)
         )
