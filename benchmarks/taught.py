@@ -57,9 +57,11 @@ def marked(
 
 def untidy(examples: Iterator[gops.Example]) -> Iterator[gops.Example]:
     rng = np.random.default_rng(0)
-    for example in examples:
-        boxes = np.reshape(example.boxes, (-1, 4))
-        boxes = boxes[rng.random(len(boxes)) >= UNMARKED]
+    given = list(examples)
+    counts = [len(example.boxes) for example in given]
+    is_marked = rng.permutation(sum(counts)) >= round(UNMARKED * sum(counts))
+    for example, own in zip(given, np.split(is_marked, np.cumsum(counts)[:-1]), strict=True):
+        boxes = np.reshape(example.boxes, (-1, 4))[own]
         half_axes = (boxes[:, 2:] - boxes[:, :2]) / 2
         centres = boxes[:, :2] + half_axes * (1 + rng.uniform(-OFF, OFF, half_axes.shape))
         half_axes *= 1 + rng.uniform(-OFF, OFF, half_axes.shape)

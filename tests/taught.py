@@ -12,7 +12,7 @@ from napari_gops.io.saved.detector_file import Lesson, TrainedDetector
 from napari_gops.objects.examples import Example
 from napari_gops.progress import Progress
 
-QUICK = Recipe(n_steps=200, n_further_steps=60, batch=8)
+QUICK = Recipe(n_steps=200, n_first_steps=40, n_further_steps=60, batch=8)
 N_FRAMES = 30
 SIZE = 160, 120
 HALF_AXES = 9, 5

@@ -19,6 +19,7 @@ from napari_gops.progress import Progress
 
 EXACT = Traits(merges=False, sees_resting=True, is_exact=True)
 BLOBS = Traits(merges=True, sees_resting=False, is_exact=False)
+TAUGHT = Traits(merges=False, sees_resting=True, is_exact=False, is_taught=True)
 N_FRAMES = 20
 TIME = np.arange(N_FRAMES)[:, None]
 
@@ -42,14 +43,15 @@ def scene_of(paths, radius=6, spacing=1):
     }
 
 
-def linked(scene, traits=EXACT, n_objects=None, shades=None, spacing=None):
+def linked(scene, traits=EXACT, n_objects=None, shades=None, spacing=None, scores=None):
     """The linker's answer, with the motion that it gives to each detection, and its doubts."""
     keys = sorted(scene, key=lambda key: (key[0], hash(key)))
     pixels = np.concatenate([scene[key] for key in keys])
     region = np.repeat(np.arange(len(keys)), [len(scene[key]) for key in keys])
     colours = None if shades is None else np.uint8([shades[name] for _, name in keys])[region, None]
     frames = np.array([frame for frame, _ in keys])
-    detections = measure_detections(Runs.of_pixels(pixels, region), frames, None, colours)
+    score = None if scores is None else np.array([scores.get(key, 0.9) for key in keys])
+    detections = measure_detections(Runs.of_pixels(pixels, region), frames, score, colours)
     size = tuple(pixels.max(0) + 40)
     detector = SimpleNamespace(traits=traits, field_of_view=FieldOfView(range(frames[-1] + 1), size, spacing))
     answer = identify(detections, detector, n_objects, LinkingParameters(), Progress())
@@ -296,3 +298,31 @@ def test_whatever_the_labels_each_is_kept_and_the_lineage_is_sound(seed):
     for child, parent in answer.parents.items():
         frames = [answer.objects.frame[answer.objects.rows_of(motion)] for motion in (parent, child)]
         assert frames[0][-1] < frames[1][0]
+
+
+def test_a_taught_score_counts_over_a_whole_track():
+    faint = {(frame, 3): 0.3 for frame in range(N_FRAMES)} | {(frame, 0): 0.25 for frame in (8, 9, 10)}
+    answer = linked(scene_of(lanes()), TAUGHT, scores=faint)
+    assert sorted(answer.motion) == [(frame, name) for frame in range(N_FRAMES) for name in range(3)]
+    assert_one_to_one(answer)
+
+
+def test_an_object_that_comes_out_from_behind_another_is_no_daughter():
+    paths = np.array([(40, 60) + TIME * (4, 0), (120, 61) - TIME * (4, 0), (40, 120) + TIME * (3, 0)], float)
+    paths[1, 9:12] = np.nan
+    answer = linked(scene_of(paths), TAUGHT)
+    assert answer.parents == {}
+    assert_one_to_one(answer)
+
+
+def test_taught_rods_that_lie_upright_still_divide():
+    scene = {}
+    for frame, lane in np.ndindex(N_FRAMES, 4):
+        since = frame - 6 - 2 * lane
+        parts = [(0, 0, 20)] if since < 0 else [(4, -11 - since, 10), (8, 11 + since, 10)]
+        for name, shift, half in parts:
+            y, x = np.mgrid[-half:half, -3:4].reshape(2, -1)
+            scene[frame, lane + name] = np.c_[x + 40 + 30 * lane + frame, y + 80 + shift]
+    answer = linked(scene, TAUGHT)
+    assert len(answer.parents) == 8
+    assert_one_to_one(answer)

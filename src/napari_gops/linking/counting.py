@@ -135,7 +135,7 @@ def _capacities(evidence: Evidence, area_ratio: np.ndarray, compact: np.ndarray)
     # A user's label holds several if they entered it. Its shape may show them only in a binary mask, or if it
     # comes from nowhere and parts at twice the usual size.
     is_double = detections.area[tracklets.last] > (2 - 2 * HALF_OR_SO) * scales.sizes.area
-    is_pair = (n_sources == 0) & (n_targets > 1) & is_double
+    is_pair = (n_sources == 0) & (n_targets > 1) & is_double & (not traits.is_taught)
     by_area = (traits.merges | is_pair) & ~(traits.is_exact & (compact > 0.5) & (n_sources < 2))
     return np.where(by_area, np.ceil(HEADROOM * area_ratio).astype(int) + 1, 2 * n_sources.clip(min=1) - 1)
 

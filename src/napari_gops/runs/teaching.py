@@ -10,10 +10,12 @@ import numpy as np
 
 from napari_gops.detection.background.assembly import at_full_size
 from napari_gops.detection.trained.finder import CLEAR, Finder
+from napari_gops.detection.trained.marks import marks_by_frame
+from napari_gops.detection.trained.planes import backdrop_of
 from napari_gops.detection.trained.proposal import most_telling_frame
 from napari_gops.detection.trained.recipe import Recipe
-from napari_gops.detection.trained.sheets import marks_by_frame
-from napari_gops.detection.trained.teaching import Marked, backdrop_of, teach
+from napari_gops.detection.trained.scaling import MarkedClip
+from napari_gops.detection.trained.teaching import teach
 from napari_gops.installing import extra_command, too_old
 from napari_gops.io.clips.frames import Clip, as_frames
 from napari_gops.io.saved.detector_file import Lesson, TrainedDetector
@@ -75,7 +77,7 @@ def train_with(
         Lesson(clip.path.name if clip.path else None, _fingerprint(clip), own) for clip, own in pairs
     )
     model = teach(
-        [Marked(clip, marks_by_frame(own, clip.size)) for clip, own in pairs],
+        [MarkedClip(clip, marks_by_frame(own, clip.size)) for clip, own in pairs],
         None if start is None else start.model,
         recipe,
         progress.before(lambda model, _: TrainedDetector(model, lessons)),
@@ -88,7 +90,7 @@ def objects_in(detector: TrainedDetector, clip: Clip, frame: int) -> Outlines:
     finder = finder_for(detector, clip, Progress())
     found = finder.find(frame, clip.colour(frame, finder.backdrop.size), CLEAR)
     outlines = Outlines.of_regions(found, BACKGROUND + 1 + np.arange(len(found)))
-    return at_full_size(outlines, np.divide(clip.size, finder.backdrop.size))
+    return at_full_size(outlines, finder.backdrop.enlargement)
 
 
 def next_frame_to_mark(

@@ -1,7 +1,5 @@
 """An object's pixels from its box: those that are unlike the ground round it, or else the box's ellipse."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 from scipy.cluster.vq import vq
@@ -10,23 +8,19 @@ from scipy.ndimage import binary_fill_holes
 from napari_gops.detection.trained.planes import CHANGE, COLOUR, GREY, TEXTURE
 
 SURROUNDINGS = 2.0  # half-axes from the centre, up to which the ground is sampled
-SLACK = 1.15  # a box may be this much too small
+SLACK = 1.3  # a box may be this much too small
 CORE = 0.4  # half-axes: the standard deviation of the weight that says where the object surely shows
 N_SHADES = 8  # clusters of like pixels, in and round one box
 CLEAR = 0.85  # the quantile of the core's contrast that is the object's own; a thin one fills little more
 TRUSTED = 0.6  # from this trust on, pixels decide the outline, and below it the ellipse does
+CLEAR_LEAD = 0.1  # in trust, that a later cue needs, since the earlier ones draw closer outlines
 CUES = [GREY, *range(COLOUR.start, COLOUR.stop)], [CHANGE.stop - 1], [TEXTURE]
 
 
-class BoxMask(NamedTuple):
-    window: tuple[slice, slice]
-    mask: np.ndarray
-    trust: float
-    """From 0, if such pixels are as common outside the box as at its centre, to 1 if none are outside."""
-
-
-def mask_in_box(planes: np.ndarray, box: np.ndarray, is_ground: np.ndarray) -> BoxMask:
-    """`is_ground` is true on the pixels that are marked, and in no box."""
+def mask_in_box(
+    planes: np.ndarray, box: np.ndarray, is_ground: np.ndarray
+) -> tuple[tuple[slice, slice], np.ndarray]:
+    """A window of the planes, and the mask there. `is_ground` is what is marked and in no box."""
     centre = (box[:2] + box[2:]) / 2
     half_axes = np.maximum((box[2:] - box[:2]) / 2, 1)
     window = window_round(centre, SURROUNDINGS * half_axes + 1, planes.shape)
@@ -38,16 +32,17 @@ def mask_in_box(planes: np.ndarray, box: np.ndarray, is_ground: np.ndarray) -> B
     ground = is_ground[window]
     if ground.sum() < N_SHADES:
         ground = squares > 1
-    best = BoxMask(window, squares <= max(1, squares.min()), TRUSTED)
-    if not ground.any() or ground.size < 2 * N_SHADES:
-        return best
-    for cue in CUES:
+    best = squares <= max(1, squares.min())
+    least_trust = TRUSTED
+    for cue in CUES if ground.any() and ground.size >= 2 * N_SHADES else ():
         unlike = _unlike_ground(planes[window][..., cue], core, ground)
+        # It is 0 if such pixels are as common outside the box as at its centre, and 1 if none are outside.
         trust = 1 - unlike[ground].mean() / max(np.average(unlike, weights=core), 1e-9)
         mask = _main_part(unlike & (np.maximum(np.abs(x), np.abs(y)) < SLACK), core)
-        if trust > best.trust and mask.any():
-            best = BoxMask(window, mask, float(trust) + 0.1)
-    return best
+        if trust > least_trust and mask.any():
+            best = mask
+            least_trust = trust + CLEAR_LEAD
+    return window, best
 
 
 def window_round(centre: np.ndarray, reach: np.ndarray, shape: tuple[int, ...]) -> tuple[slice, slice]:

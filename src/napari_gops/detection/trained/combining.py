@@ -13,6 +13,7 @@ from napari_gops.motion.outlines.claims import behind
 from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL, Labelling
 from napari_gops.objects.outlines import Outlines
 
+SAME_PLACE = 0.75  # body lengths between two sightings of one object
 SELDOM = 0.2  # the share of its frames below which an object is one that the other method does not see
 COMPLETE = 0.98  # of the model's sure sightings, which subtraction must have too
 CLEAN = 0.8  # of subtraction's outlines, which the model must have too; it misses more in contacts
@@ -42,7 +43,9 @@ def combined(plain: Found, taught: Found, scores: np.ndarray, n_objects: int | N
     notes = [AGREED]
     if n_dropped:
         notes.append(f"Moving things that are unlike the examples were left out: {n_dropped}.")
-    # Its own notes name objects by labels that change here.
+    if added.any():
+        notes.append(f"Objects that only the detector sees, and outlines, were added: {added.sum()}.")
+    # Subtraction's notes name objects by labels that change here.
     notes += taught.notes if n_dropped or added.any() else plain.notes
     return _union(plain, kept, taught, added)._replace(notes=notes)
 
@@ -54,7 +57,7 @@ def _matched(plain: Outlines, taught: Outlines, scores: np.ndarray) -> tuple[np.
     other = nearest[own, column]
     lengths = [(box[:, 2:] - box[:, :2]).max(1) for box in (taught.box[own], plain.box[other])]
     apart = np.linalg.norm(taught.position[own] - plain.position[other], axis=1) / np.mean(lengths, axis=0)
-    costs = np.where(apart < 0.75, apart - 1 - scores[own], 0)
+    costs = np.where(apart < SAME_PLACE, apart - 1 - scores[own], 0)
     chosen = cheapest_matching(own, other, costs)
     return np.isin(np.arange(len(plain)), other[chosen]), np.isin(np.arange(len(taught)), own[chosen])
 
@@ -74,7 +77,7 @@ def _union(plain: Found, kept: np.ndarray, taught: Found, added: np.ndarray) -> 
     outlines = []
     tracks = []
     labellings = []
-    parents = {}
+    parents: dict[int, int] = {}
     for (found, chosen), own in zip(sources, np.split(numbers, [kept.sum()]), strict=True):
         label = np.zeros(max(len(chosen), found.labelling.labels.max(initial=0) + 1), np.int32)
         label[np.flatnonzero(chosen)] = own

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_gops.detection.background.subtraction import as_rgb
 from napari_gops.detection.measuring import measure_detections
 from napari_gops.detection.trained.model import TrainedModel
 from napari_gops.detection.trained.peaks import find_peaks, outline_peaks
@@ -28,6 +29,12 @@ class Sighting(NamedTuple):
     colours: np.ndarray
     """(P, 1 or 3) of those pixels."""
     is_blank: bool
+
+    def mean_colours(self) -> np.ndarray:
+        """(R, 3) uint8 RGB."""
+        owner = np.repeat(self.runs.region, self.runs.length)
+        sums = np.transpose([np.bincount(owner, channel) for channel in self.colours.T])
+        return as_rgb(sums / self.detections.area[:, None])
 
 
 class Finder:

@@ -3,12 +3,20 @@
 import cv2
 import numpy as np
 
+from napari_gops.detection.background.evidence import Scan
 from napari_gops.detection.trained.finder import FAINT, SURE, Finder
-from napari_gops.detection.trained.planes import CHANGE
+from napari_gops.detection.trained.planes import CHANGE, Backdrop
 
 UNREST = 0.3  # of the objects' contrast; shake and noise change the scenery by half that, and travel by twice
 MOSTLY_SURE = 0.5  # the share of the peaks; on footage that a model does not know, most are faint
+GAIN = 1.6  # the change in contrast that training covers
+LEEWAY = 0.4  # in a `Look`, beyond that: some of the contrast, or half as large again
+ASPECTS = "brightness", "colour", "colour", "size"
 
+UNLIKE = (
+    "What the detector finds here differs in {} from its examples, so this footage is unlike what it was "
+    "taught on. Check the objects, or mark a frame of it and train again."
+)
 NOTHING_FOUND = (
     "The detector finds no object here. If there are some, this footage is unlike what it was taught on: "
     "mark a few of them, and train again."
@@ -33,9 +41,17 @@ def camera_moves(finder: Finder) -> bool:
     return bool(np.median(unrest) > UNREST)
 
 
-def warning_for(scores: np.ndarray, has_objects: bool) -> str | None:
-    """From the scores of all peaks from `FAINT` on, whether or not they became objects."""
+def warning_for(scan: Scan, backdrop: Backdrop, has_objects: bool) -> str | None:
+    """From all peaks from `FAINT` on, whether or not they became objects."""
     if not has_objects:
         return NOTHING_FOUND
-    sure = np.mean(scores >= SURE)
-    return None if sure >= MOSTLY_SURE else UNSURE.format(1 - sure)
+    is_sure = scan.blobs.score >= SURE
+    if is_sure.mean() < MOSTLY_SURE:
+        return UNSURE.format(1 - is_sure.mean())
+    if backdrop.profile.looks is None:
+        return None
+    usual = np.median(backdrop.looks(scan.colours[is_sure], scan.blobs.area[is_sure]), axis=0)
+    taught = np.array(backdrop.profile.looks)
+    taught = np.r_[taught * (GAIN, GAIN, GAIN, 1), taught / (GAIN, GAIN, GAIN, 1)]
+    is_unlike = np.abs(usual - usual.clip(taught.min(0), taught.max(0))) > LEEWAY
+    return UNLIKE.format(ASPECTS[is_unlike.argmax()]) if is_unlike.any() else None

@@ -18,7 +18,12 @@ SHAPE = slice(1, 4)
 """The outputs with that object's shape, as `shapes.encode` gives it."""
 MASK = slice(4, 4 + STRIDE**2)
 """The outputs with the log-odds that each of the cell's pixels lies on an object."""
+MOST_LEVELS = 8  # which span more than a hundredfold in size
 MOST_ZOOM = 2.0  # enlarging adds no detail, and serves only to part centres that lie very close
+
+
+Look = tuple[float, float, float, float]
+"""An object's grey against the scene and its two colours, over the contrast, and the log of its width."""
 
 
 class Layer(NamedTuple):
@@ -55,13 +60,15 @@ class Profile(BaseModel):
 
     zoom: float = Field(gt=0, le=MOST_ZOOM)
     """Working pixels for each pixel of the clip, at the finest level."""
-    n_levels: int = Field(ge=1, le=8)
+    n_levels: int = Field(ge=1, le=MOST_LEVELS)
     """Of the pyramid. Each is half as large as the one before, and finds objects twice as large."""
     radius: PositiveFloat
     """Of the usual box, in the clip's pixels."""
     contrast: PositiveFloat
     """Grey levels that count as 1 in the network's input."""
     in_colour: bool
+    looks: tuple[Look, Look] | None = None
+    """The least and the most of the objects that it found in the marked frames."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

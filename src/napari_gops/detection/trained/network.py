@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -99,7 +100,7 @@ def _tiles(side: int) -> Iterator[tuple[slice, slice, slice]]:
     """For each tile its pixels, the cells that it gives, and where those lie in its own output."""
     n_tiles = max(round(side / TILE), 1)
     edges = (np.arange(n_tiles + 1) * (side // COARSEST_STRIDE) // n_tiles * COARSEST_STRIDE).tolist()
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in pairwise(edges):
         first = max(start - TILE_MARGIN, 0)
         cells = slice(start // STRIDE, stop // STRIDE)
         yield (

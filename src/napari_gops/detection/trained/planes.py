@@ -3,6 +3,7 @@
 from contextlib import closing
 from itertools import compress
 from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -51,6 +52,8 @@ class Backdrop(NamedTuple):
     grey: float
     """The usual grey level."""
     glimpses: list[np.ndarray]
+    enlargement: np.ndarray
+    """The clip's pixels along x and y, for each of the pictures'."""
 
     @classmethod
     def of(cls, sample: Sample, full_size: Size, profile: Profile) -> Self:
@@ -58,7 +61,19 @@ class Backdrop(NamedTuple):
         zooms = profile.zoom / 2 ** np.arange(profile.n_levels)
         sizes = np.rint(np.outer(zooms, full_size)).clip(min=1).astype(int).tolist()
         levels = [_opponents(_resized(background, size)) for size in sizes]
-        return cls(profile, background.shape[1::-1], levels, float(np.median(levels[0][..., GREY])), glimpses)
+        return cls(
+            profile,
+            background.shape[1::-1],
+            levels,
+            float(np.median(levels[0][..., GREY])),
+            glimpses,
+            np.divide(full_size, background.shape[1::-1]),
+        )
+
+    def looks(self, colours: np.ndarray, areas: np.ndarray) -> np.ndarray:
+        """(N, 4) the `Look` of objects with these mean RGB colours, and these areas in its pictures."""
+        opponents = (colours @ _OPPONENTS.T - (self.grey, 0, 0)) / self.profile.contrast
+        return np.c_[opponents, np.log(areas * self.enlargement.prod()) / 2]
 
     def planes(self, picture: np.ndarray) -> list[np.ndarray]:
         """For each level, (height, width, N_PLANES) float32, from an RGB picture of this `size`."""
@@ -83,7 +98,20 @@ class Backdrop(NamedTuple):
         return found
 
 
-def sample_of(frames: Frames, span: range, size: Size, progress: Progress) -> Sample:
+_SAMPLES: WeakKeyDictionary[Frames, tuple[tuple[range, Size], Sample]] = WeakKeyDictionary()
+"""Kept, since a user trains and looks many times over on one clip."""
+
+
+def backdrop_of(frames: Frames, span: range, profile: Profile, progress: Progress) -> Backdrop:
+    size = picture_size(frames.size, profile.zoom)
+    known, sample = _SAMPLES.get(frames, (None, None))
+    if sample is None or known != (span, size):
+        sample = _sample_of(frames, span, size, progress)
+        _SAMPLES[frames] = (span, size), sample
+    return Backdrop.of(sample, frames.size, profile)
+
+
+def _sample_of(frames: Frames, span: range, size: Size, progress: Progress) -> Sample:
     pictures = []
     with closing(frames.samples(span, N_SAMPLES, size)) as samples:
         for done, (_, picture) in enumerate(samples):

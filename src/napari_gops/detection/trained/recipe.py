@@ -1,6 +1,16 @@
 """What training is tuned by. One recipe serves all footage."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Stage(NamedTuple):
+    """One rise and fall of the learning rate."""
+
+    steps: range
+    n_steps: int
+    """Of all the stages of one training."""
+    highest_rate: float
 
 
 @dataclass(frozen=True)
@@ -12,6 +22,8 @@ class Recipe:
     peak_width: float = 0.4
     """Standard deviation of the peak that marks a centre, over the half-axes of its box."""
     n_steps: int = 600
+    n_first_steps: int = 80
+    """Those before the marks are reviewed. Soon after them, the network knows each slip by heart."""
     n_further_steps: int = 130
     """When training goes on from an earlier detector."""
     batch: int = 16
@@ -19,6 +31,8 @@ class Recipe:
     """Working pixels along each side of a training crop."""
     on_object: float = 0.6
     """Share of the crops that are centred near an object. The rest lie anywhere in a marked area."""
+    on_mistake: float = 0.25
+    """Share that are first set aside for the user's corrections, where there are any."""
     learning_rate: float = 0.01
     further_learning_rate: float = 0.004
     weight_decay: float = 0.05
@@ -36,3 +50,15 @@ class Recipe:
     """Share of the crops that are shown as part of the background model, as an object that rests is."""
     seed: int = 0
     x: tuple = ()
+
+    @property
+    def first_stage(self) -> Stage:
+        return Stage(range(self.n_first_steps), self.n_steps, self.learning_rate)
+
+    @property
+    def main_stage(self) -> Stage:
+        return Stage(range(self.n_first_steps, self.n_steps), self.n_steps, self.learning_rate)
+
+    @property
+    def further_stage(self) -> Stage:
+        return Stage(range(self.n_further_steps), self.n_further_steps, self.further_learning_rate)

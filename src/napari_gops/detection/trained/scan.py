@@ -10,7 +10,6 @@ from napari_gops.detection.background.drift import AT_REST
 from napari_gops.detection.background.evidence import Checkpoint, Scan
 from napari_gops.detection.background.features import ForegroundTracker, TrackerState
 from napari_gops.detection.background.run_lengths import Foreground
-from napari_gops.detection.background.subtraction import as_rgb
 from napari_gops.detection.trained.finder import FAINT, Finder, Sighting
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import WINDOW, Journal
@@ -102,8 +101,7 @@ def _tracked(batch: list[Sighting], tracker: ForegroundTracker, n_before: int) -
     ]
     found = Foreground(*map(np.concatenate, zip(*runs, strict=True)))
     colours = np.concatenate([each.colours for each in batch])
-    owner = np.repeat(found.blob, found.length)
-    means = np.transpose([np.bincount(owner, channel) for channel in colours.T]) / detections.area[:, None]
+    means = np.concatenate([each.mean_colours() for each in batch])
     features = tracker.advance(found._replace(blob=found.blob + n_before), colours, len(batch))
     gains = np.array([not each.is_blank for each in batch], float)
-    return Scan(detections, as_rgb(means), features, np.array([AT_REST] * len(batch)), gains)
+    return Scan(detections, means, features, np.array([AT_REST] * len(batch)), gains)

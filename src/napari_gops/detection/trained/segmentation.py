@@ -52,7 +52,7 @@ def segment_taught(
     parameters = StillParameters().with_settings(settings)
     n_objects = None if settings.n_motions is None else settings.n_motions - 1
     moves = settings.scene == "moving" or (settings.scene != "still" and camera_moves(finder))
-    width = finder.backdrop.profile.radius * finder.backdrop.size[0] / frames.size[0] * np.sqrt(2)
+    width = np.sqrt(2) * finder.backdrop.profile.radius / finder.backdrop.enlargement[0]
     detector = NetworkDetector(frames, span, finder, region, width, parameters.patch, journal)
 
     def linked_up(detections: Detections, progress: Progress) -> Taught:
@@ -61,7 +61,9 @@ def segment_taught(
         if settings.scene == "rigid" or settings.method != "default":
             found.notes.append(IDLE_SETTINGS)
         scores = np.r_[detections.score, 0][linked.detection]
-        warning = None if n_objects == 0 else warning_for(detections.score, len(found.outlines) > 0)
+        warning = (
+            None if n_objects == 0 else warning_for(detector.scan, finder.backdrop, len(found.outlines) > 0)
+        )
         return Taught(found, scores, "trained", "moving" if moves else "still", warning)
 
     taught = linked_up(detector.detect(progress.before(linked_up)), progress)
@@ -80,7 +82,7 @@ def segment_taught(
     if plain is None or plain.last_frame < found.last_frame:
         return taught
     both = combined(plain, found, taught.scores, n_objects)
-    return taught if both is None else taught._replace(found=both, found_by="background", warning=None)
+    return taught if both is None else taught._replace(found=both, found_by="background")
 
 
 def _found(linked: Linked, detector: NetworkDetector, frames: Frames) -> Found:

@@ -1,46 +1,23 @@
 """The marked frames, with what the network should give for each of their pixels."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
+from napari_gops.detection.measuring import PIXEL_VARIANCE
 from napari_gops.detection.trained.box_masks import mask_in_box, window_round
+from napari_gops.detection.trained.marks import Marks
 from napari_gops.detection.trained.model import STRIDE
 from napari_gops.detection.trained.recipe import Recipe
 from napari_gops.detection.trained.shapes import squared_distances
 from napari_gops.motion.frames import Size
-from napari_gops.objects.examples import Example
+from napari_gops.progress import Progress
 
-SAME_BOX = 0.6  # the overlap from which the boxes of two examples are of one object
 NARROWEST_PEAK = 0.6 * STRIDE  # working pixels; a narrower one could fall between the cells
 PEAK_REACH = 1.5  # half-axes of its box, beyond which a peak is nothing
-PIXEL_VARIANCE = 1 / 12
-
-
-class Marks(NamedTuple):
-    """All that was marked in one frame, in the clip's pixels."""
-
-    frame: int
-    boxes: np.ndarray
-    masks: list[np.ndarray | None]
-    areas: np.ndarray
-    """(A, 4) in which every object is marked."""
-
-    @property
-    def radii(self) -> np.ndarray:
-        return np.sqrt((self.boxes[:, 2:] - self.boxes[:, :2]).prod(1)) / 2
-
-    @property
-    def centres(self) -> np.ndarray:
-        return (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
-
-    @property
-    def neighbour_distances(self) -> np.ndarray:
-        """Infinite for a lone object."""
-        return KDTree(self.centres).query(self.centres, [2])[0][:, 0]
+MISPLACED = 0.15  # of its sides, the most by which a box is moved onto its object
+UNDECIDED_MARGIN = 2  # working pixels
 
 
 class Sheet(NamedTuple):
@@ -56,57 +33,56 @@ class Sheet(NamedTuple):
     ellipses: np.ndarray
     """(N, 2, 2) of the masks, with the squared half-axes as eigenvalues."""
     areas: np.ndarray
+    mistakes: np.ndarray
+    """(M, 2) the places that need the most practice, with those that were marked as no object."""
 
 
-def marks_by_frame(examples: Sequence[Example], size: Size) -> list[Marks]:
-    """Where two examples mark one object, the later one counts."""
-    found: dict[int, Marks] = {}
-    for example in examples:
-        boxes = np.reshape(example.boxes, (-1, 4))
-        area = np.clip([example.within or (0, 0, *size)], 0, size * 2)
-        earlier = found.get(example.frame, Marks(example.frame, boxes[:0], [], area[:0]))
-        (kept,) = np.nonzero(overlaps(earlier.boxes, boxes).max(1, initial=0) < SAME_BOX)
-        masks = [*(earlier.masks[row] for row in kept), *example.masks]
-        found[example.frame] = Marks(
-            example.frame, np.r_[earlier.boxes[kept], boxes], masks, np.r_[earlier.areas, area]
-        )
-    return [found[frame] for frame in sorted(found)]
-
-
-def overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """(N, M) intersection over union."""
-    sides = np.minimum(boxes[:, None, 2:], others[:, 2:]) - np.maximum(boxes[:, None, :2], others[:, :2])
-    shared = sides.clip(min=0).prod(2)
-    area, other_area = ((each[:, 2:] - each[:, :2]).prod(1) for each in (boxes, others))
-    return shared / (area[:, None] + other_area - shared)
-
-
-def sheet_of(marks: Marks, planes: np.ndarray, full_size: Size, recipe: Recipe) -> Sheet:
+def sheet_of(
+    marks: Marks, planes: np.ndarray, full_size: Size, recentres: bool, recipe: Recipe, progress: Progress
+) -> Sheet:
+    """If it `recentres`, each box is moved towards the middle of its mask, which a click seldom hits."""
     zoom = np.tile(np.divide(planes.shape[1::-1], full_size), 2)
     corners = (np.r_[marks.areas, marks.boxes] * zoom).reshape(-1, 2)
     middle = (corners.min(0) + corners.max(0)) / 2
     window = window_round(middle, np.ptp(corners, axis=0) / 2 + recipe.crop, planes.shape)
     origin = np.tile([window[1].start, window[0].start], 2)
-    marks = marks._replace(boxes=marks.boxes * zoom - origin, areas=marks.areas * zoom - origin)
     planes = planes[window].copy()
-    is_marked = _covered(marks.areas, planes.shape)
-    in_box = _covered(marks.boxes, planes.shape)
+    undecided = marks.undecided * zoom - origin + UNDECIDED_MARGIN * np.array([-1, -1, 1, 1])
+    denied = marks.areas[marks.is_empty].reshape(-1, 2, 2).mean(1)
+    mistakes = np.r_[marks.mistakes, denied] * zoom[:2] - origin[:2]
+    marks = marks._replace(boxes=marks.boxes * zoom - origin, areas=marks.areas * zoom - origin)
+    is_marked = _covered(marks.areas, planes.shape) & ~_covered(undecided, planes.shape)
     peaks, owner = _peaks(marks, planes.shape, recipe)
-    masks = np.zeros(planes.shape[:2], bool)
-    ellipses = np.empty((len(marks.boxes), 2, 2))
-    for row, (box, given) in enumerate(zip(marks.boxes, marks.masks, strict=True)):
-        if given is None:
-            part, mask, _ = mask_in_box(planes, box, is_marked & ~in_box)
-            own = mask & (owner[part] == row)
-        else:
-            part, mask = _laid_out(given, box, planes.shape)
-            own = mask
-        masks[part] |= mask
-        ellipses[row] = _ellipse_of(own if own.any() else mask)
+    masks, centroids, ellipses = _masks(marks, planes, is_marked, owner, progress)
+    if recentres:
+        most = MISPLACED * (marks.boxes[:, 2:] - marks.boxes[:, :2])
+        marks = marks._replace(boxes=marks.boxes + np.tile((centroids - marks.centres).clip(-most, most), 2))
+        peaks, owner = _peaks(marks, planes.shape, recipe)
     # Beyond the marked area, only the middle of a box is sure to hold no other centre.
     is_known = is_marked | (peaks > np.exp(-2))
     targets = np.dstack([peaks, masks, is_known]).astype(np.float32)
-    return Sheet(planes, targets, owner, marks.centres, marks.radii, ellipses, marks.areas)
+    return Sheet(planes, targets, owner, marks.centres, marks.radii, ellipses, marks.areas, mistakes)
+
+
+def _masks(
+    marks: Marks, planes: np.ndarray, is_marked: np.ndarray, owner: np.ndarray, progress: Progress
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The pixels of all objects, and each one's centroid and ellipse of the same second moments."""
+    is_ground = is_marked & ~_covered(marks.boxes, planes.shape)
+    masks = np.zeros(planes.shape[:2], bool)
+    centroids = np.empty((len(marks.boxes), 2))
+    ellipses = np.empty((len(marks.boxes), 2, 2))
+    for row, (box, given) in enumerate(zip(marks.boxes, marks.masks, strict=True)):
+        progress.check()
+        part, mask = (
+            mask_in_box(planes, box, is_ground) if given is None else _laid_out(given, box, planes.shape)
+        )
+        masks[part] |= mask
+        own = mask & (owner[part] == row) if given is None else mask
+        pixels = np.argwhere(own if own.any() else mask)[:, ::-1] + (part[1].start, part[0].start)
+        centroids[row] = pixels.mean(0) + 0.5
+        ellipses[row] = 4 * (np.cov(pixels.T, ddof=0) + PIXEL_VARIANCE * np.eye(2))
+    return masks, centroids, ellipses
 
 
 def _covered(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -123,11 +99,8 @@ def _peaks(marks: Marks, shape: tuple[int, ...], recipe: Recipe) -> tuple[np.nda
     nearest = np.full_like(peaks, np.inf)
     half_axes = (marks.boxes[:, 2:] - marks.boxes[:, :2]) / 2
     # Peaks that lie close are narrowed, so that a dip stays between them.
-    widths = np.minimum(
-        half_axes,
-        recipe.spacing * marks.neighbour_distances[:, None] * half_axes / half_axes.min(1, keepdims=True),
-    )
-    widths = np.maximum(recipe.peak_width * widths, NARROWEST_PEAK)
+    narrowing = np.minimum(recipe.spacing * marks.neighbour_distances / half_axes.min(1), 1)
+    widths = np.maximum(recipe.peak_width * half_axes * narrowing[:, None], NARROWEST_PEAK)
     # An object that is mostly off the picture has its peak at the edge.
     centres = marks.centres.clip(0, shape[1::-1])
     for row, centre in enumerate(centres):
@@ -154,9 +127,3 @@ def _laid_out(
     size = window[1].stop - window[1].start, window[0].stop - window[0].start
     covered = cv2.warpAffine(smooth, np.c_[np.diag(scale), shift], size)
     return window, covered >= covered.max() / 2
-
-
-def _ellipse_of(mask: np.ndarray) -> np.ndarray:
-    """The uniform one with the same second moments."""
-    pixels = np.argwhere(mask)[:, ::-1]
-    return 4 * (np.cov(pixels.T, ddof=0) + PIXEL_VARIANCE * np.eye(2))

@@ -12,7 +12,7 @@ from napari_gops.detection.trained.crops import Batch
 from napari_gops.detection.trained.model import CENTRE, MASK, SHAPE, STRIDE
 from napari_gops.detection.trained.network import Network, best_device, one_thread
 from napari_gops.detection.trained.optimiser import Optimiser
-from napari_gops.detection.trained.recipe import Recipe
+from napari_gops.detection.trained.recipe import Recipe, Stage
 from napari_gops.progress import Progress
 from napari_gops.threads import made_ahead
 
@@ -24,24 +24,23 @@ Weights = Mapping[str, np.ndarray]
 
 def fit(
     batches: Generator[Batch, None, None],
-    n_steps: int,
     start: Weights | None,
+    stage: Stage,
     recipe: Recipe,
     progress: Progress,
 ) -> Weights:
     """It offers `progress` the weights so far, and ends there if that is finishing."""
     device = best_device()
-    highest_rate = recipe.learning_rate if start is None else recipe.further_learning_rate
     with one_thread(), torch.enable_grad(), closing(made_ahead(batches)) as coming:
         network = Network.untrained(recipe.seed) if start is None else Network.of(start)
         optimiser = Optimiser(network, recipe.weight_decay)
-        for step, batch in enumerate(coming):
-            progress.report("Learning", step, n_steps)
+        for step, batch in zip(stage.steps, coming, strict=True):
+            progress.report("Learning", step, stage.n_steps)
             planes, *targets = (torch.from_numpy(array).to(device) for array in batch)
             network.zero_grad()
-            _loss(network(planes), *targets, doubt=dict(recipe.x).get("doubt", 0)).backward()
-            done = (step + 0.5) / n_steps
-            optimiser.step(highest_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP)))
+            _loss(network(planes), *targets).backward()
+            done = (step - stage.steps.start + 0.5) / len(stage.steps)
+            optimiser.step(stage.highest_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP)))
             if progress.is_finishing:
                 break
             progress.offer(network.weights)
@@ -49,17 +48,8 @@ def fit(
 
 
 def _loss(
-    outputs: Tensor,
-    centre: Tensor,
-    centre_weight: Tensor,
-    shape: Tensor,
-    mask: Tensor,
-    mask_weight: Tensor,
-    doubt,
+    outputs: Tensor, centre: Tensor, centre_weight: Tensor, shape: Tensor, mask: Tensor, mask_weight: Tensor
 ) -> Tensor:
-    if doubt:
-        p = outputs[..., CENTRE].detach().sigmoid()
-        centre_weight = centre_weight * torch.where(centre < 0.02, (1 - p) / (1 - p + doubt * p), 1)
     centre_loss = binary_cross_entropy_with_logits(outputs[..., CENTRE], centre, centre_weight)
     pixels = pixel_shuffle(outputs[..., MASK].permute(0, 3, 1, 2), STRIDE)[:, 0]
     mask_loss = binary_cross_entropy_with_logits(pixels, mask, mask_weight)
