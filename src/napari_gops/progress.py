@@ -84,6 +84,12 @@ class Progress:
         quiet._on_partial = None
         return quiet
 
+    def to_the_end(self) -> Self:
+        """For a step that is needed whole, even by a job that is finishing early. It can be cancelled."""
+        whole = self.without_partials()
+        whole._finishing = threading.Event()
+        return whole
+
     def before(self, later_steps: Callable[[Any, Self], Any]) -> Self:
         """For an early step of the job, whose partial results must go through the `later_steps`."""
         early, silent = copy(self), copy(self)

@@ -37,6 +37,17 @@ def true_paths():
     return np.array([poses(frame) for frame in range(N_FRAMES)])[..., :2]
 
 
+def panned():
+    """The beetles over other ground, which passes by at five pixels a frame."""
+    rng = np.random.default_rng(1)
+    ground = (130 + cv2.GaussianBlur(rng.normal(0, 110, (120, 340)), (0, 0), 2)).clip(0, 255).astype(np.uint8)
+    clip = np.array([cv2.cvtColor(ground[:, 5 * t :][:, :160], cv2.COLOR_GRAY2RGB) for t in range(N_FRAMES)])
+    for frame, picture in enumerate(clip):
+        for x, y, angle in poses(frame):
+            cv2.ellipse(picture, (x, y), HALF_AXES, angle, 0, 360, COAT, -1)
+    return clip
+
+
 def test_subtraction_gains_the_beetle_that_rests_and_loses_the_leaf():
     clip, examples, detector = taught_scene()
     assert gops.segment_video(clip).n_motions == 4  # the leaf, and two of the beetles
@@ -49,12 +60,7 @@ def test_subtraction_gains_the_beetle_that_rests_and_loses_the_leaf():
 
 def test_on_another_clip_under_a_moving_camera_it_gives_outlines_areas_and_orientations():
     _, _, detector = taught_scene()
-    rng = np.random.default_rng(1)
-    ground = (130 + cv2.GaussianBlur(rng.normal(0, 110, (120, 340)), (0, 0), 2)).clip(0, 255).astype(np.uint8)
-    clip = np.array([cv2.cvtColor(ground[:, 5 * t :][:, :160], cv2.COLOR_GRAY2RGB) for t in range(N_FRAMES)])
-    for frame, picture in enumerate(clip):
-        for x, y, angle in poses(frame):
-            cv2.ellipse(picture, (x, y), HALF_AXES, angle, 0, 360, COAT, -1)
+    clip = panned()
     result = gops.segment_video(clip, detector=detector)
     assert (result.found_by, result.scene, result.examples) == ("trained", "moving", ())
     assert_follows(result, true_paths())
@@ -65,6 +71,23 @@ def test_on_another_clip_under_a_moving_camera_it_gives_outlines_areas_and_orien
     assert np.degrees(np.arctan(y / x)) == pytest.approx(30, abs=8)
     table = result.measure().columns
     assert np.nanmedian(table["speed"][table["motion"] == 1]) == pytest.approx(5, abs=0.3)
+
+
+def test_a_run_that_finishes_early_follows_the_camera_as_far_as_the_objects():
+    _, _, detector = taught_scene()
+    progress = gops.Progress(
+        lambda stage, done, _: stage == "Finding objects" and done and progress.finish_early()
+    )
+    result = gops.segment_video(panned(), detector=detector, progress=progress)
+    assert result.outlines.frame.max() == result.trajectories.frames.max() == 15
+
+
+def test_without_its_video_a_run_takes_no_common_step_of_the_objects_for_drift():
+    clip, _, detector = taught_scene()
+    settings = gops.MotionSettings(analysis=gops.AnalysisSettings(remove_drift=True))
+    result = gops.segment_video(clip, detector=detector, settings=settings)
+    with pytest.raises(ValueError, match="drift needs the video"):
+        replace(result, found_by="trained", cameras=None, frames=None).summary()
 
 
 def test_it_finds_objects_that_differ_fivefold_in_size():
@@ -200,6 +223,13 @@ def test_the_next_frame_is_far_from_those_that_are_marked():
 def test_bad_examples_are_refused_with_their_cause(examples, message):
     with pytest.raises(ValueError, match=message):
         gops.train_detector(scene(), examples)
+
+
+def test_what_is_no_detector_or_one_clip_too_many_is_refused():
+    with pytest.raises(ValueError, match="is no list"):
+        gops.segment_video(scene(), detector=[gops.Example(3, boxes(3))])
+    with pytest.raises(ValueError, match="a list of examples for each"):
+        gops.train_detector([scene(), scene()], np.array([gops.Example(3, boxes(3))] * 2))
 
 
 def test_without_pytorch_it_says_how_to_get_it(monkeypatch):

@@ -11,7 +11,7 @@ from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.segmentation import Found, segment_still
 from napari_gops.detection.trained.segmentation import Taught, segment_taught
 from napari_gops.io.clips.frames import Clip, as_frames
-from napari_gops.io.saved.detector_file import TrainedDetector, load_detector
+from napari_gops.io.saved.detector_file import TrainedDetector
 from napari_gops.motion.journal import NO_JOURNAL, Journal
 from napari_gops.motion.region import Region, check_region
 from napari_gops.motion.settings import MotionSettings, TrackerSettings
@@ -23,7 +23,7 @@ from napari_gops.runs.bad_frames import without_frames
 from napari_gops.runs.outlining import Footage, learned
 from napari_gops.runs.result import MotionResult
 from napari_gops.runs.set_up import check_set_up
-from napari_gops.runs.teaching import examples_on, finder_for
+from napari_gops.runs.teaching import as_detector, examples_on, finder_for
 from napari_gops.runs.tracks import by_tracks, noted, up_to, with_count
 
 
@@ -104,9 +104,7 @@ def segment_video(
     if region is not None:
         check_region(region, frames)
         settings = settings.model_copy(update={"region": Region.of(region, progress)})
-    if isinstance(detector, str | os.PathLike):
-        detector = load_detector(detector)
-    return segment_clip(frames, settings, tracks, progress, detector=detector)
+    return segment_clip(frames, settings, tracks, progress, detector=as_detector(detector))
 
 
 def segment_clip(

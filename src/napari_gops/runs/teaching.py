@@ -18,12 +18,13 @@ from napari_gops.detection.trained.scaling import MarkedClip
 from napari_gops.detection.trained.teaching import teach
 from napari_gops.installing import extra_command, too_old
 from napari_gops.io.clips.frames import Clip, as_frames
-from napari_gops.io.saved.detector_file import Lesson, TrainedDetector
+from napari_gops.io.saved.detector_file import Lesson, TrainedDetector, load_detector
 from napari_gops.objects.examples import Example
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.outlines import Outlines
 from napari_gops.progress import Progress
 
+MOST_CHANNELS = 4  # of a frame in colour
 NO_BOXES = "There is nothing to learn from: no object is marked. Put a box round every object in a frame."
 
 
@@ -41,7 +42,7 @@ def train_detector(
     video: Any,
     examples: Sequence[Example] | Sequence[Sequence[Example]],
     *,
-    start: TrainedDetector | None = None,
+    start: TrainedDetector | str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> TrainedDetector:
     """Learn what the objects look like, from boxes round them in a few frames. It needs PyTorch.
@@ -53,7 +54,7 @@ def train_detector(
     video : path or array, or a list of them
         Anything that `segment_video` takes. Several clips should show their objects at about one size.
     examples : list of Example, or one such list for each clip
-    start : TrainedDetector, optional
+    start : TrainedDetector or path, optional
         An earlier detector to go on from, which takes a few seconds. Give all its examples again.
     progress : Progress, optional
         To hear how the work goes, to see detectors so far, and to cancel it or finish early.
@@ -62,7 +63,18 @@ def train_detector(
     -------
     TrainedDetector
     """
-    return train_with(Recipe(), video, examples, start, progress or Progress())
+    return train_with(Recipe(), video, examples, as_detector(start), progress or Progress())
+
+
+def as_detector(given: Any) -> TrainedDetector | None:
+    """From a detector, its file, or None."""
+    if given is None or isinstance(given, TrainedDetector):
+        return given
+    if not isinstance(given, str | os.PathLike):
+        raise ValueError(
+            f"A detector comes from train_detector or from a file, and is no {type(given).__name__}."
+        )
+    return load_detector(given)
 
 
 def train_with(
@@ -86,7 +98,7 @@ def train_with(
 
 
 def objects_in(detector: TrainedDetector, clip: Clip, frame: int) -> Outlines:
-    """What it finds in this frame alone, at full size. Their confidence is the detector's."""
+    """What it finds in this frame alone, at full size."""
     finder = finder_for(detector, clip, Progress())
     found = finder.find(frame, clip.colour(frame, finder.backdrop.size), CLEAR)
     outlines = Outlines.of_regions(found, BACKGROUND + 1 + np.arange(len(found)))
@@ -119,7 +131,9 @@ def finder_for(
 
 
 def _paired(video: Any, examples: Any) -> list[tuple[Any, tuple[Example, ...]]]:
-    given: list[Any] = [examples] if isinstance(examples, Example) else list(examples or ())
+    given: list[Any] = (
+        [examples] if isinstance(examples, Example) else [] if examples is None else list(examples)
+    )
     pairs = [(video, tuple(given))]
     if given and all(isinstance(own, list | tuple) for own in given):
         if (
@@ -129,13 +143,23 @@ def _paired(video: Any, examples: Any) -> list[tuple[Any, tuple[Example, ...]]]:
         ):
             raise ValueError("Give one clip and a list of Example, or a list of clips and a list for each.")
         pairs = list(zip(video, map(tuple, given), strict=True))
-    elif isinstance(video, list | tuple) and any(isinstance(one, str | os.PathLike) for one in video):
+    elif isinstance(video, list | tuple) and any(map(_is_whole_clip, video)):
         raise ValueError("With several clips, give a list of examples for each of them.")
     if not all(isinstance(example, Example) for _, own in pairs for example in own):
         raise ValueError("Each example must be an Example, as in Example(10, [(5, 5, 25, 20)]).")
     if not any(example.boxes for _, own in pairs for example in own):
         raise ValueError(NO_BOXES)
     return pairs
+
+
+def _is_whole_clip(item: Any) -> bool:
+    """As opposed to one frame in a list of them."""
+    shape = getattr(item, "shape", ())
+    return (
+        isinstance(item, str | os.PathLike)
+        or len(shape) > 3
+        or (len(shape) == 3 and shape[2] > MOST_CHANNELS)
+    )
 
 
 def _check_fit(examples: Sequence[Example], clip: Clip, is_one_of_several: bool) -> None:
@@ -151,5 +175,6 @@ def _check_fit(examples: Sequence[Example], clip: Clip, is_one_of_several: bool)
 def _fingerprint(clip: Clip) -> str:
     """By its pixels, so that it also tells arrays apart, and the channels of one file."""
     digest = hashlib.sha256(repr((len(clip), clip.size)).encode())
-    digest.update(np.ascontiguousarray(clip.array[len(clip) // 2]).tobytes())
+    for frame in (0, len(clip) // 3, 2 * len(clip) // 3):  # any one may be blank
+        digest.update(np.ascontiguousarray(clip.array[frame]).tobytes())
     return digest.hexdigest()

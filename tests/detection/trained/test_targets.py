@@ -111,11 +111,13 @@ def test_a_later_example_replaces_a_box_of_the_same_object_and_keeps_its_neighbo
 def test_a_clear_unmarked_object_is_left_open_unless_the_user_said_that_it_is_none():
     corners = np.array([(10, 10), (30, 10), (50, 10), (10, 40)])
     runs = Runs(np.arange(4), corners, np.full(4, 4))
-    found = measure_detections(runs, np.zeros(4), np.array([0.8, 0.8, 0.75, 0.3]))
+    found = measure_detections(runs, np.zeros(4), np.array([0.7, 0.8, 0.8, 0.6]))
     examples = [Example(0, np.c_[corners - 4, corners + 8][:2])]
     (marks,) = reviewed(marks_by_frame(examples, SIZE), [found])
     assert marks.undecided.tolist() == [[50, 10, 54, 11]]
-    (marks,) = reviewed(marks_by_frame([*examples, Example(0, [], (45, 5, 60, 15))], SIZE), [found])
+    (marks,) = reviewed(
+        marks_by_frame([*examples, Example(0, examples[0].boxes[1:], (36, 5, 60, 15))], SIZE), [found]
+    )
     assert not len(marks.undecided)
 
 

@@ -21,7 +21,7 @@ class Marks(NamedTuple):
     areas: np.ndarray
     """(A, 4) in which every object is marked."""
     is_empty: np.ndarray
-    """(A,) whether the area was given without a box, to show what is no object."""
+    """(A,) whether no box of its example is centred in it, so that it shows what is no object."""
     undecided: np.ndarray
     """(U, 4) round what may be an object that was overlooked. Nothing is learned there."""
     mistakes: np.ndarray
@@ -33,7 +33,7 @@ class Marks(NamedTuple):
 
     @property
     def centres(self) -> np.ndarray:
-        return (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
+        return _centres(self.boxes)
 
     @property
     def neighbour_distances(self) -> np.ndarray:
@@ -57,9 +57,18 @@ def marks_by_frame(examples: Sequence[Example], size: Size) -> list[Marks]:
             boxes=np.r_[earlier.boxes[kept], boxes],
             masks=masks,
             areas=np.r_[earlier.areas, area],
-            is_empty=np.r_[earlier.is_empty, not len(boxes)],
+            is_empty=np.r_[earlier.is_empty, not lie_in(_centres(boxes), area).any()],
         )
     return [found[frame] for frame in sorted(found)]
+
+
+def lie_in(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """For each point, whether any box holds it."""
+    return np.all((points[:, None] >= boxes[:, :2]) & (points[:, None] < boxes[:, 2:]), axis=2).any(1)
+
+
+def _centres(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[:, :2] + boxes[:, 2:]) / 2
 
 
 def _overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:

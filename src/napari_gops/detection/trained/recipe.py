@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Stage(NamedTuple):
-    """One rise and fall of the learning rate."""
+    """Some steps of a training, over the whole of which the learning rate rises and falls once."""
 
     steps: range
     n_steps: int
@@ -49,7 +49,6 @@ class Recipe:
     resting: float = 0.2
     """Share of the crops that are shown as part of the background model, as an object that rests is."""
     seed: int = 0
-    x: tuple = ()
 
     @property
     def first_stage(self) -> Stage:

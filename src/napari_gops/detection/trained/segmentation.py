@@ -68,21 +68,21 @@ def segment_taught(
 
     taught = linked_up(detector.detect(progress.before(linked_up)), progress)
     found = taught.found
-    quiet = progress.without_partials()
     if moves:  # only tracks over the whole picture show how the camera moves
-        tracked = track(frames, settings.tracker, region, quiet, journal=journal)
+        chosen = settings.tracker.model_copy(update={"last_frame": found.last_frame})
+        tracked = track(frames, chosen, region, progress.to_the_end(), journal=journal)
         labelling = assembly.label_by_outlines(tracked.tracks, found.outlines, frames.size, progress)
-        if tracked.last_frame < found.last_frame:
-            found.notes.append(f"The camera was followed only up to frame {tracked.last_frame:,}.")
         return taught._replace(found=found._replace(tracks=tracked.tracks, labelling=labelling))
     # Subtraction seldom finds a division, so it cannot help where there are several.
     if progress.is_finishing or not len(found.outlines) or len(set(found.parents.values())) >= LEAST_GAIN:
         return taught
-    plain = segment_still(frames, settings, region, parameters, quiet, wider, journal)
+    plain = segment_still(frames, settings, region, parameters, progress.without_partials(), wider, journal)
     if plain is None or plain.last_frame < found.last_frame:
         return taught
     both = combined(plain, found, taught.scores, n_objects)
-    return taught if both is None else taught._replace(found=both, found_by="background")
+    if both is None:
+        return taught._replace(found=found._replace(cameras=plain.cameras))
+    return taught._replace(found=both, found_by="background")
 
 
 def _found(linked: Linked, detector: NetworkDetector, frames: Frames) -> Found:

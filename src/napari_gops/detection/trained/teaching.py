@@ -76,15 +76,13 @@ def teach(
         return TrainedModel(profile, fit(crops, weights, stage, recipe, learning))
 
     given = [frame.marks for frame in marked]
-    first = start or fitted(given, None, recipe.first_stage)
-    if progress.is_finishing and start is None:
-        return first
-    found = [frame.found_by(first) for frame in marked]
+    model = start or fitted(given, None, recipe.first_stage)
+    found = [frame.found_by(model) for frame in marked]
     checked = reviewed(given, found)
-    if start is None:
-        model = fitted(checked, first, recipe.main_stage)
-    else:
-        model = fitted(list(map(with_mistakes, checked, found)), first, recipe.further_stage)
+    if start is not None:
+        model = fitted(list(map(with_mistakes, checked, found)), model, recipe.further_stage)
+    elif not progress.is_finishing:
+        model = fitted(checked, model, recipe.main_stage)
     looks = np.concatenate([frame.looks(model) for frame in marked])
     if not len(looks):
         return model

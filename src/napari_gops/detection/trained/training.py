@@ -39,7 +39,7 @@ def fit(
             planes, *targets = (torch.from_numpy(array).to(device) for array in batch)
             network.zero_grad()
             _loss(network(planes), *targets).backward()
-            done = (step - stage.steps.start + 0.5) / len(stage.steps)
+            done = (step + 0.5) / stage.n_steps
             optimiser.step(stage.highest_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP)))
             if progress.is_finishing:
                 break
