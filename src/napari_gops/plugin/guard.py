@@ -9,7 +9,6 @@ from qtpy.QtWidgets import QMessageBox, QWidget
 
 from napari_gops.io.errors import explain
 from napari_gops.plugin.dialogs import ask_to_save
-from napari_gops.plugin.modal import run_modal
 from napari_gops.plugin.recovery import RecoveryFile
 from napari_gops.plugin.work import Work, work_of
 from napari_gops.progress import Cancelled
@@ -113,19 +112,17 @@ class Guard(QObject):
             if work in self.copies:
                 self.copies[work].discard()
             return True
-        result = work.result
         if answer != Button.Save or not (
             path := ask_to_save(self._window, "Save", work.name, work.extension)
         ):
             return False
         try:
-            run_modal(f"Writing {path.name}", partial(result.save, path))
+            work.write(path, self._window)
         except Cancelled:
             return False
         except (ValueError, OSError) as error:
             QMessageBox.critical(self._window, "Not saved", explain(error))
             return False
-        work.mark_saved(result)
         return True
 
 

@@ -1,10 +1,15 @@
 """What a user can change and lose: a run, a clustering or marks, held in the metadata of their layers."""
 
 from abc import ABC, abstractmethod
+from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from napari.layers import Layer
 from psygnal import Signal
+from qtpy.QtWidgets import QWidget
+
+from napari_gops.plugin.modal import run_modal
 
 UNDO_STEPS = 100
 
@@ -13,7 +18,7 @@ class Work(ABC):
     changed = Signal()
     """The result, what is chosen in it, or whether it is saved."""
     extension: ClassVar[str]
-    """Of the file that `result.save` writes."""
+    """Of the file that `write` makes."""
     what: ClassVar[str] = "changes to"
     """What would be lost, as it reads before the name."""
     is_part_of_run: ClassVar[bool] = False
@@ -33,6 +38,12 @@ class Work(ABC):
     def recoverable(self) -> Any:
         """What the recovery copy saves, or None. It stays the same object for as long as `result` does."""
         return self.result
+
+    def write(self, path: Path, parent: QWidget) -> None:
+        """Save it behind a progress dialog. Raises `Cancelled` if the user thinks better of it."""
+        result = self.result
+        run_modal(f"Writing {path.name}", partial(result.save, path))
+        self.mark_saved(result)
 
     @property
     @abstractmethod

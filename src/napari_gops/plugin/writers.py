@@ -36,6 +36,7 @@ def write_overlay(path: str, layers: LayerData) -> list[str]:
 
 def _write(path: str, layers: LayerData, what: str) -> list[str]:
     from napari_gops.plugin.modal import run_modal
+    from napari_gops.plugin.motion.lesson_files import may_replace
     from napari_gops.plugin.motion.session import KEY
     from napari_gops.runs.exports import EXPORTS, export
 
@@ -50,11 +51,13 @@ def _write(path: str, layers: LayerData, what: str) -> list[str]:
             "other layer. Select only the layers of one result."
         )
     try:
+        if what == "run" and not may_replace(None, Path(path), session.result.detector):
+            raise Cancelled
         run_modal(f"Writing {Path(path).name}", partial(export, session.result, path, what))
     except Cancelled:
         raise InterruptedError(f"Cancelled. {path} was not written.") from None
     if what == "run":
-        session.mark_saved(session.result)
+        session.mark_saved(session.result, Path(path))
     return [path]
 
 

@@ -59,6 +59,14 @@ def segment_source(
     return segment_video(source.clip(), settings=settings, tracks=known, progress=progress)
 
 
+def why_not_again(earlier: "MotionResult") -> str | None:
+    """Only feature tracks can be segmented without their clip. Other rows just follow what was found."""
+    if earlier.frames is not None or earlier.found_by == "feature tracks":
+        return None
+    video = "its video" if earlier.video_path is None else earlier.video_path.name
+    return f"Segmenting this run again needs {video}. Attach it with Locate video, under Save."
+
+
 def segment_again(
     earlier: "MotionResult", settings: MotionSettings, progress: Progress, by: Detecting | None
 ) -> "MotionResult":

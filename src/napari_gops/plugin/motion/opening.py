@@ -43,7 +43,7 @@ def open_layers(path: Path, progress: Progress | None = None) -> list[Layer]:
             return _positions(stack, progress or Progress())
         return [_described_stack(stack, path.stem)]
     result = load(path)
-    return Session(result, source_of(result)).all_layers()
+    return Session(result, source_of(result), path.absolute()).all_layers()
 
 
 def notes_on(layers: list[Layer]) -> list[str]:

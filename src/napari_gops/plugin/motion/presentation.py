@@ -30,7 +30,7 @@ class Presentation:
             self.session = earlier
             self._overview = Overview(result)
         else:
-            self.session = Session(result, source)
+            self.session = Session(result, source, earlier.path if earlier else None)
 
     def steps(self, viewer: ViewerModel) -> Iterator[None]:
         session, source = self.session, self._source

@@ -20,6 +20,7 @@ from napari_gops.plugin.motion.inputs import Inputs
 from napari_gops.plugin.motion.job import detecting, findings, preview_source
 from napari_gops.plugin.motion.source import Source
 from napari_gops.plugin.motion.teach.panel import TeachPanel
+from napari_gops.plugin.motion.teach.wording import as_it_is
 from napari_gops.plugin.run_controls import RunControls
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ class Preview:
     def _start(self) -> None:
         self._served = None
         teaching = self._teach.in_use
-        if teaching is not None and teaching.result.needs_training:
+        if teaching is not None and teaching.result.trains_first:
             self.stop()
             with self._run.reporting_errors():
                 self._teach.trainer.train(teaching, partial(setattr, self, "_is_due", True))
@@ -151,6 +152,8 @@ class Preview:
             self.draft.show(result, source)
             said = [f"Preview of frames {frames[0]:,} to {frames[-1]:,}: {findings(result)}."]
             said += ["The outlines are the fast ones."] * (settings.outlines == "sam" and source.is_video)
+            if (teaching := self._teach.in_use) is not None and (remark := as_it_is(teaching.result)):
+                said.append(remark)
             warnings = [result.warning] if result.warning else []
             self._run.say(" ".join([*warnings, *said, *result.notes]), error=bool(warnings))
 

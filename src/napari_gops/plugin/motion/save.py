@@ -27,6 +27,7 @@ from napari_gops.plugin.layout import add_action, button, menu_button, menu_text
 from napari_gops.plugin.motion.axes import likely_time_axis
 from napari_gops.plugin.motion.folder_job import FOR_ALL, Applied, apply_to_folder
 from napari_gops.plugin.motion.layers import video_source_of
+from napari_gops.plugin.motion.lesson_files import may_replace
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.presentation import Presentation
 from napari_gops.plugin.motion.session import Session
@@ -99,14 +100,15 @@ class SavePanel(Panel):
 
         def finish(_: None) -> None:
             if what == "run":
-                session.mark_saved(result)
+                session.mark_saved(result, path)
                 if path is not None and record_of(path) is not None:
                     self._reopened.add(session)
             self._run.say(f"Wrote {path}")
 
-        if path := ask_to_save(
+        path = ask_to_save(
             self.native, kind.title, session.name, kind.ending, *[".svg"] * kind.ending.endswith(".png")
-        ):
+        )
+        if path and (what != "run" or may_replace(self.native, path, result.detector)):
             self._run.start(partial(export, result, path, what), finish)
 
     def _apply_to_folder(self) -> None:
@@ -123,7 +125,7 @@ class SavePanel(Panel):
                 self._reopened.add(session)
                 session.result = replace(result, command_set_up=applied.result.command_set_up)
                 session.set_up(applied.result.settings.analysis)
-                session.changed.emit()
+            session.changed.emit()  # also since a run that held marks may have been written over
             self._run.say(applied.text, error=applied.has_failed)
 
         if folder is not None:

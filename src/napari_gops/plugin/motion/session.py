@@ -6,25 +6,31 @@ The layers' metadata hold the session, so the dock, the writers and scripts all 
 from collections import deque
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from napari.components import ViewerModel
 from napari.layers import Layer, Shapes
 from psygnal import Signal
 from qtpy.QtCore import QCoreApplication, QTimer
+from qtpy.QtWidgets import QWidget
 
 from napari_gops.io.extensions import RUN_EXTENSION
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.plugin.latest import Latest
 from napari_gops.plugin.layers import to_data
+from napari_gops.plugin.modal import run_modal
 from napari_gops.plugin.motion.canvas import show_frame
 from napari_gops.plugin.motion.layers import ResultLayers
+from napari_gops.plugin.motion.lesson_files import may_replace
 from napari_gops.plugin.motion.overview import Overview
 from napari_gops.plugin.motion.placing import placed
 from napari_gops.plugin.motion.source import Source, move_slider
 from napari_gops.plugin.motion.strokes import Strokes
 from napari_gops.plugin.motion.teaching import restore_teaching, teaching_of
 from napari_gops.plugin.work import UNDO_STEPS, Work
+from napari_gops.progress import Cancelled
 
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
@@ -43,8 +49,10 @@ class Session(Work):
     result: "MotionResult"
     frame_changed = Signal(int)
 
-    def __init__(self, result: "MotionResult", source: Source | None) -> None:
+    def __init__(self, result: "MotionResult", source: Source | None, path: Path | None = None) -> None:
         self.result, self.source = placed(result, source), source
+        self.path = path
+        """The file that it was opened from or last saved in."""
         self.overview = Overview(self.result) if _is_quick(result) else None
         """Of the objects. After a correction to a long clip it is out of date for a moment."""
         self.layers = ResultLayers(self.result, self.overview, source, {KEY: self})
@@ -95,11 +103,19 @@ class Session(Work):
         is_corrected = self.result.edited and any(a is not b for a, b in zip(now, self._saved, strict=True))
         return is_corrected or (any(set_up) and set_up != self._saved_set_up)
 
-    def mark_saved(self, result: "MotionResult | None") -> None:
+    def write(self, path: Path, parent: QWidget) -> None:
+        result = self.result
+        if not may_replace(parent, path, result.detector):
+            raise Cancelled
+        run_modal(f"Writing {path.name}", partial(result.save, path))
+        self.mark_saved(result, path)
+
+    def mark_saved(self, result: "MotionResult | None", path: Path | None = None) -> None:
+        self.path = path or self.path
         self._saved = (None,) * len(self._saved) if result is None else _corrections(result)
         self._saved_set_up = () if result is None else _set_up(result.settings.analysis)
         if result is not None and self.source is not None and (teaching := teaching_of(self.source.layer)):
-            teaching.mark_detector_saved(result.detector)
+            teaching.mark_detector_saved(result.detector, path)
         self.changed.emit()
 
     @property
@@ -116,7 +132,7 @@ class Session(Work):
 
     def follow(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
-        restore_teaching(self.result, self.source)
+        restore_teaching(self.result, self.source, self.path)
         if self._rest is None and QCoreApplication.instance() is not None:
             self._rest = QTimer()
             self._rest.timeout.connect(self._on_tick)

@@ -8,21 +8,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from napari.layers import Layer
+from qtpy.QtWidgets import QWidget
 
 from napari_gops.io.extensions import DETECTOR_EXTENSION
 from napari_gops.objects.examples import Box, Example
+from napari_gops.plugin.modal import run_modal
+from napari_gops.plugin.motion.lesson_files import holds, may_replace
 from napari_gops.plugin.motion.marks import ClipMarks, FrameMarks, examples_of, marks_of
 from napari_gops.plugin.motion.marks_copy import MARKS_EXTENSION, ClipCopy, MarksCopy, path_of
 from napari_gops.plugin.motion.source import Source
 from napari_gops.plugin.work import UNDO_STEPS, Work
-from napari_gops.progress import Progress
+from napari_gops.progress import Cancelled, Progress
 
 if TYPE_CHECKING:
     from napari_gops.io.clips.frames import Clip
-    from napari_gops.io.saved.detector_file import TrainedDetector
+    from napari_gops.io.saved.detector_file import Lesson, TrainedDetector
     from napari_gops.runs.result import MotionResult
 
 TEACHING = "gops teaching"  # in the metadata of a clip's layer
@@ -53,6 +56,15 @@ Marks = Mapping[Footage, ClipMarks]
 """Only the clips that have any."""
 
 
+class Saved(NamedTuple):
+    """Marks that are safe for as long as a file holds these lessons."""
+
+    path: Path | None
+    """None for a result that a script has shown."""
+    lessons: tuple["Lesson", ...]
+    marks: Marks
+
+
 @dataclass(frozen=True, eq=False)
 class Taught:
     """One state of a `Teaching`. It never changes, so a background job can read it."""
@@ -74,6 +86,15 @@ class Taught:
         return self.marks != self.learned
 
     @property
+    def is_used_as_it_is(self) -> bool:
+        """Whether the marks have changed but cannot train, so that the detector serves without them."""
+        return self.detector is not None and self.needs_training and self.why_not_train() is not None
+
+    @property
+    def trains_first(self) -> bool:
+        return self.needs_training and not self.is_used_as_it_is
+
+    @property
     def n_absent_clips(self) -> int:
         """Those that taught the detector and are not at hand, so that training again leaves them out."""
         return 0 if self.detector is None else max(len(self.detector.lessons) - len(self.learned), 0)
@@ -90,7 +111,7 @@ class Taught:
         """Marks that stand alone show next to no background, so a detector would find objects everywhere."""
         if any(marks.is_in_area(mark) for marks in self.frames for mark in marks.objects):
             return None
-        if not self.marks:
+        if not self:
             return "Nothing is marked. Under Teach, drag a box round one object and click the others."
         return (
             "Training needs one complete area with objects in it. Under Teach, see that every object in view "
@@ -108,11 +129,6 @@ class Taught:
             start=None if afresh else self.detector,
             progress=progress,
         )
-
-    def save(self, path: Path, progress: Progress) -> None:
-        """A detector's file holds its marks, so any that it has not learned are trained on first."""
-        detector = self.trained(progress) if self.detector is None or self.needs_training else self.detector
-        detector.save(path)
 
     def with_marks(self, footage: Footage, marks: ClipMarks) -> Self:
         kept = {frame: each for frame, each in marks.items() if each}
@@ -132,7 +148,7 @@ class Teaching(Work):
         """Whether Segment and Preview use the detector."""
         self.past: deque[Taught] = deque(maxlen=UNDO_STEPS)
         self.future: list[Taught] = []
-        self._saved: Marks = {}
+        self._saved: list[Saved] = []
         self._footage: list[Footage] = []
         self._layers: list[Layer] = []
         self.take_in(layer)
@@ -154,16 +170,31 @@ class Teaching(Work):
 
     @property
     def is_unsaved(self) -> bool:
-        return any(marks != self._saved.get(footage) for footage, marks in self.result.marks.items())
+        return any(marks not in self._saved_on(footage) for footage, marks in self.result.marks.items())
+
+    def write(self, path: Path, parent: QWidget) -> None:
+        """A detector's file holds its marks, so any that it has not learned are trained on first."""
+        taught = self.result
+        detector = taught.detector
+        if detector is None or taught.needs_training:
+            detector = run_modal("Training", taught.trained)
+            self.take_trained(detector, taught.marks)
+        if not may_replace(parent, path, detector):
+            raise Cancelled
+        run_modal(f"Writing {path.name}", lambda _: detector.save(path))
+        self.mark_detector_saved(detector, path)
 
     def mark_saved(self, result: Taught | None) -> None:
-        self._saved = {} if result is None else result.marks
+        self._saved = [] if result is None else [Saved(None, (), result.marks)]
         self.changed.emit()
 
-    def mark_detector_saved(self, detector: "TrainedDetector | None") -> None:
+    def mark_detector_saved(self, detector: "TrainedDetector | None", path: Path | None) -> None:
         """Say that a file now holds this detector, and with it the marks that it learned."""
+        # A file whose name is not known may be the one that was written over.
+        self._saved = [saved for saved in self._saved if saved.path is not None]
         if detector is not None and detector is self.result.detector:
-            self.mark_saved(Taught(self.result.learned))
+            self._note_saved(detector, self.result.learned, path)
+        self.changed.emit()
 
     def footage(self, source: Source) -> Footage:
         for footage in self._footage:
@@ -181,7 +212,7 @@ class Teaching(Work):
         for layer in other._layers:
             self.take_in(layer)
         self._footage += other._footage
-        self._saved = {**self._saved, **other._saved}
+        self._saved += other._saved
         marks = {**self.result.marks, **other.result.marks}
         other._layers = []
         other._show(Taught())
@@ -204,20 +235,21 @@ class Teaching(Work):
     def take_trained(self, detector: "TrainedDetector", learned: Marks) -> None:
         self._show(replace(self.result, detector=detector, learned=learned))
 
-    def take_saved(self, detector: "TrainedDetector", learned: Marks) -> None:
+    def take_saved(self, detector: "TrainedDetector", learned: Marks, path: Path | None) -> None:
         """A detector from a file, with its marks. Unsaved marks stay, and prevail where frames are shared."""
         marks = dict(learned)
         for footage, own in self.result.marks.items():
-            saved = self._saved.get(footage, {})
-            if unsaved := {frame: each for frame, each in own.items() if each != saved.get(frame)}:
+            saved = self._saved_on(footage)
+            if unsaved := {at: each for at, each in own.items() if all(each != s.get(at) for s in saved)}:
                 marks[footage] = {**learned.get(footage, {}), **unsaved}
-        self._saved = learned
+        self._note_saved(detector, learned, path)
         self.change(Taught(marks, detector, learned))
 
     def take_learned(self, learned: Marks) -> None:
         """Marks that the detector holds, on clips that have only now come to hand."""
         taught = self.result
-        self._saved = {**learned, **self._saved}
+        lessons = None if taught.detector is None else taught.detector.lessons
+        self._saved += [saved._replace(marks=learned) for saved in self._saved if saved.lessons == lessons]
         marks = {clip: {**own, **taught.marks.get(clip, {})} for clip, own in learned.items()}
         self._show(replace(taught, marks={**taught.marks, **marks}, learned={**taught.learned, **learned}))
 
@@ -234,6 +266,17 @@ class Teaching(Work):
         if self.future:
             self.past.append(self.result)
             self._return_to(self.future.pop())
+
+    def _note_saved(self, detector: "TrainedDetector", marks: Marks, path: Path | None) -> None:
+        self._saved.append(Saved(path and path.absolute(), detector.lessons, marks))
+
+    def _saved_on(self, footage: Footage) -> list[ClipMarks]:
+        """The files are asked, since another clip's run or another program may have written over them."""
+        return [
+            marks[footage]
+            for path, lessons, marks in self._saved
+            if footage in marks and (path is None or holds(path, lessons))
+        ]
 
     def _return_to(self, taught: Taught) -> None:
         """Marks from before the first training keep today's detector, from which training is quick."""
@@ -255,7 +298,7 @@ def teaching_for(layer: Layer) -> Teaching:
     return teaching_of(layer) or Teaching(layer)
 
 
-def restore_teaching(result: "MotionResult", source: Source | None) -> None:
+def restore_teaching(result: "MotionResult", source: Source | None, path: Path | None) -> None:
     """Give a clip the detector and marks of its result, unless it has been taught already."""
     if result.detector is None or source is None or not source.is_video:
         return
@@ -263,5 +306,5 @@ def restore_teaching(result: "MotionResult", source: Source | None) -> None:
     if not teaching.result and not teaching.past:
         footage = teaching.footage(source)
         marks = marks_of(result.examples, footage.picture)
-        teaching.take_saved(result.detector, {footage: marks} if marks else {})
+        teaching.take_saved(result.detector, {footage: marks} if marks else {}, path)
         teaching.past.clear()

@@ -26,7 +26,7 @@ from napari_gops.plugin.motion.correct import CorrectPanel
 from napari_gops.plugin.motion.drops import Drops
 from napari_gops.plugin.motion.idle import idle_settings
 from napari_gops.plugin.motion.inputs import Inputs
-from napari_gops.plugin.motion.job import detecting, findings, segment_again, segment_source
+from napari_gops.plugin.motion.job import detecting, findings, segment_again, segment_source, why_not_again
 from napari_gops.plugin.motion.marks_copy import MARKS_EXTENSION
 from napari_gops.plugin.motion.measure import MeasurePanel
 from napari_gops.plugin.motion.model_consent import settled_model
@@ -45,6 +45,7 @@ from napari_gops.plugin.motion.table import MotionTable
 from napari_gops.plugin.motion.teach.panel import TeachPanel
 from napari_gops.plugin.motion.teach.recovering import open_marks
 from napari_gops.plugin.motion.teach.trainer import why_not_teach
+from napari_gops.plugin.motion.teach.wording import as_it_is
 from napari_gops.plugin.motion.teaching import Teaching
 from napari_gops.plugin.motion.warm_up import warm_up
 from napari_gops.plugin.recovery_offer import RecoveryOffer
@@ -161,6 +162,8 @@ class MotionWidget(Dock):
                 and not source.is_labels
             ):
                 source = earlier.source  # its layer was deleted, but the session still holds the labels
+            if (own := session_of(source.layer)) is not None and (reason := why_not_again(own.result)):
+                raise ValueError(reason)
             teaching = self.teach.in_use
             if teaching is not None and (reason := why_not_teach()):
                 raise ValueError(f"{reason} To segment by motion alone, untick the box under Segment.")
@@ -210,7 +213,7 @@ class MotionWidget(Dock):
             return Presentation(result, source, earlier)
 
         so_far = SoFar(self.viewer, source) if source.is_video or source.is_labels else None
-        present = partial(self._present, settings)
+        present = partial(self._present, settings, as_it_is(teaching.result if teaching else None))
         self.run.start(segment, present, needs, on_partial=so_far.show if so_far else None)
         self._so_far = so_far
 
@@ -252,14 +255,14 @@ class MotionWidget(Dock):
         )
         return answer == buttons.Discard
 
-    def _present(self, asked: MotionSettings, presentation: Presentation) -> Iterator[None]:
+    def _present(self, asked: MotionSettings, remark: str, presentation: Presentation) -> Iterator[None]:
         yield from presentation.steps(self.viewer)
         result = presentation.session.result
         self.form.controls["last_frame"].value = asked.tracker.last_frame or 0  # not where Cancel ended it
         if self._so_far is not None:
             yield from self._so_far.leaving(result.settings.tracker.last_frame)
             presentation.hide_source()  # the draft has just shown again what it hid
-        self.run.say(f"Found {findings(result)}.")
+        self.run.say(f"Found {findings(result)}. {remark}".strip())
 
     def _on_inserted(self, event: Any) -> None:
         if (session := session_of(event.value)) is not None:

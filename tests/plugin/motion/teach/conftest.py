@@ -52,7 +52,7 @@ class Network:
     def train(self, clips, examples, *, start=None, progress):
         self.trainings.append((examples, start))
         lessons = [
-            Lesson(None, teaching._fingerprint(clip), tuple(own))
+            Lesson(clip.path and clip.path.name, teaching._fingerprint(clip), tuple(own))
             for clip, own in zip(clips, examples, strict=True)
         ]
         detector = replace(taught.untrained_detector(len(self.trainings)), lessons=tuple(lessons))

@@ -5,7 +5,7 @@ import pytest
 import tifffile
 from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from qtpy.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from qtpy.QtWidgets import QApplication, QMessageBox
+from qtpy.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from napari_gops.io.saved.detector_file import load_detector
 from napari_gops.plugin import recovery
@@ -187,3 +187,141 @@ def test_apply_to_a_folder_takes_the_detector(from_file, press, answer, monkeypa
     press(widget, widget.save.batch)
     assert [task.detector for task in batches[0]] == [widget.session.result.detector] * 2
     answer(Button.Discard)
+
+
+@pytest.fixture
+def replacing(monkeypatch):
+    """Choose a file and answer any question on replacing it. Gives the list of the questions' texts."""
+
+    def replacing(path, choice=Button.Save):
+        asked = []
+
+        def question(_parent, _title, text, _buttons, default):
+            assert default == Button.Cancel
+            asked.append(text)
+            return choice
+
+        monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
+        monkeypatch.setattr(QFileDialog, "selectedFiles", lambda _: [str(path)])
+        monkeypatch.setattr(QMessageBox, "question", question)
+        return asked
+
+    return replacing
+
+
+@pytest.mark.parametrize("by", ["its own run", "its reopened run", "another clip's run", "Save Layer"])
+def test_marks_are_unsaved_once_their_file_is_written_over(
+    viewer, from_file, beetles, press, replacing, tmp_path, qtbot, by
+):
+    user, widget, path = from_file, from_file.widget, tmp_path / "a.gops"
+    user.press(widget.run.button)
+    asked = replacing(path)
+    press(widget, widget.save.save)
+    press(widget, widget.save.save)
+    if by == "its reopened run":
+        viewer.layers.clear()
+        drop(user, path)
+    taught = user.teach.teaching
+    assert not taught.is_unsaved and not asked
+    if by == "another clip's run":
+        viewer.add_image(beetles[::-1], name="other")
+    else:
+        user.press(user.teach.use)
+    user.press(widget.run.button)
+    if by == "Save Layer":
+        widget.session.layers.points.save(str(path), plugin="napari-gops")
+    else:
+        press(widget, widget.save.save)
+    assert len(asked) == 1 and taught.is_unsaved
+    copy = guard_of(viewer).copies[taught]
+    qtbot.waitUntil(lambda: not copy.writing.busy)
+    assert copy.path.exists()
+
+
+def test_marks_stay_saved_while_any_file_holds_them(from_file, press, replacing, tmp_path):
+    user, widget = from_file, from_file.widget
+    replacing(tmp_path / "a.gopsd")
+    press(widget, user.teach.detectors, "Save")
+    user.press(widget.run.button)
+    replacing(tmp_path / "a.gops")
+    press(widget, widget.save.save)
+    user.press(user.teach.use)
+    user.press(widget.run.button)
+    press(widget, widget.save.save)
+    assert not user.teach.teaching.is_unsaved
+    (tmp_path / "a.gopsd").unlink()
+    assert user.teach.teaching.is_unsaved
+
+
+@pytest.fixture
+def on_another_clip(from_file, beetles, press, replacing, tmp_path):
+    """Teach is open on other.tif, with a.gopsd, which was taught on beetles.tif."""
+    replacing(tmp_path / "a.gopsd")
+    press(from_file.widget, from_file.teach.detectors, "Save")
+    from_file.viewer.layers.clear()
+    tifffile.imwrite(tmp_path / "other.tif", beetles[::-1])
+    drop(from_file, tmp_path / "a.gopsd", tmp_path / "other.tif")
+    from_file.begin()
+    return from_file
+
+
+@pytest.mark.parametrize("is_closing", [False, True])
+def test_saving_over_another_clips_marks_asks(
+    on_another_clip, press, replacing, monkeypatch, tmp_path, is_closing
+):
+    user, path = on_another_clip, tmp_path / "a.gopsd"
+    before = path.read_bytes()
+    user.press(user.teach.complete)
+    for choice in (Button.Cancel, Button.Save):
+        asked = replacing(path, choice)
+        if is_closing:
+            with monkeypatch.context() as patch:
+                patch.setattr(QMessageBox, "exec", lambda _: Button.Save)
+                assert may_close(user.viewer) == (choice == Button.Save)
+        else:
+            press(user.widget, user.teach.detectors, "Save")
+        assert len(asked) == 1 and "beetles.tif: frame 3" in asked[0]
+        assert (path.read_bytes() == before) == user.teach.teaching.is_unsaved == (choice == Button.Cancel)
+
+    user.click(80, 20)
+    user.wait()
+    press(user.widget, user.teach.detectors, "Save")
+    assert len(asked) == 1 and not user.teach.teaching.is_unsaved
+
+
+def test_a_detector_that_cannot_be_trained_serves_as_it_is(on_another_clip, network, tmp_path):
+    user = on_another_clip
+    assert "All marked first" in user.teach.step.value
+    user.click(80, 20)
+    user.wait()
+    assert "All marked first" in user.teach.step.value and "as it is" in user.teach.use.text
+    for button in (user.widget.preview.switch, user.widget.run.button):
+        user.press(button)
+        assert "used as it is" in user.said
+    assert network.used == [load_detector(tmp_path / "a.gopsd")] * 2 and len(network.trainings) == 1
+    user.begin()
+    user.press(user.teach.complete)
+    assert "All marked" not in user.teach.step.value and len(network.trainings) == 2
+
+
+@pytest.mark.parametrize("is_taught", [True, False])
+def test_segment_asks_for_a_video_that_has_moved(from_file, press, replacing, tmp_path, is_taught):
+    user, widget = from_file, from_file.widget
+    if not is_taught:
+        user.press(user.teach.use)
+    user.press(widget.run.button)
+    replacing(tmp_path / "a.gops")
+    press(widget, widget.save.save)
+    replacing(tmp_path / "a.gopsd")
+    user.begin()
+    press(widget, user.teach.detectors, "Save")
+    user.viewer.layers.clear()
+    moved = (tmp_path / "beetles.tif").rename(tmp_path / "moved.tif")
+    drop(user, tmp_path / "a.gops")
+    result = widget.session.result
+    user.press(widget.run.button)
+    assert "Locate video" in user.said and widget.session.result is result
+    replacing(moved)
+    press(widget, widget.save.locate, "In a file")
+    user.press(widget.run.button)
+    assert user.said.startswith("Found") and widget.session.result.found_by == result.found_by

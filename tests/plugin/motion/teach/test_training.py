@@ -131,3 +131,30 @@ def test_teach_says_what_it_lacks(viewer, user, beetles, monkeypatch):
     user.press(user.teach.switch)
     assert "pip install" in user.said
     assert (len(viewer.layers), user.teach.switch.native.isChecked()) == (1, False)
+
+
+def test_all_marked_takes_an_outline_that_only_touches_an_earlier_area(trained, network):
+    network.boxes = [(30, 40, 50, 56)]
+    trained.go_to(9)
+    trained.zoom_to(40, 45, width=50)
+    trained.press(trained.teach.complete)
+    # The area ends at x = 65. One is centred outside it, and the other in what was called background.
+    network.boxes = [(30, 40, 50, 56), (62, 40, 82, 56), (52, 30, 68, 40)]
+    trained.go_to(10)
+    trained.go_to(9)
+    trained.viewer.fit_to_view()
+    trained.press(trained.teach.complete)
+    assert trained.examples[-1] == Example(9, network.boxes[:2])
+
+
+def test_a_detector_whose_marks_were_undone_as_it_learned_still_segments(marked, network):
+    network.may_end.clear()
+    marked.press(marked.teach.train, wait=False)
+    for _ in range(3):
+        marked.press(marked.teach.undo, wait=False)
+    network.may_end.set()
+    marked.wait()
+    assert not marked.examples and "All marked first" in marked.teach.step.value
+    marked.press(marked.widget.run.button)
+    assert marked.said.startswith("Found") and "used as it is" in marked.said
+    assert network.used == [marked.teach.teaching.result.detector]

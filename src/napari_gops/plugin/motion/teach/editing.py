@@ -25,12 +25,13 @@ class Editor:
 
     @property
     def unmarked(self) -> list[Mark]:
-        """The found objects on which the user has said nothing."""
+        """The found objects on which the user has said nothing. An area speaks for those centred in it."""
         judged = (*self.marks.objects, *self.marks.false)
         return [
             found
             for found in self.found
-            if not self.marks.is_in_area(found) and not any(_stands_for(mark, found) for mark in judged)
+            if not any(contains(area, found.centre) for area in self.marks.areas)
+            and not any(_stands_for(mark, found) for mark in judged)
         ]
 
     def removed(self, point: Point, reach: float) -> tuple[FrameMarks, str] | None:
@@ -51,6 +52,8 @@ class Editor:
             return None
         rest = replace(self, found=_without(self.found, [mark]))
         if self._begins_frame and (begun := rest.completed(self.view)).objects:
+            if not contains(self.view, mark.centre):  # the area does not speak for it
+                begun = replace(begun, false=(Mark(mark.box),))
             return begun, "Removed one of the result's objects."
         marks = replace(marks, objects=(*marks.objects, *rest._centred_in(mark.box)))
         return replace(marks, false=(*marks.false, Mark(mark.box))), "Marked a false object."

@@ -235,6 +235,7 @@ class TeachPanel(Container):
             is_correcting=marking.is_correcting,
             has_proposals=bool(marking.found),
             has_size=marking.click_size is not None,
+            can_train=marking.teaching.result.why_not_train() is None,
         )
         if self._viewer.layers.selection.active is not marking.layer:
             step = f"To go on marking, select the layer “{marking.layer.name}”."

@@ -10,6 +10,7 @@ from napari.layers import Image
 
 from napari_gops.plugin.layout import counted
 from napari_gops.plugin.motion.axes import likely_time_axis
+from napari_gops.plugin.motion.lesson_files import may_replace
 from napari_gops.plugin.motion.marks import marks_of
 from napari_gops.plugin.motion.source import Source, can_be_source
 from napari_gops.plugin.motion.teach import wording
@@ -26,10 +27,14 @@ def save_detector(run: RunControls, trainer: Trainer, teaching: Teaching, path: 
     def write() -> None:
         detector = teaching.result.detector
         assert detector is not None
+        if not may_replace(run.native, path, detector):
+            run.say(f"Cancelled. {path.name} is as it was.")
+            return
+        remark = wording.as_it_is(teaching.result)
 
         def finish(_: object) -> None:
-            teaching.mark_detector_saved(detector)
-            run.say(f"Wrote {path}")
+            teaching.mark_detector_saved(detector, path)
+            run.say(f"Wrote {path}\n{remark}".strip())
 
         run.start(lambda _: detector.save(path), finish)
 
@@ -49,9 +54,9 @@ def load_detector(run: RunControls, source: Source, path: Path) -> None:
         return detector, _marks_on(detector, clips, progress)
 
     def finish(loaded: tuple["TrainedDetector", Marks]) -> None:
-        teaching.take_saved(*loaded)
+        teaching.take_saved(*loaded, path)
         said = f"Segment will use {path.name} on “{source.layer.name}”."
-        if teaching.result.needs_training:
+        if teaching.result.trains_first:
             said += " It is first trained on your own marks too."
         run.say(said)
 

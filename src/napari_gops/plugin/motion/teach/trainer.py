@@ -68,9 +68,9 @@ class Trainer:
         self.changed.emit()
 
     def when_trained(self, teaching: Teaching, then: Callable[[], object]) -> None:
-        """At once, unless the marks are newer than the detector."""
+        """At once, unless the marks are newer than the detector and can train it."""
         self._rest.stop()
-        if teaching.result.needs_training:
+        if teaching.result.trains_first:
             self.train(teaching, partial(self.when_trained, teaching, then))  # marking may go on meanwhile
         else:
             then()

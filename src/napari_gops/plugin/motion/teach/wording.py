@@ -21,10 +21,29 @@ def use(taught: Taught, is_used: bool) -> str:
         return "Segment with the detector"
     if taught.detector is None:
         return "Segment with a detector, trained first"
+    if taught.is_used_as_it_is:
+        return "Segment with the detector as it is"
     return "Segment with the detector" + ", trained again first" * taught.needs_training
 
 
-def next_step(marks: FrameMarks, *, is_correcting: bool, has_proposals: bool, has_size: bool) -> str:
+def as_it_is(taught: Taught | None) -> str:
+    """For whatever has just used a detector that could not be trained again."""
+    if taught is None or not taught.is_used_as_it_is:
+        return ""
+    return (
+        "The detector was used as it is, without your changes to the marks. To train it on them, press All "
+        "marked under Teach."
+    )
+
+
+def next_step(
+    marks: FrameMarks, *, is_correcting: bool, has_proposals: bool, has_size: bool, can_train: bool
+) -> str:
+    if is_correcting and not can_train:
+        return (
+            "Blue outlines are what it finds. If they look right, press Segment. To correct it, press All "
+            "marked first, on a view with objects in it. Then click the missed and the false ones."
+        )
     if is_correcting:
         return (
             "Blue outlines are what it finds. Click a missed object or a false one, in any frame, and it "
