@@ -12,7 +12,7 @@ from napari_gops.detection.trained.crops import batches
 from napari_gops.detection.trained.marks import marks_by_frame
 from napari_gops.detection.trained.model import CENTRE, MASK, N_PLANES, SHAPE, Profile
 from napari_gops.detection.trained.peaks import find_peaks, outline_peaks
-from napari_gops.detection.trained.planes import GREY, backdrop_of
+from napari_gops.detection.trained.planes import CHANGE, GREY, backdrop_of
 from napari_gops.detection.trained.recipe import Recipe
 from napari_gops.detection.trained.review import reviewed
 from napari_gops.detection.trained.scaling import MarkedClip, profile_of
@@ -136,3 +136,11 @@ def test_every_box_has_a_level_that_suits_it(radii, has_levels):
     octaves = np.log2(np.outer(radii, profile.zoom / 2 ** np.arange(profile.n_levels)) / Recipe().radius)
     assert np.abs(octaves).min(1).max() <= 0.5
     assert (profile.n_levels > 1) == has_levels
+
+
+def test_a_resting_object_is_outlined_whole_though_only_its_end_stirs():
+    truth = rod((40, 30), 0, (9, 6))
+    planes = planes_of(truth | (np.arange(SIZE[0]) > 53))  # a wall of its own shade
+    planes[:, :38, CHANGE] = 2 * truth[:, :38, None]
+    window, mask = mask_in_box(planes, np.array([30, 22, 51, 39.0]), ~rod((40, 30), 0, (13, 11)))
+    assert overlap(mask, truth[window]) > 0.85

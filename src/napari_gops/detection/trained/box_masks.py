@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 from scipy.cluster.vq import vq
-from scipy.ndimage import binary_fill_holes
+from scipy.ndimage import binary_closing, binary_fill_holes
 
 from napari_gops.detection.trained.planes import CHANGE, COLOUR, GREY, TEXTURE
 
@@ -13,6 +13,8 @@ CORE = 0.4  # half-axes: the standard deviation of the weight that says where th
 N_SHADES = 8  # clusters of like pixels, in and round one box
 CLEAR = 0.85  # the quantile of the core's contrast that is the object's own; a thin one fills little more
 TRUSTED = 0.6  # from this trust on, pixels decide the outline, and below it the ellipse does
+SOLID = 0.75  # the share of its outline that an object fills; mere speckle, as in DIC, draws none
+CLEAN = 0.9  # the trust of a patch that hardly leaves its box
 CLEAR_LEAD = 0.1  # in trust, that a later cue needs, since the earlier ones draw closer outlines
 CUES = [GREY, *range(COLOUR.start, COLOUR.stop)], [CHANGE.stop - 1], [TEXTURE]
 
@@ -33,16 +35,28 @@ def mask_in_box(
     if ground.sum() < N_SHADES:
         ground = squares > 1
     best = squares <= max(1, squares.min())
+    if not ground.any() or ground.size < 2 * N_SHADES:
+        return window, best
+    is_near = np.maximum(np.abs(x), np.abs(y)) < SLACK
+    in_colour, *others = (_unlike_ground(planes[window][..., cue], core, ground) for cue in CUES)
+    # Change shows only the part of a resting object that stirs, and its own colour may show the rest.
+    body = _main_part(in_colour, core)
+    body &= _trust(body, core, ground) > CLEAN
     least_trust = TRUSTED
-    for cue in CUES if ground.any() and ground.size >= 2 * N_SHADES else ():
-        unlike = _unlike_ground(planes[window][..., cue], core, ground)
-        # It is 0 if such pixels are as common outside the box as at its centre, and 1 if none are outside.
-        trust = 1 - unlike[ground].mean() / max(np.average(unlike, weights=core), 1e-9)
-        mask = _main_part(unlike & (np.maximum(np.abs(x), np.abs(y)) < SLACK), core)
-        if trust > least_trust and mask.any():
+    for unlike in (in_colour, *others):
+        shown = (unlike if unlike is in_colour else unlike | body) & is_near
+        mask = _main_part(shown, core)
+        closed = _main_part(shown | binary_closing(shown, np.ones((3, 3))), core)
+        is_solid = (shown & closed).sum() > SOLID * closed.sum()
+        if (trust := _trust(unlike, core, ground)) > least_trust and is_solid:
             best = mask
             least_trust = trust + CLEAR_LEAD
     return window, best
+
+
+def _trust(mask: np.ndarray, core: np.ndarray, ground: np.ndarray) -> float:
+    """0 if such pixels are as common outside the box as at its centre, and 1 if none are outside."""
+    return float(1 - mask[ground].mean() / max(np.average(mask, weights=core), 1e-9))
 
 
 def window_round(centre: np.ndarray, reach: np.ndarray, shape: tuple[int, ...]) -> tuple[slice, slice]:

@@ -17,7 +17,7 @@ PERSPECTIVE = 0.5  # the correlation of size and row that shows this
 SMALLER_YET = 1.2  # the finest level is for objects this many times smaller than the small boxes
 LARGER_YET = 0.3  # octaves by which the largest box may exceed the coarsest level's radius
 LARGEST_RADIUS = 2  # times the recipe's, however crowded the objects; the network sees little farther
-SAME_SCALE = 0.3  # octaves, which is well within what training varies
+SAME_SCALE = 0.4  # octaves, which is within what training varies
 LEAST_CONTRAST = 2.0  # grey levels
 LEAST_COLOUR = 3.0  # grey levels by which hues must vary; compression gives a grey picture less
 

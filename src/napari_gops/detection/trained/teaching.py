@@ -19,6 +19,7 @@ from napari_gops.detection.trained.sheets import Sheet, sheet_of
 from napari_gops.motion.frames import Size
 from napari_gops.objects.detections import Detections
 from napari_gops.progress import Progress
+from napari_gops.threads import on_one_blas_thread
 
 OUTLYING = 0.05  # the share of the objects at each extreme of their looks, which may be false
 
@@ -45,6 +46,7 @@ class _MarkedFrame(NamedTuple):
         return [sheet_of(marks, planes, self.size, recentres, recipe, progress) for planes in levels]
 
 
+@on_one_blas_thread
 def teach(
     clips: Sequence[MarkedClip], start: TrainedModel | None, recipe: Recipe, progress: Progress
 ) -> TrainedModel:
