@@ -18,7 +18,7 @@ N_FRAMES = 4
 MOST_BOXES = 10  # in a frame; a user who sees more zooms in
 OFF = 0.2  # of its half-axes, the most by which an untidy box is misplaced, and too large or small
 UNMARKED = 0.1
-CURVE = (1, 3), (1, 10), (2, 10)  # frames, and the most boxes in each
+CURVE = (1, 5), (2, 10)  # frames, and the most boxes in each
 OF_A_KIND = (
     ("svds_sperm_1", "svds_sperm_3"),
     ("sleap_flies_centered", "sleap_flies_three"),
