@@ -154,7 +154,7 @@ def _paired(video: Any, examples: Any) -> list[tuple[Any, tuple[Example, ...]]]:
 
 def _is_whole_clip(item: Any) -> bool:
     """As opposed to one frame in a list of them."""
-    shape = getattr(item, "shape", ())
+    shape: tuple[int, ...] = getattr(item, "shape", ())
     return (
         isinstance(item, str | os.PathLike)
         or len(shape) > 3
