@@ -51,14 +51,6 @@ class Truth(NamedTuple):
         frame = len(self.complete) - 1 - self.places.frame
         return self._replace(places=self.places._replace(frame=frame), complete=self.complete[::-1])
 
-    def from_frame(self, first: int) -> Self:
-        """For a clip that begins there."""
-        later = self.places.frame >= first
-        places = Places(
-            self.places.frame[later] - first, self.places.name[later], self.places.position[later]
-        )
-        return type(self)(places, self.half_axes[later], self.complete[first:])
-
     def travels(self) -> np.ndarray:
         """For each row, whether its object ever moves by a half-axis. Others count neither way."""
         travels = np.zeros(len(self.half_axes), bool)

@@ -26,19 +26,18 @@ OF_A_KIND = (
     ("ctc_gowt1_01", "ctc_sim_01"),
     ("mot16_09", "mot16_11"),
 )
+GLIMPSE = 20  # frames of a clip of another kind; a detector of small objects is slow on large pictures
 POOR = 0.7  # the share found below which a result should carry a warning
 
 
-def clips(data: Path) -> list[Path]:
-    return [path for suite in SUITES for path in sorted((data / suite).iterdir()) if path.suffix != ".npz"]
+def clips(data: Path, suites: tuple[str, ...] = SUITES) -> list[Path]:
+    return [path for suite in suites for path in sorted((data / suite).iterdir()) if path.suffix != ".npz"]
 
 
-def marked(
-    truth: Truth, n_frames: int = N_FRAMES, most: int = MOST_BOXES, share: float = 1.0
-) -> Iterator[gops.Example]:
-    """In frames spread over the first `share` of the clip: all objects, or all in a square round one."""
+def marked(truth: Truth, n_frames: int = N_FRAMES, most: int = MOST_BOXES) -> Iterator[gops.Example]:
+    """In frames spread over the clip: all objects, or all in a square round one."""
     frames = np.unique(truth.places.frame[truth.complete[truth.places.frame]])
-    places = (np.arange(n_frames) + 0.5) / n_frames * share
+    places = (np.arange(n_frames) + 0.5) / n_frames
     for frame in frames[(places * (len(frames) - 1)).astype(int)].tolist():
         (rows,) = np.nonzero(truth.places.frame == frame)
         centres = truth.places.position[rows]
@@ -72,16 +71,22 @@ def _taught(path: Path, examples: Iterator[gops.Example]) -> gops.MotionResult:
     return gops.segment_video(path, detector=gops.train_detector(path, list(examples)))
 
 
-def _table(data: Path, titles: list[str], measure: Callable[[Path], list[float]], n_jobs: int = -1) -> None:
+def _table(
+    data: Path,
+    titles: list[str],
+    measure: Callable[[Path], list[float]],
+    n_jobs: int = -1,
+    suites: tuple[str, ...] = SUITES,
+) -> None:
     header("Clip", *titles)
-    paths = clips(data)
+    paths = clips(data, suites)
     table = []
     for path, figures in zip(
         paths, Parallel(n_jobs, return_as="generator")(map(delayed(measure), paths)), strict=True
     ):
         row(path.stem, *figures)
         table.append(figures)
-    for suite in SUITES:
+    for suite in suites:
         own = np.ma.masked_invalid(table)[[path.parent.name == suite for path in paths]]
         row(f"**{suite}**", *(f"{mean:.3f}" for mean in own.mean(0).filled(np.nan)))
 
@@ -128,21 +133,9 @@ def curve(data: Path) -> None:
         truth = read_truth(path)
         return [truth.scores(Places.of(_taught(path, marked(truth, *size))))[0] for size in CURVE]
 
-    _table(data, [f"{n_frames} × {most} boxes" for n_frames, most in CURVE], measure)
-
-
-def halves(data: Path) -> None:
-    """Taught on the first half of a clip, and scored on the second as a clip of its own."""
-
-    def measure(path: Path) -> list[float]:
-        truth = read_truth(path)
-        examples = list(marked(truth, share=0.5))
-        middle = int(np.median(np.unique(truth.places.frame[truth.complete[truth.places.frame]]))) + 1
-        frames = np.asarray(gops.open_video(path))
-        result = gops.segment_video(frames[middle:], detector=gops.train_detector(frames[:middle], examples))
-        return [*truth.from_frame(middle).scores(Places.of(result)), float(result.warning is not None)]
-
-    _table(data, ["IDF1", "Found", "Warned"], measure)
+    _table(
+        data, [f"{n_frames} × {most} boxes" for n_frames, most in CURVE], measure, suites=("street", "cells")
+    )
 
 
 def other_clips(data: Path) -> None:
@@ -154,16 +147,19 @@ def other_clips(data: Path) -> None:
         detector = gops.train_detector(paths[name], list(marked(read_truth(paths[name]))))
         rows = []
         for other in [each for each in names[names.index(name) % 2 == 0 :: 2] if each != name]:
-            result = gops.segment_video(paths[other], detector=detector)
-            rows.append(
-                (name, other, *read_truth(paths[other]).scores(Places.of(result)), bool(result.warning))
-            )
+            truth = read_truth(paths[other])
+            last = None if _are_of_a_kind(name, other) else GLIMPSE - 1
+            settings = gops.MotionSettings(tracker=gops.TrackerSettings(last_frame=last))
+            result = gops.segment_video(paths[other], detector=detector, settings=settings)
+            is_read = np.arange(len(truth.complete)) <= (last or np.inf)
+            scores = truth._replace(complete=truth.complete & is_read).scores(Places.of(result))
+            rows.append((name, other, *scores, result.warning is not None))
         return rows
 
     table = [one for rows in Parallel(-1)(map(delayed(measure), names)) for one in rows]
     header("Taught on", "Run on", "IDF1", "Found", "Warned")
     for one in table:
-        if one[:2] in OF_A_KIND or one[1::-1] in OF_A_KIND:
+        if _are_of_a_kind(*one[:2]):
             row(*one)
     header("Found", "Runs", "Warned")
     for title, is_poor in (f"Under {POOR}", True), (f"{POOR} or more", False):
@@ -171,4 +167,8 @@ def other_clips(data: Path) -> None:
         row(title, len(warned), sum(warned))
 
 
-PARTS = accuracy, untidiness, curve, halves, other_clips
+def _are_of_a_kind(one: str, other: str) -> bool:
+    return (one, other) in OF_A_KIND or (other, one) in OF_A_KIND
+
+
+PARTS = accuracy, untidiness, curve, other_clips

@@ -37,6 +37,17 @@ def scene(seed=0):
     return clip
 
 
+def panned():
+    """The beetles over other ground, which passes by at five pixels a frame."""
+    rng = np.random.default_rng(1)
+    ground = (130 + cv2.GaussianBlur(rng.normal(0, 110, (120, 340)), (0, 0), 2)).clip(0, 255).astype(np.uint8)
+    clip = np.array([cv2.cvtColor(ground[:, 5 * t :][:, :160], cv2.COLOR_GRAY2RGB) for t in range(N_FRAMES)])
+    for frame, picture in enumerate(clip):
+        for x, y, angle in poses(frame):
+            cv2.ellipse(picture, (x, y), HALF_AXES, angle, 0, 360, COAT, -1)
+    return clip
+
+
 def boxes(frame):
     return [(x - 10, y - 8, x + 11, y + 9) for x, y, _ in poses(frame)]
 

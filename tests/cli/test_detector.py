@@ -266,9 +266,10 @@ def test_tasks_on_one_machine_share_its_cores_and_give_them_back(command, used, 
 
 def test_a_trained_detector_finds_the_same_in_a_script_in_workers_and_on_a_cluster(command, cluster):
     pytest.importorskip("torch")
-    from taught import taught_scene
+    from taught import panned, taught_scene
 
-    clip, _, detector = taught_scene()
+    clip = panned()
+    _, _, detector = taught_scene()
     detector.save("taught.gopsd")
     Path("clips").mkdir()
     for name in "ab":

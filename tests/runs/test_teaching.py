@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from taught import COAT, HALF_AXES, N_FRAMES, QUICK, boxes, poses, scene, taught_scene
+from taught import COAT, HALF_AXES, N_FRAMES, QUICK, boxes, panned, poses, scene, taught_scene
 
 import napari_gops as gops
 from napari_gops.detection.trained import scan
@@ -35,17 +35,6 @@ def assert_follows(result, paths, tolerance=2):
 
 def true_paths():
     return np.array([poses(frame) for frame in range(N_FRAMES)])[..., :2]
-
-
-def panned():
-    """The beetles over other ground, which passes by at five pixels a frame."""
-    rng = np.random.default_rng(1)
-    ground = (130 + cv2.GaussianBlur(rng.normal(0, 110, (120, 340)), (0, 0), 2)).clip(0, 255).astype(np.uint8)
-    clip = np.array([cv2.cvtColor(ground[:, 5 * t :][:, :160], cv2.COLOR_GRAY2RGB) for t in range(N_FRAMES)])
-    for frame, picture in enumerate(clip):
-        for x, y, angle in poses(frame):
-            cv2.ellipse(picture, (x, y), HALF_AXES, angle, 0, 360, COAT, -1)
-    return clip
 
 
 def test_subtraction_gains_the_beetle_that_rests_and_loses_the_leaf():
