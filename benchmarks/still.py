@@ -97,9 +97,7 @@ class Scanned(NamedTuple):
         frames = as_frames(video)
         parameters = StillParameters()
         size = gops.TrackerSettings().working_size
-        sampled = sample_scene(
-            frames, range(len(frames)), size, None, parameters.sampling, Progress(), insist=True
-        )
+        sampled = sample_scene(frames, range(len(frames)), size, None, parameters.sampling, Progress())
         assert sampled is not None
         detector = BackgroundDetector(frames, sampled, None, parameters, NO_JOURNAL)
         detections = detector.detect(Progress())

@@ -46,8 +46,6 @@ class BackgroundModel(NamedTuple):
     """(H, W) uint8: the residual that noise does not reach. It is higher on edges and on foliage."""
     texture: float
     """How far the usual pixel stands out from its surroundings, in grey levels."""
-    unseen: float
-    """The share of the picture that is textured and never holds still, so that its look is unknown."""
 
 
 def largest_channel(difference: np.ndarray) -> np.ndarray:
@@ -85,14 +83,14 @@ def fit_background(samples: list[np.ndarray], parameters: ModelParameters) -> Ba
     noise = max(_noise(below, above), parameters.min_noise)
     level = parameters.significance * noise
     stirs = np.minimum(below, above) > level / 2
-    restless = _take_steadiest(scene, ranks, level)
+    _take_steadiest(scene, ranks, level)
     for rank in dict.fromkeys((count // 4, count // 10, 0)):
         for other in (ranks[rank], ranks[count - 1 - rank]):
             _remove_ghosts(scene, other, stirs, level, parameters)
     scene, ground = scene.astype(np.float32), _ground(scene, parameters.ground_width)
     relief = largest_channel(scene - ground)[::2, ::2]
     texture = float(np.median(relief))
-    if is_plain := np.mean(relief > max(level, TEXTURE)) <= parameters.plain:
+    if np.mean(relief > max(level, TEXTURE)) <= parameters.plain:
         mottling = parameters.significance * MAD_TO_SIGMA * texture
         _remove_residents(scene, ground, below + above, level, mottling, parameters)
     # Noise lies on both sides of the median, and passing objects mostly on one.
@@ -104,13 +102,7 @@ def fit_background(samples: list[np.ndarray], parameters: ModelParameters) -> Ba
         > 0
     ] = 0
     levels = np.maximum(local, level) + parameters.jitter / 2 * _slope(scene)
-    return BackgroundModel(
-        scene,
-        noise,
-        cv2.convertScaleAbs(levels),
-        texture,
-        0.0 if is_plain else float(restless.mean()),
-    )
+    return BackgroundModel(scene, noise, cv2.convertScaleAbs(levels), texture)
 
 
 def _sorted_by_pixel(samples: list[np.ndarray]) -> list[np.ndarray]:
@@ -144,15 +136,12 @@ def _noise(below: np.ndarray, above: np.ndarray) -> float:
     return MAD_TO_SIGMA * min(float(side[: max(4 * len(side) // 5, 1)].mean()) for side in sides)
 
 
-def _take_steadiest(scene: np.ndarray, ranks: list[np.ndarray], level: float) -> np.ndarray:
-    """Where something textured slides over a pixel for most of the clip, only the ground's value recurs.
-
-    Returns where no value does.
-    """
+def _take_steadiest(scene: np.ndarray, ranks: list[np.ndarray], level: float) -> None:
+    """Where something textured slides over a pixel for most of the clip, only the ground's value recurs."""
     run = max(len(ranks) // 4, 2)
     middle = len(ranks) // 2
     if len(ranks) < 8:  # too few for any value to recur
-        return largest_channel(ranks[-1] - ranks[0]) > max(level, TEXTURE)
+        return
 
     def width(first: int) -> np.ndarray:
         return cv2.blur(largest_channel(ranks[first + run] - ranks[first]), (3, 3))
@@ -163,8 +152,6 @@ def _take_steadiest(scene: np.ndarray, ranks: list[np.ndarray], level: float) ->
         steadier = (here := width(first)) < least
         cv2.copyTo(ranks[first + run // 2], steadier.view(np.uint8), scene)
         np.minimum(least, here, out=least)
-        np.minimum(usual, here, out=usual)
-    return usual > max(level, TEXTURE)
 
 
 def _remove_ghosts(

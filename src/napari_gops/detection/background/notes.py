@@ -29,8 +29,6 @@ def of_scan(scanned: Scan, sampled: SampledScene, bad_frames: np.ndarray, floode
             f"Most of the picture differs from the empty scene {when(flooded)}, so objects there are not to "
             'be trusted. Choose frames without the change or, if the camera moves, the scene "moving".'
         )
-    elif not sampled.is_still:
-        notes.append('The camera seems to move, so scenery may be taken for objects. Try the scene "moving".')
     if (sizes := sampled.sizes) and is_ragged(sampled.model, sizes):
         notes.append(
             "What moves varies widely in size, on textured ground, so objects may have come out in pieces. "

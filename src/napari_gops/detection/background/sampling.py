@@ -1,4 +1,4 @@
-"""A first look at some frames: whether the camera is still, the background model, and the size of things."""
+"""A first look at some frames: the background model, and the size of things."""
 
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -11,8 +11,8 @@ import numpy as np
 from napari_gops.detection.background.coats import FAINT_SPOT, falls_apart, for_spots
 from napari_gops.detection.background.drift import AT_REST, DriftParameters, Landmarks, largest_shift
 from napari_gops.detection.background.foreground import BlobParameters, find_foreground, measure_blobs
-from napari_gops.detection.background.light import DARK, MIN_GAIN, fit_light
-from napari_gops.detection.background.model import TEXTURE, BackgroundModel, ModelParameters, fit_background
+from napari_gops.detection.background.light import MIN_GAIN, fit_light
+from napari_gops.detection.background.model import BackgroundModel, ModelParameters, fit_background
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.detection.background.subtraction import (
     FINEST_BLUR,
@@ -24,7 +24,7 @@ from napari_gops.detection.background.subtraction import (
     subtract,
     warped,
 )
-from napari_gops.motion.exposure import Exposure, are_blank
+from napari_gops.motion.exposure import are_blank
 from napari_gops.motion.frames import Frames, fit_within
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.detections import Detections
@@ -33,16 +33,12 @@ from napari_gops.progress import Progress
 from napari_gops.threads import on_all_cores
 
 MOSTLY = 0.6  # of the frames, in which the scenery must be found again for drift to be taken out
-GRAIN = 2.5  # the upper quartile of the residual that noise gives, over the median of a frame's finest detail
 HUE_CHANGE = 24  # grey levels; compression moves the hue by less
 BATCH = 4  # frames whose blobs are found at once
 WORTH_A_LOOK = 1.22  # the least change of size or blur for which the frames are looked at again
 WELL_LIT = 0.9  # of the brightness of the brighter frames
 SETTLED = 0.1  # the change in the logarithm of the usual area at which the rounds end
 N_ROUNDS = 5  # at most; the sizes shape the blobs, which give better sizes
-FEATURELESS = 0.03  # of the objects' contrast, the most texture that a plain field has
-FADED = 0.3  # the share of its brightness by which a view seldom changes as the camera moves
-EARLY = 3, 11  # the samples after which a camera that plainly moves ends the sampling
 
 
 @dataclass(frozen=True)
@@ -59,13 +55,6 @@ class SamplingParameters:
     """The most smoothing, as a share of the usual object's width."""
     most_drift: float = 0.05
     """Share of the picture's long side beyond which a camera counts as moving."""
-    most_unexplained: tuple[float, float] = (0.05, 0.15)
-    """Share of the objects' contrast that the model may leave over: if the scenery is lost, and if not."""
-    most_unseen: tuple[float, float] = (0.1, 0.5)
-    """Ground that may never show, over the objects' area: where features thrive, and among people or on
-    smooth ground."""
-    most_texture: tuple[float, float] = (0.35, 0.55)
-    """The ground's texture, over the objects' contrast, that camouflages them. The second is for people."""
     drift: DriftParameters = field(default_factory=DriftParameters)
     model: ModelParameters = field(default_factory=ModelParameters)
     blobs: BlobParameters = field(default_factory=BlobParameters)
@@ -80,10 +69,6 @@ class SampledScene(NamedTuple):
     """None if nothing was seen to move."""
     has_landmarks: bool
     drifts: bool
-    is_still: bool
-    """Whether one background model explains the frames."""
-    needs_tracks: bool
-    """Whether the objects blend into textured ground, or never leave it, so that only tracks show them."""
     is_spotted: bool = False
     """Whether their coats are partly of the ground's shade."""
 
@@ -95,13 +80,8 @@ def sample_scene(
     region: np.ndarray | None,
     parameters: SamplingParameters,
     progress: Progress,
-    *,
-    insist: bool = False,
-) -> SampledScene | None:
-    """None if the camera moves, unless told to `insist`.
-
-    Frames are first seen at `working_size`, and then at the size that suits the objects.
-    """
+) -> SampledScene:
+    """Frames are first seen at `working_size`, and then at the size that suits the objects."""
     finest, size = (
         fit_within(frames.size, side) for side in (max(working_size, parameters.sides[1]), working_size)
     )
@@ -115,42 +95,20 @@ def sample_scene(
         allowed = None if region is None else [allowed_at(region, indices[row], view.size) for row in shown]
         return _look([pictures[row] for row in shown], span, view, allowed, parameters)
 
-    def so_far() -> SampledScene | None:
+    def so_far() -> SampledScene:
         first = look(View(size, _has_colour(samples)))
-        if not (first.is_still or insist):
-            return None
         view = _suited_view(first, finest, min(working_size, parameters.sides[0]), parameters)
-        return first if view == first.view else look(view)._replace(is_still=first.is_still)
+        return first if view == first.view else look(view)
 
     with closing(frames.samples(span, parameters.n_frames, finest)) as coming:
         for done, (index, sample) in enumerate(coming):
             progress.report("Looking at the scene", done, parameters.n_frames)
             indices.append(index)
             samples.append(sample)
-            if (
-                done in EARLY
-                and not insist
-                and _plainly_moves(samples[0], sample, View(size, False), parameters)
-            ):
-                return None
             # With few key frames, the samples take as long as the whole clip does to decode.
             if done < parameters.n_frames / 2:
                 progress.offer(so_far)
     return so_far()
-
-
-def _plainly_moves(before: np.ndarray, after: np.ndarray, view: View, parameters: SamplingParameters) -> bool:
-    before = view.of(before)
-    after = view.of(after)
-    first = Exposure.of(before)
-    last = Exposure.of(after)
-    if first.range < DARK or not first.is_lit_like(last, FADED):  # a black opening, a title or a fade
-        return False
-    residual = subtract(after, before, AT_REST).residual
-    if _unexplained(residual[::4, ::4], before, float(residual.max()) / 2) < parameters.most_unexplained[1]:
-        return False
-    camera = Landmarks(grey_of(before), parameters.drift).camera(grey_of(after))
-    return camera is None or largest_shift([AT_REST, camera], view.size) > parameters.most_drift
 
 
 def _has_colour(samples: list[np.ndarray]) -> bool:
@@ -222,23 +180,7 @@ def _look(
     sizes, foregrounds = _sizes(residuals, levels, strongest, rules.blobs)
     is_spotted = sizes is not None and falls_apart(seen, foregrounds, cameras, scene, sizes)
     if is_spotted:
-        sizes, foregrounds = _sizes(residuals, levels, strongest * FAINT_SPOT, for_spots(rules.blobs))
-    leftovers = [
-        residual[::4, ::4][~found.mask(residual.shape)[::4, ::4]]
-        for residual, found in zip(residuals, foregrounds, strict=True)
-    ]
-    covered = 1 - np.mean([len(leftover) for leftover in leftovers]) / residuals[0][::4, ::4].size
-    contrast = sizes.score if sizes else strongest
-    # Cells may crowd a plain field. Elsewhere, blobs over much of the picture are scenery that has moved.
-    if scene.texture > FEATURELESS * contrast or covered > 2 / 3:
-        leftovers = [residual[::4, ::4].ravel() for residual in residuals]
-    unexplained = _unexplained(np.concatenate(leftovers), reference, contrast)
-    if sizes is None:  # on textured ground that ripples, such as water, nothing can stand out
-        needs_tracks = min(rules.model.significance * scene.noise, scene.texture) > TEXTURE
-    else:
-        is_camouflaged = 2 * TEXTURE < sizes.score < scene.texture / rules.most_texture[sizes.upright]
-        most_unseen = rules.most_unseen[sizes.upright or scene.texture < TEXTURE]
-        needs_tracks = is_camouflaged or bool(scene.unseen > most_unseen * covered)
+        sizes, _ = _sizes(residuals, levels, strongest * FAINT_SPOT, for_spots(rules.blobs))
     return SampledScene(
         span,
         view,
@@ -246,8 +188,6 @@ def _look(
         sizes,
         has_landmarks=bool(registered >= MOSTLY),
         drifts=any(camera is not AT_REST for camera in cameras),
-        is_still=unexplained < rules.most_unexplained[int(registered >= MOSTLY)],
-        needs_tracks=needs_tracks,
         is_spotted=is_spotted,
     )
 
@@ -280,11 +220,3 @@ def _sizes(
         if before is not None and abs(np.log(sizes.area / before.area)) < SETTLED:
             break
     return sizes, list(chain(*foregrounds))
-
-
-def _unexplained(residual: np.ndarray, picture: np.ndarray, contrast: float) -> float:
-    """The residual of most of the picture, less what its grain accounts for, over the contrast."""
-    grey = grey_of(picture).astype(np.float32)
-    grain = np.median(np.abs(cv2.GaussianBlur(grey, (0, 0), 2) - grey)[::2, ::2])
-    excess = np.quantile(np.r_[residual.ravel(), 0], 0.75) - GRAIN * grain - 1
-    return float(excess / max(contrast, 1))

@@ -1,6 +1,6 @@
 """A still scene from end to end: model the background, subtract it, and link what stands out."""
 
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,11 +56,7 @@ def segment_still(
     check_region(region, frames)
     if np.prod(frames.size) < FEWEST_PIXELS:
         return None
-    insist = settings.scene == "still"
     n_objects = None if settings.n_motions is None else settings.n_motions - 1
-
-    def serves(sampled: SampledScene | None) -> TypeGuard[SampledScene]:
-        return sampled is not None and not (sampled.needs_tracks and (sampled.has_landmarks or not insist))
 
     def segmented(sampled: SampledScene, journal: Journal, progress: Progress) -> Found:
         detector = BackgroundDetector(frames, sampled, region, parameters, journal)
@@ -70,17 +66,15 @@ def segment_still(
 
         return finish(detector.detect(progress.before(finish)), progress)
 
-    def opening(hasty: SampledScene | None, progress: Progress) -> Found:
+    def opening(hasty: SampledScene, progress: Progress) -> Found:
         """The first frames, to be shown while slow sampling goes on."""
-        if not serves(hasty) or hasty.sizes is None:
+        if hasty.sizes is None:
             raise ValueError("The first frames show no objects.")
         return segmented(hasty._replace(span=span[:BATCH]), NO_JOURNAL, progress)
 
     size = settings.tracker.working_size
-    sampled = sample_scene(
-        frames, wider or span, size, region, parameters.sampling, progress.before(opening), insist=insist
-    )
-    return segmented(sampled._replace(span=span), journal, progress) if serves(sampled) else None
+    sampled = sample_scene(frames, wider or span, size, region, parameters.sampling, progress.before(opening))
+    return segmented(sampled._replace(span=span), journal, progress)
 
 
 def _found(
