@@ -180,7 +180,8 @@ def _run_one(task: Task, folder: Path, name: str) -> int:
         _write_tables(tables)
         raise
     motions = f"{summary.n_motions} motion{'s' * (summary.n_motions != 1)}"
-    print(f"{task.title}: {motions} in {summary.n_tracks:,} tracks over {summary.n_frames:,} frames.")
+    extent = f"{summary.n_tracks:,} tracks over {summary.n_frames:,} frames"
+    print(f"{task.title}: {motions} in {extent}, found {summary.found}.")
     print(*summary.notes, *(f"Wrote {path}" for path in written), sep="\n")
     tables.take(Outcome(task, "done", summary, made=tuple(written)))
     return int(not _write_tables(tables))
@@ -222,18 +223,18 @@ def _outputs(output: Path, kinds: list[str] | None, names: list[str]) -> tuple[P
 
 
 def _print_summary(outcomes: list[Outcome], folder: Path) -> None:
-    rows = [("Input", "Status", "Frames", "Tracks", "Motions", "Notes")]
+    rows = [("Input", "Status", "Frames", "Tracks", "Motions", "Found", "Notes")]
     for task, status, summary, error, _ in outcomes:
         here = task.source.is_relative_to(Path.cwd())
         name = str(task.source.relative_to(Path.cwd()) if here else task.source) + task.choice.suffix(" ")
         if summary is None:
-            rows.append((name, status, "", "", "", error))
+            rows.append((name, status, "", "", "", "", error))
         else:
             counts = f"{summary.n_frames:,}", f"{summary.n_tracks:,}", str(summary.n_motions)
-            rows.append((name, status, *counts, " ".join(summary.notes)))
+            rows.append((name, status, *counts, summary.found, " ".join(summary.notes)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(map("{:{}{}}".format, row, "<<>>><", widths)).rstrip())
+        print("  ".join(map("{:{}{}}".format, row, "<<>>><<", widths)).rstrip())
     tally = Counter(outcome.status for outcome in outcomes)
     print(
         f"{tally['done']} done, {tally['skipped']} skipped, {tally['failed']} failed. Results are in {folder}"

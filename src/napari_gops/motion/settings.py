@@ -10,7 +10,8 @@ from napari_gops.objects.labelling import MAX_LABEL
 from napari_gops.settings import DRAWN, MethodSetting, Settings
 
 Scene = Literal["still", "moving", "rigid"]
-FoundBy = Literal["background", "trained", "labels", "feature tracks"]
+FoundBy = Literal["background", "spots", "trained", "labels", "feature tracks"]
+Remedy = Literal["teach", "count", "region"]
 
 
 class TrackerSettings(Settings):
@@ -95,6 +96,12 @@ class MotionSettings(Settings):
         title="Scene",
         description="Still: a fixed camera or a microscope. Moving: a camera that pans or travels. "
         "Rigid: vetted tracks of rigid bodies in one window of time. Auto: chosen from the motion.",
+    )
+    find_by: Literal["auto", "background", "spots", "feature tracks"] = Field(
+        default="auto",
+        title="Find by",
+        description="Background: what differs from the empty scene. Spots: bright or dark spots, even at "
+        "rest. Feature tracks: points that move together. Auto: whichever does best on the clip.",
     )
     outlines: Literal["fast", "sam"] = Field(
         default="fast",

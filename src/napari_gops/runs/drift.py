@@ -34,7 +34,7 @@ def drift_of(result: Segmented, motion: int, model: Model, progress: Progress) -
     elif is_detected and result.scene == "still":
         if (cameras := _cameras(result, progress)) is not None:
             tracks = Trajectories.from_array(_carried_grid(cameras, result))
-        elif result.found_by == "trained" and result.frames is None:
+        elif result.found_by in ("spots", "trained") and result.frames is None:
             raise ValueError(result.obstacle_to("Measuring the drift"))
         # A run that was saved without its cameras has only the background's tracks, until its clip is back.
         elif result.frames is not None or result.found_by != "background" or not len(tracks):

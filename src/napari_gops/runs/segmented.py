@@ -128,7 +128,7 @@ class Segmented(Run):
     @cached_property
     def is_outlined(self) -> bool:
         """Whether every object's outlines are stored, so that its masks need no video."""
-        if self.found_by not in ("background", "trained") or self.size is None:
+        if self.found_by not in ("background", "spots", "trained") or self.size is None:
             return self.found_by == "labels"
         owners = np.repeat(self.labels, self.trajectories.lengths)
         tracked = keys_of(owners, self.trajectories.frames)[owners > BACKGROUND]

@@ -56,12 +56,19 @@ def example(version=FORMAT_VERSION):
         cameras=np.tile(np.eye(2, 3, dtype=np.float32), (4, 1, 1)) + np.float32(0.25),
         outlines=replace(second.outlines, repair=np.array([Repair.MISSED, Repair.NONE], np.uint8)),
     )
-    fifth = replace(fourth, examples=EXAMPLES, warning="Teach it on this clip too.")
-    return {1: first, 2: second, 3: second, 4: fourth, 5: fifth}[version]
+    fifth = replace(fourth, examples=EXAMPLES, warning="Teach it on this clip too.", remedy="teach")
+    sixth = replace(
+        fifth,
+        settings=first.settings.model_copy(update={"find_by": "spots"}),
+        found_by="spots",
+        warning="Their number jumps. Give the count.",
+        remedy="count",
+    )
+    return {1: first, 2: second, 3: second, 4: fourth, 5: fifth, 6: sixth}[version]
 
 
 def taught_example():
-    return replace(example(), found_by="trained", detector=example_detector())
+    return replace(example(5), found_by="trained", detector=example_detector())
 
 
 def example_in_3d():
@@ -93,6 +100,7 @@ def assert_same(run, wanted):
         np.testing.assert_array_equal(getattr(run, name), getattr(wanted, name), strict=True)
     assert run.examples == wanted.examples
     assert run.settings.n_motions == wanted.settings.n_motions
+    assert run.settings.find_by == wanted.settings.find_by
 
 
 @pytest.fixture
@@ -118,7 +126,7 @@ def rewrite_array(path, name, array):
         {"settings": MotionSettings(region=Region.of(np.eye(5)))},
         {"settings": MotionSettings(), "times": None},
         {"found_by": "trained", "detector": example_detector()},
-        {"examples": (), "warning": None},
+        {"examples": (), "warning": None, "remedy": None},
     ],
 )
 def test_a_run_comes_back_as_saved_and_can_be_saved_over_itself(tmp_path, changes):
@@ -134,6 +142,12 @@ def test_every_version_still_opens(version):
     run = read_run(FIXTURES / f"version_{version}.gops")
     assert_same(run, example(version))
     np.testing.assert_array_equal(run.region, REGION, strict=True)
+
+
+def test_a_run_of_version_5_without_a_warning_has_no_remedy(saved):
+    saved.write_bytes((FIXTURES / "version_5.gops").read_bytes())
+    rewrite_header(saved, warning=None)
+    assert read_run(saved).remedy is None
 
 
 def test_a_taught_run_still_opens_and_gives_its_detector():

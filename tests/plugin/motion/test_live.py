@@ -134,7 +134,10 @@ def test_the_preview_follows_the_slider_and_the_settings(viewer, widget, clip, q
     viewer.dims.set_current_step(0, 230)
     widget.preview.switch.value = True
     assert shows_both_discs(settled(), 230) and not settled().data[10].any()
-    assert widget.run.message.value == "Preview of frames 140 to 239: 2 objects in a still scene."
+    assert (
+        widget.run.message.value
+        == "Preview of frames 140 to 239: 2 objects by subtraction, in a still scene."
+    )
     viewer.dims.set_current_step(0, 200)
     assert not widget.preview.busy
     viewer.dims.set_current_step(0, 10)

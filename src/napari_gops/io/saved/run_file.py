@@ -23,7 +23,7 @@ from napari_gops.io.saved.video_link import VideoMark, find_video, path_from, pl
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.region import Region
 from napari_gops.motion.scene import choose_scene
-from napari_gops.motion.settings import FoundBy, MotionSettings, Scene
+from napari_gops.motion.settings import FoundBy, MotionSettings, Remedy, Scene
 from napari_gops.objects.divisions import Division, divisions_of
 from napari_gops.objects.examples import Example
 from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL
@@ -32,7 +32,7 @@ from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
 from napari_gops.version import __version__
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 _NO_OUTLINES = Outlines.of()
 
 
@@ -89,6 +89,8 @@ class Run:
     """Those of the detector's that were marked on this clip."""
     warning: str | None = None
     """Why it is not to be trusted, and what to do."""
+    remedy: Remedy | None = None
+    """What the warning asks for, if it is to teach, to give the count or to draw a region."""
 
     @property
     def is_volume(self) -> bool:
@@ -139,6 +141,7 @@ class _Header(BaseModel):
     has_detector: bool = False
     example_records: tuple[ExampleRecord, ...] = ()
     warning: str | None = None
+    remedy: Remedy | None = None
 
 
 _AS_THEY_ARE = [column.name for column in fields(Run) if column.name in _Header.model_fields]
@@ -201,6 +204,8 @@ def read_run(path: str | os.PathLike[str]) -> Run:
             run = _run(header, arrays, path)
             if header.has_detector:
                 run = replace(run, detector=read_detector(archive))
+            if header.format_version <= 5:
+                run = _from_version_5(run)
             if header.format_version <= 3:
                 run = _from_version_3(run)
             if header.format_version <= 2:
@@ -267,6 +272,11 @@ def _check_header(header: _Header, outlines: Outlines, n_axes: int) -> None:
         require(len(header.size or ()) == outlines.n_axes == n_axes, "picture's axes")
     ends = np.reshape(header.divisions, (-1, 2))
     require(np.all((ends >= 0) & (ends <= (MAX_LABEL, header.n_frames - 1))), "divisions")
+
+
+def _from_version_5(run: Run) -> Run:
+    """It has no remedy. Only a taught detector gave warnings, and each asks for more teaching."""
+    return run if run.warning is None else replace(run, remedy="teach")
 
 
 def _from_version_3(run: Run) -> Run:

@@ -21,6 +21,11 @@ def idle_settings(
         return dict.fromkeys(names, "Your labels already outline the objects, which are only linked.")
     scene = found if settings.scene == "auto" else settings.scene
     reasons: dict[str, str] = {}
+    if reason := _why_no_choice(settings, has_pictures, found_by):
+        reasons["find_by"] = reason
+    elif settings.find_by != "auto":
+        found_by = settings.find_by
+        scene = scene if found_by == "feature tracks" else "still"
     if not has_pictures:
         reasons |= dict.fromkeys(TrackerSettings.model_fields, "The input is already tracks.")
         reasons |= dict.fromkeys(("outlines", "sam_model"), "Tracks alone have no outlines.")
@@ -40,3 +45,16 @@ def idle_settings(
     elif scene == "still" and has_pictures and found_by != "feature tracks":
         reasons |= ON_OBJECTS
     return reasons
+
+
+def _why_no_choice(settings: MotionSettings, has_pictures: bool, found_by: FoundBy | None) -> str | None:
+    """A scene that Auto chose leaves the choice open, since that may be what the user disagrees with."""
+    if not has_pictures:
+        return "The input is already tracks."
+    if found_by == "trained":
+        return "The detector finds the objects."
+    if settings.method != "default":
+        return "The methods for comparison group feature tracks."
+    if settings.scene in ("moving", "rigid"):
+        return f"In a {settings.scene} scene, objects are found by feature tracks."
+    return None

@@ -103,13 +103,11 @@ def preview_source(
 
 
 def findings(result: "MotionResult") -> str:
+    from napari_gops.runs.wording import how_found
+
     objects = counted(sum(motion > BACKGROUND for motion in result.motions), "object")
-    if result.found_by == "trained":
-        return f"{objects} with the detector, in a {result.scene} scene"
-    if result.detector is not None:
-        return f"{objects} with the detector and subtraction, in a {result.scene} scene"
     if result.found_by != "labels":
-        return f"{objects} in a {result.scene} scene"
+        return f"{objects} {how_found(result)}, in a {result.scene} scene"
     divisions = counted(len(set(result.parents.values())), "division")
     video = "without a video" if result.frames is None else "with the video"
     return f"{objects} and {divisions} by tracking the {result.masks.ndim - 1}D labels, {video}"

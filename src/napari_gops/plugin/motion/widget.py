@@ -106,7 +106,7 @@ class MotionWidget(Dock):
             labels=True,
         )
         more = column(
-            *form.take("sensitivity"),
+            *form.take("sensitivity", "find_by"),
             *(row(*form.take("first_frame", "last_frame"), label="Frames"), inputs.region_row),
             labels=True,
         )
@@ -130,7 +130,7 @@ class MotionWidget(Dock):
         teach.state_changed.connect(self._show_teaching)
         self.tabs.currentChanged.connect(self._on_tab)
         self.table.chosen.connect(self._choose_motion)
-        for name in ("scene", "n_motions", "method", "outlines"):
+        for name in ("scene", "find_by", "n_motions", "method", "outlines"):
             form.controls[name].changed.connect(self._show_route)
         self.measure.measured_changed.connect(self.table.rows.show_measured)
         self.table.rows.renamed.connect(self._rename)
@@ -347,11 +347,17 @@ class MotionWidget(Dock):
         found_by = "labels" if self.inputs.is_labels else result.found_by if result else None
         if self.teach.in_use is not None:
             found_by = "trained"
-        elif result is not None and result.detector is not None:
-            found_by = None  # the detector is switched off, so this result says nothing about the next
+        elif (
+            result is not None
+            and found_by != "labels"
+            and (result.detector or result.settings.find_by != "auto")
+        ):
+            found_by = None  # what found it can be switched off, so this result says nothing about the next
         self.run.button.text, self.run.button.tooltip = TRACK if found_by == "labels" else SEGMENT
         found = result.scene if result is not None and was_auto and found_by != "labels" else None
         self.form.controls["scene"].native.setItemText(0, f"Auto: {found}" if found else "Auto")
+        is_chosen = found is not None and found_by in self.form.controls["find_by"].choices
+        self.form.controls["find_by"].native.setItemText(0, f"Auto: {found_by}" if is_chosen else "Auto")
         has_own_clip = result is not None and session_of(layer) is not None and result.frames is not None
         has_pictures = layer is None or self.inputs.has_pixels or has_own_clip
         with suppress(ValueError):  # settings that contradict each other are reported by Segment

@@ -26,6 +26,8 @@ class Summary(NamedTuple):
     """All that the user should be told, the warning included."""
     warning: str | None = None
     """Why the result is not to be trusted."""
+    found: str = ""
+    """How the objects were found, such as "as spots"."""
 
 
 class Record(NamedTuple):

@@ -28,6 +28,7 @@ from napari_gops.runs.motion import segment_clip
 from napari_gops.runs.result import MotionResult, load
 from napari_gops.runs.teaching import why_not_teach
 from napari_gops.runs.tracks import segment_trajectories
+from napari_gops.runs.wording import how_found
 
 
 class Outcome(NamedTuple):
@@ -59,7 +60,8 @@ def perform(task: Task, progress: Progress) -> tuple[Summary, list[Path]]:
         warnings = [] if result.warning is None else [f"Warning: {result.warning}"]
         notes = (*_unheeded(task, result), *plan.notes, *result.notes)
         tracks = result.trajectories
-        summary = Summary(tracks.n_frames, len(tracks), result.n_motions, (*warnings, *notes), result.warning)
+        counts = tracks.n_frames, len(tracks), result.n_motions
+        summary = Summary(*counts, (*warnings, *notes), result.warning, how_found(result))
         record = plan.record._replace(summary=summary)
         made, remarks, errors = _export_all(result, plan, record, progress)
         if errors:
@@ -201,7 +203,8 @@ def _unheeded(task: Task, result: MotionResult) -> list[str]:
         idle = [title for title, own in shaping(result.settings).items() if asked[title] != own]
     elif task.is_track_file:
         reason = "A track file is grouped whole and has no pictures"
-        fields = [MotionSettings.model_fields[name] for name in ("outlines", "sam_model", "region")]
+        names = "find_by", "outlines", "sam_model", "region"
+        fields = [MotionSettings.model_fields[name] for name in names]
         idle = [*shaping(task.settings.tracker), *(str(field.title) for field in fields)]
     elif task.labels:
         used = ("First frame", "Last frame", "Motions", "Region")
@@ -209,6 +212,8 @@ def _unheeded(task: Task, result: MotionResult) -> list[str]:
         return [f"Labels are tracked as given, so these were not applied: {', '.join(titles)}."] * bool(
             titles
         )
+    elif result.detector is not None and result.settings.find_by != "auto":
+        return ["The detector finds the objects, so Find by was not applied."]
     else:
         return []
     titles = [title for title in idle if asked[title] != usual[title]]
