@@ -182,7 +182,7 @@ def _run_one(task: Task, folder: Path, name: str) -> int:
     motions = f"{summary.n_motions} motion{'s' * (summary.n_motions != 1)}"
     extent = f"{summary.n_tracks:,} tracks over {summary.n_frames:,} frames"
     print(f"{task.title}: {motions} in {extent}, found {summary.found}.")
-    print(*summary.notes, *(f"Wrote {path}" for path in written), sep="\n")
+    print(*summary.remarks, *(f"Wrote {path}" for path in written), sep="\n")
     tables.take(Outcome(task, "done", summary, made=tuple(written)))
     return int(not _write_tables(tables))
 
@@ -231,7 +231,7 @@ def _print_summary(outcomes: list[Outcome], folder: Path) -> None:
             rows.append((name, status, "", "", "", "", error))
         else:
             counts = f"{summary.n_frames:,}", f"{summary.n_tracks:,}", str(summary.n_motions)
-            rows.append((name, status, *counts, summary.found, " ".join(summary.notes)))
+            rows.append((name, status, *counts, summary.found, " ".join(summary.remarks)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map("{:{}{}}".format, row, "<<>>><<", widths)).rstrip())

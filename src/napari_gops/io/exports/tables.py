@@ -14,6 +14,7 @@ from napari_gops.progress import Progress
 CHUNK = 200_000  # cells that are turned into text at once
 ALL_FILES = "all-files"
 FILE_COLUMN = "file"
+WARNING_COLUMN = "warning"
 
 
 def write_frame(path: Path, table: pd.DataFrame, progress: Progress) -> None:
@@ -28,14 +29,31 @@ def rows_of(table: pd.DataFrame, progress: Progress) -> Iterator[tuple[Any, ...]
         yield from zip(*(_cells(column) for _, column in table[start : start + step].items()), strict=True)
 
 
+def with_warning(path: Path, warning: str | None, if_empty: str | None) -> bytes:
+    """The table, with the warning first in each row. Without rows, it gets one if `if_empty` is given."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    with open_table(path) as file:
+        reader = csv.reader(file)
+        headings = next(reader, [])
+        writer.writerow([WARNING_COLUMN, *headings])
+        header_ends = text.tell()
+        writer.writerows([as_text(warning or ""), *row] for row in reader)
+        if text.tell() == header_ends and if_empty is not None:
+            writer.writerow([as_text(f"{if_empty} {warning or ''}".strip()), *[""] * len(headings)])
+    return text.getvalue().encode()
+
+
 def combine_tables(path: Path, parts: Mapping[str, Path]) -> None:
     """One table with a column for the file. Cells are copied as text, under the headings of all parts."""
     headings = dict.fromkeys([FILE_COLUMN])
     for part in parts.values():
         with open_table(part) as file:
             headings |= dict.fromkeys(next(csv.reader(file), []))
+    # At the far end of a wide table, nobody would see the warning.
+    order = sorted(headings, key=lambda heading: heading not in (FILE_COLUMN, WARNING_COLUMN))
     with table_file(path) as whole:
-        writer = csv.DictWriter(whole, headings)
+        writer = csv.DictWriter(whole, order)
         writer.writeheader()
         for name, part in parts.items():
             with open_table(part) as file:
@@ -49,7 +67,9 @@ def split_table(path: Path) -> dict[str, str]:
         reader = csv.DictReader(whole)
         headings = [heading for heading in reader.fieldnames or () if heading != FILE_COLUMN]
         for row in reader:
-            if (name := row.get(FILE_COLUMN)) and (row.get("motion") or "").isdecimal():
+            motion = row.get("motion") or ""
+            is_own = motion.isdecimal() or (not motion and row.get(WARNING_COLUMN))
+            if (name := row.get(FILE_COLUMN)) and is_own:
                 name = name[1:] if as_text(name[1:]) == name else name
                 if name not in parts:
                     parts[name] = io.StringIO()

@@ -71,8 +71,10 @@ class CheckPanel(Panel):
         self.next.text, self.next.enabled = f"Next of {count:,} doubts ({NEXT_KEY})", count > 0
         if session.overview is None:
             self.next.text = "Looking for doubts…"
-        elif count < 2:
-            self.next.text = f"Go to the doubt ({NEXT_KEY})" if count else "No doubts"
+        elif count == 1:
+            self.next.text = f"Go to the doubt ({NEXT_KEY})"
+        elif count == 0:
+            self.next.text = "See the warning above" if session.result.warning else "No doubts"
         is_object = (session.focus or BACKGROUND) > BACKGROUND
         self.cut.enabled = self.remove_object.enabled = is_object
         self.swap.enabled = self.join.enabled = is_object and len(self._others()) > 0
@@ -81,7 +83,10 @@ class CheckPanel(Panel):
 
     def go_on(self) -> None:
         if self._session is not None and not self._run.busy and not self.doubts.pick_next():
-            self._run.say("You have seen every doubt.")
+            if self.session.result.warning:
+                self._run.say("No other moment is listed, but the warning still holds.", error=True)
+            else:
+                self._run.say("You have seen every doubt.")
 
     def _go_to(self, doubt: "Doubt") -> None:
         session = self.session

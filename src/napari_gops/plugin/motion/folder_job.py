@@ -1,6 +1,6 @@
 """A result's settings and set-up, applied to every clip in a folder."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +27,7 @@ class Applied(NamedTuple):
     text: str
     """What to tell the user."""
     has_failed: bool
+    has_warning: bool
     result: "MotionResult | None"
     """The open run as the folder's tables have it, if it is one of the folder's own runs."""
     is_apart: bool
@@ -81,8 +82,8 @@ def apply_to_folder(
         notes.append(f"No video of the same name is in the folder, so none was used for: {', '.join(alone)}.")
     if left := passed_over([folder], [path for task in tasks for path in (task.source, task.video) if path]):
         notes.append(f"Passed over: {', '.join(map(str, left))}.")
-    text, has_failed = _run(tasks, folder / RESULTS, notes, progress)
-    return Applied(text, has_failed, result if is_reopened else None, bool(apart))
+    text, has_failed, has_warning = _run(tasks, folder / RESULTS, notes, progress)
+    return Applied(text, has_failed, has_warning, result if is_reopened else None, bool(apart))
 
 
 def _folder_settings(
@@ -163,14 +164,16 @@ def _tasks(result: "MotionResult", folder: Path, z_step: float | None) -> list["
     ]
 
 
-def _run(tasks: list["Task"], output: Path, notes: list[str], progress: Progress) -> tuple[str, bool]:
-    """Returns what to tell the user, and whether anything failed."""
+def _run(tasks: list["Task"], output: Path, notes: list[str], progress: Progress) -> tuple[str, bool, bool]:
+    """Returns what to tell the user, whether anything failed, and whether any clip has a warning."""
     from napari_gops.io.clips.frame_names import listed
     from napari_gops.runs.batch import run_batch
     from napari_gops.runs.batch.combined import CombinedTables
 
     failures: list[str] = []
+    clips_by_warning = defaultdict(list)
     clips_by_note = defaultdict(list)
+    ways: Counter[str] = Counter()
 
     def report(stage: str, done: int, total: int) -> None:
         progress.report("\n".join([*failures, stage]), done, total)  # so that a misfit is seen at once
@@ -180,11 +183,17 @@ def _run(tasks: list["Task"], output: Path, notes: list[str], progress: Progress
         tables.take(outcome)
         if outcome.status == "failed":
             failures.append(f"{outcome.task.title} failed: {outcome.error}")
-        for note in outcome.summary.notes if outcome.summary else ():
-            clips_by_note[note].append(outcome.task.title)
+        if (summary := outcome.summary) is not None:
+            ways[summary.found] += 1
+            if summary.warning is not None:
+                clips_by_warning[summary.warning].append(outcome.task.title)
+            for note in summary.notes:
+                clips_by_note[note].append(outcome.task.title)
     written, remarks, errors = tables.write()
-    lines = [*failures, *errors]
-    if written and (n_measured := len(tasks) - len(failures)):
-        lines.append(f"Measured {counted(n_measured, 'clip')}. See {written[0]}")
+    warnings = [f"Warning for {listed(titles)}: {warning}" for warning, titles in clips_by_warning.items()]
+    lines = [*failures, *errors, *warnings]
+    if written and ways:
+        how = ", ".join(way if len(ways) == 1 else f"{way} in {count:,}" for way, count in ways.most_common())
+        lines.append(f"Measured {counted(ways.total(), 'clip')} (objects found {how}). See {written[0]}")
     lines += [*notes, *remarks, *(f"{listed(titles)}: {note}" for note, titles in clips_by_note.items())]
-    return "\n".join(lines), bool(failures or errors)
+    return "\n".join(lines), bool(failures or errors), bool(warnings)

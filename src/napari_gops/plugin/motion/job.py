@@ -103,6 +103,10 @@ def preview_source(
 
 
 def findings(result: "MotionResult") -> str:
+    return _found(result) + ", but see the warning" * bool(result.warning)
+
+
+def _found(result: "MotionResult") -> str:
     from napari_gops.runs.wording import how_found
 
     objects = counted(sum(motion > BACKGROUND for motion in result.motions), "object")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from magicgui.widgets import CheckBox
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
+from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from napari_gops.motion.settings import MotionSettings
@@ -30,6 +31,9 @@ REST_MILLISECONDS = 300  # for which the settings and the slider must stay as th
 
 
 class Preview:
+    changed = Signal()
+    """Its `result` came or went."""
+
     def __init__(
         self,
         viewer: ViewerModel,
@@ -50,6 +54,8 @@ class Preview:
             ),
         )
         self.draft = Draft(viewer, "preview")
+        self.result: MotionResult | None = None
+        """What the draft shows."""
         self._working = Latest()
         self._served: tuple[Source, range] | None = None
         self._rest = QTimer(self.switch.native)
@@ -87,7 +93,7 @@ class Preview:
             return
         self._rest.stop()
         self._working.cancel()
-        self.draft.clear()
+        self._clear()
         if not self._run.busy:
             self._run.say("")
 
@@ -150,12 +156,18 @@ class Preview:
             frames = result.settings.tracker.frames_of(result.trajectories.n_frames)
             self._served = source, frames
             self.draft.show(result, source)
+            self.result = result
+            self.changed.emit()
             said = [f"Preview of frames {frames[0]:,} to {frames[-1]:,}: {findings(result)}."]
             said += ["The outlines are the fast ones."] * (settings.outlines == "sam" and source.is_video)
             if (teaching := self._teach.in_use) is not None and (remark := as_it_is(teaching.result)):
                 said.append(remark)
-            warnings = [result.warning] if result.warning else []
-            self._run.say(" ".join([*warnings, *said, *result.notes]), error=bool(warnings))
+            self._run.say(" ".join([*said, *result.notes]), error=bool(result.warning))
+
+    def _clear(self) -> None:
+        self.draft.clear()
+        self.result = None
+        self.changed.emit()
 
     @contextmanager
     def _cleared_on_error(self) -> Iterator[None]:
@@ -163,5 +175,5 @@ class Preview:
         try:
             yield
         except Exception:
-            self.draft.clear()
+            self._clear()
             raise

@@ -8,15 +8,30 @@ from napari.components import Dims
 from napari.layers import Labels, Layer, Shapes
 
 from napari_gops.motion.region import Region, packed
+from napari_gops.plugin.motion.canvas import Canvas
 from napari_gops.plugin.motion.mapping import LayerMapping
 from napari_gops.plugin.motion.source import Source
+from napari_gops.plugin.motion.zones import EDGES_ACROSS
 from napari_gops.progress import Progress
 
 AREAS = ("rectangle", "ellipse", "polygon")
+INK = "#ffb000"  # shows on dark and on pale, and is not that of zones
 
 
 def can_be_region(layer: Layer) -> bool:
     return isinstance(layer, Shapes | Labels)
+
+
+def region_layer(source: Source) -> Shapes:
+    """An empty one, which lies on the source in every frame."""
+    size = max(source.data.shape[axis] for axis in source.plane.axes[-2:])
+    return Shapes(
+        ndim=2,
+        face_color="transparent",
+        edge_color=INK,
+        edge_width=max(1, size / EDGES_ACROSS),
+        **Canvas(source, source.plane, source.layer.name, {}).flat_arguments("region"),
+    )
 
 
 def region_reader(layer: Layer, source: Source, dims: Dims, *, inside: bool) -> Callable[[Progress], Region]:

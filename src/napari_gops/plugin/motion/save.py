@@ -126,7 +126,7 @@ class SavePanel(Panel):
                 session.result = replace(result, command_set_up=applied.result.command_set_up)
                 session.set_up(applied.result.settings.analysis)
             session.changed.emit()  # also since a run that held marks may have been written over
-            self._run.say(applied.text, error=applied.has_failed)
+            self._run.say(applied.text, error=applied.has_failed or applied.has_warning)
 
         if folder is not None:
             past = tuple(session.past)

@@ -48,12 +48,12 @@ from napari_gops.plugin.motion.teach.trainer import why_not_teach
 from napari_gops.plugin.motion.teach.wording import as_it_is
 from napari_gops.plugin.motion.teaching import Teaching
 from napari_gops.plugin.motion.warm_up import warm_up
+from napari_gops.plugin.motion.warning_box import WarningBox
 from napari_gops.plugin.recovery_offer import RecoveryOffer
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
 SHOWN_NOTES = 3  # a film has hundreds of cuts; the rest go in the tooltip
-WARNING_STYLE = "background: #8a4b00; color: white; padding: 6px;"  # legible on both of napari's themes
 USE_HEIGHT = 26  # pixels that the detector's box takes, with its spacing
 SEGMENT = "Segment", "Find what moves, and follow each object."
 TRACK = "Track labels", "Link your labels from frame to frame, and find divisions. Your layer is not changed."
@@ -79,8 +79,7 @@ class MotionWidget(Dock):
         self.open.max_width = 64
         self.table = MotionTable()
         self.notes = paragraph()
-        self.warning = paragraph()
-        self.warning.native.setStyleSheet(WARNING_STYLE)
+        self.warning = WarningBox(viewer, inputs, teach)
         self.correct = CorrectPanel(viewer, run)
         self.check = CheckPanel(viewer, run, self.correct)
         self.measure = MeasurePanel(viewer, run)
@@ -114,10 +113,16 @@ class MotionWidget(Dock):
             "More settings", column(more, form.rest(), settings_buttons(form, inputs, run, self._take_set_up))
         )
         self._settings = column(self.recovery, self.marks_recovery, main, more)
-        self._results = column(self.warning, holding(self.table), holding(self.tabs))
+        self._results = column(holding(self.table), holding(self.tabs))
         # Text comes last, so that no button moves as it grows.
         super().__init__(
-            self._settings, run, teach.use, teach, self._results, footer(run.message, self.notes)
+            self._settings,
+            run,
+            teach.use,
+            teach,
+            self.warning,
+            self._results,
+            footer(run.message, self.notes),
         )
         self._guard = guard_of(viewer)
         self._bind_keys()
@@ -128,6 +133,8 @@ class MotionWidget(Dock):
         run.busy_changed.connect(self._show_busy)
         inputs.layer.changed.connect(self._find_session)
         teach.state_changed.connect(self._show_teaching)
+        self.preview.changed.connect(self._show_warning)
+        self.warning.counted.connect(self._take_count)
         self.tabs.currentChanged.connect(self._on_tab)
         self.table.chosen.connect(self._choose_motion)
         for name in ("scene", "find_by", "n_motions", "method", "outlines"):
@@ -262,7 +269,7 @@ class MotionWidget(Dock):
         if self._so_far is not None:
             yield from self._so_far.leaving(result.settings.tracker.last_frame)
             presentation.hide_source()  # the draft has just shown again what it hid
-        self.run.say(f"Found {findings(result)}. {remark}".strip())
+        self.run.say(f"Found {findings(result)}. {remark}".strip(), error=bool(result.warning))
 
     def _on_inserted(self, event: Any) -> None:
         if (session := session_of(event.value)) is not None:
@@ -308,8 +315,7 @@ class MotionWidget(Dock):
     def _show_session(self) -> None:
         session = self.session
         self.teach.update_state()
-        self.warning.value = warning = (session and session.result.warning) or ""
-        self.warning.visible = bool(warning)
+        self._show_warning()
         if session is not None:
             self.form.kept["analysis"] = session.result.settings.analysis
         self.table.show_result(session.result if session else None, session.focus if session else None)
@@ -327,7 +333,21 @@ class MotionWidget(Dock):
     def _show_teaching(self) -> None:
         self._results.visible = self.session is not None and self.teach.marking is None
         self.table.give_way(0 if self.teach.use.native.isHidden() else USE_HEIGHT)
+        self._show_warning()
         self._show_route()
+
+    def _show_warning(self) -> None:
+        """A preview without one leaves that of the result, whose table is still on show."""
+        previewed = self.preview.result
+        if previewed is not None and previewed.warning:
+            self.warning.show_result(previewed, is_preview=True)
+        else:
+            session = self.session if self.teach.marking is None else None
+            self.warning.show_result(session.result if session else None)
+
+    def _take_count(self, n_motions: int) -> None:
+        self.form.controls["n_motions"].value = n_motions
+        self.segment()
 
     def _take_set_up(self) -> None:
         """That of a settings file which has just been loaded."""
@@ -365,7 +385,7 @@ class MotionWidget(Dock):
             self.form.grey_out(idle)
 
     def _show_busy(self, busy: bool) -> None:
-        self._settings.enabled = self._results.enabled = not busy
+        self._settings.enabled = self.warning.enabled = self._results.enabled = not busy
         if not busy and self._so_far is not None:
             so_far, self._so_far = self._so_far, None
             for _ in so_far.leaving():

@@ -12,18 +12,21 @@ from typing import NamedTuple
 from napari_gops.io.atomic import Inputs
 from napari_gops.io.clips.frame_names import listed
 from napari_gops.io.errors import explain
-from napari_gops.io.exports.tables import ALL_FILES, combine_tables, split_table
+from napari_gops.io.exports.tables import ALL_FILES, combine_tables, split_table, with_warning
 from napari_gops.io.extensions import RUN_EXTENSION, natural_key
 from napari_gops.io.saved.run_file import read_run
 from napari_gops.runs.batch.edits import made_from
 from napari_gops.runs.batch.inputs import possible_names
 from napari_gops.runs.batch.keeping import discard_result, write_result
-from napari_gops.runs.batch.ledger import forget, is_as_recorded, record_of
+from napari_gops.runs.batch.ledger import Summary, forget, is_as_recorded, record_of
 from napari_gops.runs.batch.plan import Task
 from napari_gops.runs.batch.rows import KeptRows, Subject
 from napari_gops.runs.batch.tasks import Outcome
 from napari_gops.runs.exports import EXPORTS
 
+NO_OBJECT = "No object was found."
+BY_OBJECT = ("summary", "bins")
+"""Here a clip without objects gets a row that says so. In the others, it would count as an event."""
 _LABEL = re.compile(r"(.*?)((?: (?:channel|plane|position)\w+)*)", re.DOTALL)
 
 
@@ -55,7 +58,7 @@ class CombinedTables:
         for table in self._tables:
             try:
                 table.take(outcome)
-            except OSError as error:
+            except (OSError, csv.Error) as error:
                 self._errors.append(
                     f"{table.path.name} lacks {outcome.task.title}'s new rows. {explain(error)}"
                 )
@@ -108,7 +111,7 @@ class _Table:
         if subject.is_saved_run:  # the rows of a recording keep its name when they come from its run
             subject = next((old for old in replaced if not old.is_saved_run), subject)
         if own in outcome.made:
-            self._rows.put(subject, own.read_bytes())
+            self._rows.put(subject, self._part(own, outcome.summary))
             self._fresh.add(subject)
         for old in set(replaced) - self._fresh:
             self._rows.remove(old)
@@ -127,13 +130,20 @@ class _Table:
                 self.notes += discard_result(self.path, self._ending)
         return bool(parts)
 
+    def _part(self, own: Path, summary: Summary | None = None) -> bytes:
+        """A file's rows, from its own table. After a failed export, only the ledger has its summary."""
+        if summary is None and (record := record_of(own)) is not None:
+            summary = record.summary
+        warning = None if summary is None else summary.warning
+        return with_warning(own, warning, NO_OBJECT if self._what in BY_OBJECT else None)
+
     def _adopt(self) -> None:
         """Take in the rows of a table that came without its ledger."""
         with suppress(csv.Error):
             for label, text in split_table(self.path).items():
                 subject, own = self._subject_of(label)
                 is_untouched = is_as_recorded(own, record_of(own))
-                self._rows.put(subject, own.read_bytes() if is_untouched else text.encode())
+                self._rows.put(subject, self._part(own) if is_untouched else text.encode())
         with suppress(OSError):  # if it is still in the way when the batch ends, that is reported
             self.write()  # which finds out whether it holds anything but those rows
 

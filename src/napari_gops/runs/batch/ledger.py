@@ -23,11 +23,16 @@ class Summary(NamedTuple):
     n_tracks: int
     n_motions: int
     notes: tuple[str, ...]
-    """All that the user should be told, the warning included."""
+    """All that the user should be told, but for the warning."""
     warning: str | None = None
     """Why the result is not to be trusted."""
     found: str = ""
     """How the objects were found, such as "as spots"."""
+
+    @property
+    def remarks(self) -> list[str]:
+        """The warning, and then the notes."""
+        return [*[f"Warning: {self.warning}"] * (self.warning is not None), *self.notes]
 
 
 class Record(NamedTuple):

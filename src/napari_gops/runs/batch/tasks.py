@@ -57,11 +57,11 @@ def perform(task: Task, progress: Progress) -> tuple[Summary, list[Path]]:
     with protecting(task.files_read()):
         result = _segmented(task, plan, progress, journal) if saved is None else _reopened(task, plan, saved)
         result = replace(result, command_set_up=result.settings.analysis)
-        warnings = [] if result.warning is None else [f"Warning: {result.warning}"]
         notes = (*_unheeded(task, result), *plan.notes, *result.notes)
         tracks = result.trajectories
-        counts = tracks.n_frames, len(tracks), result.n_motions
-        summary = Summary(*counts, (*warnings, *notes), result.warning, how_found(result))
+        summary = Summary(
+            tracks.n_frames, len(tracks), result.n_motions, notes, result.warning, how_found(result)
+        )
         record = plan.record._replace(summary=summary)
         made, remarks, errors = _export_all(result, plan, record, progress)
         if errors:
@@ -77,7 +77,7 @@ def perform(task: Task, progress: Progress) -> tuple[Summary, list[Path]]:
         )
     if saved not in (None, task.source, plan.mended):
         remarks.append("Measured from the run that was saved earlier, without segmenting again.")
-    return summary._replace(notes=(*warnings, *remarks, *notes)), made
+    return summary._replace(notes=(*remarks, *notes)), made
 
 
 def attempt(task: Task, progress: Progress) -> Outcome:

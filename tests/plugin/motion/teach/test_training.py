@@ -93,7 +93,7 @@ def test_segment_trains_first_and_the_box_switches_the_detector_off(viewer, mark
     marked.press(widget.run.button)
     result = widget.session.result
     assert (result.found_by, list(result.examples), len(network.trainings)) == ("trained", examples, 1)
-    assert widget.warning.native.isVisible() and widget.warning.value == network.warning
+    assert widget.warning.native.isVisible() and widget.warning.text.value == network.warning
     assert marked.teach.marking is None and not widget.form.controls["method"].native.isEnabled()
 
     marked.press(use)

@@ -1,0 +1,132 @@
+"""Why a result is not to be trusted, with a button for its remedy."""
+
+from typing import TYPE_CHECKING, Any
+
+from magicgui.widgets import Container, FloatSpinBox
+from napari.components import ViewerModel
+from napari.layers import Shapes
+from psygnal import Signal
+
+from napari_gops.io.errors import explain
+from napari_gops.motion.settings import Remedy
+from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL
+from napari_gops.plugin.layout import button, paragraph, row, wrapped
+from napari_gops.plugin.motion.inputs import Inputs
+from napari_gops.plugin.motion.region import region_layer
+from napari_gops.plugin.motion.teach.panel import TeachPanel
+from napari_gops.plugin.motion.teach.trainer import why_not_teach
+
+if TYPE_CHECKING:
+    from napari_gops.runs.result import MotionResult
+
+# Legible on both of napari's themes.
+STYLE = "#warning, #warning QLabel, #remedy { background: #8a4b00; color: white; }"
+BUTTONS: dict[Remedy, tuple[str, str]] = {
+    "teach": ("Teach it", "Mark a few objects, and a detector learns to find the rest."),
+    "count": ("Segment with this count", "Set Motions to these objects and the background, and run again."),
+    "region": ("Draw a region", "Draw where objects are looked for."),
+}
+GIVE_COUNT = "Type how many objects there are, without the background."
+DRAW = "Drag a box round where the objects are, and press Segment."
+DRAWN = "Now press Segment. To leave the box out instead, see Region under More settings."
+NEEDS_VIDEO = "A region is drawn on the video. Open it, and choose it under Layer."
+
+
+class WarningBox(Container):
+    counted = Signal(int)
+    """The user has given the number of motions, the background included."""
+
+    def __init__(self, viewer: ViewerModel, inputs: Inputs, teach: TeachPanel) -> None:
+        self.heading = paragraph()
+        self.heading.native.setStyleSheet("font-weight: bold;")
+        self.text = paragraph()
+        # magicgui's integer box shows no special text.
+        self.count = FloatSpinBox(min=0, max=MAX_LABEL - BACKGROUND, step=1, tooltip=wrapped(GIVE_COUNT))
+        self.count.native.setDecimals(0)
+        self.count.native.setSpecialValueText("How many?")
+        self.button = button("", "", self._take_remedy)
+        self.hint = paragraph()
+        self._controls = row(self.count, self.button)
+        self._controls.native.setObjectName("remedy")
+        super().__init__(widgets=[self.heading, self.text, self._controls, self.hint], labels=False)
+        self.margins = (6, 4, 6, 6)
+        self.native.layout().setSpacing(4)
+        self.native.setObjectName("warning")
+        self.native.setStyleSheet(STYLE)
+        self._viewer = viewer
+        self._inputs = inputs
+        self._teach = teach
+        self._remedy: Remedy | None = None
+        self._region: Shapes | None = None
+        self._shown: tuple[object, ...] = ()
+        self.count.native.lineEdit().returnPressed.connect(self._take_remedy)
+
+    def show_result(self, result: "MotionResult | None", *, is_preview: bool = False) -> None:
+        warning = None if result is None else result.warning
+        self.visible = bool(warning)
+        self.heading.value = f"Do not trust this {'preview' if is_preview else 'result'} yet"
+        self.text.value = warning or ""
+        self._remedy = None if result is None else result.remedy
+        self._controls.visible = self._remedy is not None
+        self.count.visible = self._remedy == "count"
+        if self._remedy is not None:
+            self.button.text, tooltip = BUTTONS[self._remedy]
+            self.button.tooltip = wrapped(tooltip)
+        if (shown := (warning, self._inputs.layer.value)) != self._shown:
+            self._shown = shown
+            self.count.value = 0
+            self._say("")
+
+    def _say(self, hint: str) -> None:
+        """Here, since the dock's own message line may be scrolled out of view."""
+        self.hint.value = hint
+        self.hint.visible = bool(hint)
+
+    def _take_remedy(self) -> None:
+        self._say("")
+        try:
+            if self._remedy == "teach":
+                self._begin_teaching()
+            elif self._remedy == "count":
+                self._take_count()
+            else:
+                self._begin_region()
+        except ValueError as error:
+            self._say(explain(error))
+
+    def _begin_teaching(self) -> None:
+        if reason := why_not_teach():
+            raise ValueError(reason)
+        self._teach.begin()
+
+    def _take_count(self) -> None:
+        if not self.count.value:
+            self.count.native.setFocus()
+            self.count.native.selectAll()
+            raise ValueError(GIVE_COUNT)
+        self.counted.emit(int(self.count.value) + BACKGROUND)
+
+    def _begin_region(self) -> None:
+        if not self._inputs.has_pixels:
+            raise ValueError(NEEDS_VIDEO)
+        layer = self._inputs.region.value
+        if not isinstance(layer, Shapes):
+            layer = self._empty_region()
+        self._viewer.layers.selection.active = layer
+        layer.visible = True
+        layer.mode = "add_rectangle"
+        self._say(DRAW)
+
+    def _empty_region(self) -> Shapes:
+        """It is chosen only once it has a shape, since Segment refuses an empty region."""
+        if self._region is not None and self._region in self._viewer.layers and not self._region.nshapes:
+            self._viewer.layers.remove(self._region)
+        self._region = layer = region_layer(self._inputs.source())
+        layer.events.data.connect(self._on_drawn)
+        self._viewer.add_layer(layer)
+        return layer
+
+    def _on_drawn(self, event: Any) -> None:
+        if event.action == "added" and event.source in self._inputs.region.choices:
+            self._inputs.region.value = event.source
+            self._say(DRAWN)
