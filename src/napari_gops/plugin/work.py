@@ -1,6 +1,7 @@
 """What a user can change and lose: a run, a clustering or marks, held in the metadata of their layers."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -26,6 +27,10 @@ class Work(ABC):
     name: str
     result: Any
 
+    def __init__(self) -> None:
+        self.past: deque[Any] = deque(maxlen=UNDO_STEPS)
+        self.future: list[Any] = []
+
     def __deepcopy__(self, memo: dict) -> Self:
         """napari copies the metadata of a layer that is duplicated."""
         return self
@@ -44,6 +49,29 @@ class Work(ABC):
         result = self.result
         run_modal(f"Writing {path.name}", partial(result.save, path))
         self.mark_saved(result)
+
+    def undo(self) -> None:
+        if self.past:
+            self.future.append(self.result)
+            self._return_to(self.past.pop())
+
+    def redo(self) -> None:
+        if self.future:
+            self.past.append(self.result)
+            self._return_to(self.future.pop())
+
+    def _begin_step(self) -> None:
+        """Call it before a change that can be undone."""
+        self.past.append(self.result)
+        self.future.clear()
+
+    def _end_history(self) -> None:
+        self.past.clear()
+        self.future.clear()
+
+    @abstractmethod
+    def _return_to(self, result: Any) -> None:
+        """Show a result from the history."""
 
     @property
     @abstractmethod

@@ -3,7 +3,6 @@
 The layers' metadata hold the session, so the docks and scripts all find the same one.
 """
 
-from collections import deque
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -25,7 +24,7 @@ from napari_gops.plugin.images.layers import (
     source_of,
 )
 from napari_gops.plugin.layers import label_colormap, to_data, to_world
-from napari_gops.plugin.work import UNDO_STEPS, Work
+from napari_gops.plugin.work import Work
 from napari_gops.runs.clusters import ClusterResult, load_clusters
 
 RESULT, SESSION = "gops_clusters", "gops_clusters_session"  # keys in the layers' metadata
@@ -39,14 +38,13 @@ class Session(Work):
     result: ClusterResult
 
     def __init__(self, drawing: Drawing, source: Layer | None) -> None:
+        super().__init__()
         self.drawing, self.result, self.source = drawing, drawing.result, source
         path = self.result.stills.path
         self.name = source.name if source is not None else path.name if path else "features"
         self._saved: ClusterResult | None = self.result
         self.viewer: ViewerModel | None = None
         self.focus: int | None = None
-        self.past: deque[ClusterResult] = deque(maxlen=UNDO_STEPS)
-        self.future: list[ClusterResult] = []
         self.layers = {role: self._new_layer(role, drawn) for role, drawn in drawing.roles.items()}
 
     @property
@@ -81,19 +79,11 @@ class Session(Work):
 
     def correct(self, change: ClusterResult | Drawing) -> None:
         """Show a corrected result, or a new run on the same images, as a step that can be undone."""
-        self.past.append(self.result)
-        self.future.clear()
+        self._begin_step()
         self._show(change)
 
-    def undo(self) -> None:
-        if self.past:
-            self.future.append(self.result)
-            self._show(self.past.pop())
-
-    def redo(self) -> None:
-        if self.future:
-            self.past.append(self.result)
-            self._show(self.future.pop())
+    def _return_to(self, result: ClusterResult) -> None:
+        self._show(result)
 
     def selection(self) -> Layer:
         """The layer with a point on each image, which is made when it is first wanted."""

@@ -3,7 +3,6 @@
 The layers' metadata hold the session, so the dock, the writers and scripts all find the same one.
 """
 
-from collections import deque
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
@@ -29,7 +28,7 @@ from napari_gops.plugin.motion.placing import placed
 from napari_gops.plugin.motion.source import Source, move_slider
 from napari_gops.plugin.motion.strokes import Strokes
 from napari_gops.plugin.motion.teaching import restore_teaching, teaching_of
-from napari_gops.plugin.work import UNDO_STEPS, Work
+from napari_gops.plugin.work import Work
 from napari_gops.progress import Cancelled
 
 if TYPE_CHECKING:
@@ -50,6 +49,7 @@ class Session(Work):
     frame_changed = Signal(int)
 
     def __init__(self, result: "MotionResult", source: Source | None, path: Path | None = None) -> None:
+        super().__init__()
         self.result, self.source = placed(result, source), source
         self.path = path
         """The file that it was opened from or last saved in."""
@@ -63,8 +63,6 @@ class Session(Work):
         self.frame = 0
         self.zones: Shapes | None = None
         """The layer on which zones and lines are drawn, once it is needed."""
-        self.past: deque[MotionResult] = deque(maxlen=UNDO_STEPS)
-        self.future: list[MotionResult] = []
         self._saved = _corrections(self.result)
         self._saved_set_up = _set_up(self.result.settings.analysis)
         self._surveying = Latest()
@@ -144,8 +142,7 @@ class Session(Work):
 
     def restart(self, result: "MotionResult", overview: Overview, source: Source | None) -> None:
         """Show a new run in the same layers. Call `draw_objects` next."""
-        self.past.clear()
-        self.future.clear()
+        self._end_history()
         self.seen_doubts.clear()
         self._surveying.cancel()
         self.source, self.chosen, self.overview = source, (), overview
@@ -162,19 +159,8 @@ class Session(Work):
 
     def correct(self, result: "MotionResult", choose: int | None = None) -> None:
         self.chosen = self.chosen if choose is None else (choose,)
-        self.past.append(self.result)
-        self.future.clear()
+        self._begin_step()
         self._show(result)
-
-    def undo(self) -> None:
-        if self.past:
-            self.future.append(self.result)
-            self._return_to(self.past.pop())
-
-    def redo(self) -> None:
-        if self.future:
-            self.past.append(self.result)
-            self._return_to(self.future.pop())
 
     def set_up(self, analysis: AnalysisSettings) -> None:
         """Measure in another way. That is no correction, and Undo leaves it as it is."""

@@ -3,7 +3,6 @@
 The clips' own layers hold it in their metadata, so it outlives the dock and every result.
 """
 
-from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,7 +19,7 @@ from napari_gops.plugin.motion.lesson_files import holds, may_replace
 from napari_gops.plugin.motion.marks import ClipMarks, FrameMarks, examples_of, marks_of
 from napari_gops.plugin.motion.marks_copy import MARKS_EXTENSION, ClipCopy, MarksCopy, path_of
 from napari_gops.plugin.motion.source import Source
-from napari_gops.plugin.work import UNDO_STEPS, Work
+from napari_gops.plugin.work import Work
 from napari_gops.progress import Cancelled, Progress
 
 if TYPE_CHECKING:
@@ -142,12 +141,11 @@ class Teaching(Work):
     result: Taught
 
     def __init__(self, layer: Layer) -> None:
+        super().__init__()
         self.name = layer.name
         self.result = Taught()
         self.is_used = True
         """Whether Segment and Preview use the detector."""
-        self.past: deque[Taught] = deque(maxlen=UNDO_STEPS)
-        self.future: list[Taught] = []
         self._saved: list[Saved] = []
         self._footage: list[Footage] = []
         self._layers: list[Layer] = []
@@ -216,13 +214,11 @@ class Teaching(Work):
         marks = {**self.result.marks, **other.result.marks}
         other._layers = []
         other._show(Taught())
-        self.past.clear()
-        self.future.clear()
+        self._end_history()
         self._show(replace(self.result, marks=marks))
 
     def change(self, taught: Taught) -> None:
-        self.past.append(self.result)
-        self.future.clear()
+        self._begin_step()
         self.is_used = True
         self._show(taught)
 
@@ -256,16 +252,6 @@ class Teaching(Work):
     def use(self, is_used: bool) -> None:
         self.is_used = is_used
         self.changed.emit()
-
-    def undo(self) -> None:
-        if self.past:
-            self.future.append(self.result)
-            self._return_to(self.past.pop())
-
-    def redo(self) -> None:
-        if self.future:
-            self.past.append(self.result)
-            self._return_to(self.future.pop())
 
     def _note_saved(self, detector: "TrainedDetector", marks: Marks, path: Path | None) -> None:
         self._saved.append(Saved(path and path.absolute(), detector.lessons, marks))
