@@ -63,7 +63,7 @@ def test_nothing_reassures_and_it_outlasts_corrections_and_saving(
     viewer.layers.clear()
     assert not is_shown(box)
     press(widget, widget.open)
-    assert is_shown(box) and box.text.value == WARNING and is_shown(box.count)
+    assert is_shown(box) and box.text.value == WARNING and is_shown(box.number)
 
 
 def test_the_count_is_of_objects_and_segments_again(widget, warn, segment, press, qtbot, finish):
@@ -71,8 +71,8 @@ def test_the_count_is_of_objects_and_segments_again(widget, warn, segment, press
     first = segment().result
     press(widget, box.button)
     assert widget.session.result is first and "how many" in box.hint.value
-    qtbot.keyClicks(box.count.native, "2")
-    qtbot.keyClick(box.count.native, Qt.Key.Key_Return)
+    qtbot.keyClicks(box.number.native, "2")
+    qtbot.keyClick(box.number.native, Qt.Key.Key_Return)
     finish(widget.run)
     assert widget.session.result.motions == [1, 2, 3]
     assert widget.session.result.settings.n_motions == widget.form.settings.n_motions == 3

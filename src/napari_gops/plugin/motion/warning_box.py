@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from magicgui.widgets import Container, FloatSpinBox
+from magicgui.widgets import Container, LineEdit
 from napari.components import ViewerModel
 from napari.layers import Shapes
 from psygnal import Signal
@@ -40,13 +40,11 @@ class WarningBox(Container):
         self.heading = paragraph()
         self.heading.native.setStyleSheet("font-weight: bold;")
         self.text = paragraph()
-        # magicgui's integer box shows no special text.
-        self.count = FloatSpinBox(min=0, max=MAX_LABEL - BACKGROUND, step=1, tooltip=wrapped(GIVE_COUNT))
-        self.count.native.setDecimals(0)
-        self.count.native.setSpecialValueText("How many?")
+        self.number = LineEdit(tooltip=wrapped(GIVE_COUNT))
+        self.number.native.setPlaceholderText("How many?")
         self.button = button("", "", self._take_remedy)
         self.hint = paragraph()
-        self._controls = row(self.count, self.button)
+        self._controls = row(self.number, self.button)
         self._controls.native.setObjectName("remedy")
         super().__init__(widgets=[self.heading, self.text, self._controls, self.hint], labels=False)
         self.margins = (6, 4, 6, 6)
@@ -59,7 +57,7 @@ class WarningBox(Container):
         self._remedy: Remedy | None = None
         self._region: Shapes | None = None
         self._shown: tuple[object, ...] = ()
-        self.count.native.lineEdit().returnPressed.connect(self._take_remedy)
+        self.number.native.returnPressed.connect(self._take_remedy)
 
     def show_result(self, result: "MotionResult | None", *, is_preview: bool = False) -> None:
         warning = None if result is None else result.warning
@@ -68,13 +66,13 @@ class WarningBox(Container):
         self.text.value = warning or ""
         self._remedy = None if result is None else result.remedy
         self._controls.visible = self._remedy is not None
-        self.count.visible = self._remedy == "count"
+        self.number.visible = self._remedy == "count"
         if self._remedy is not None:
             self.button.text, tooltip = BUTTONS[self._remedy]
             self.button.tooltip = wrapped(tooltip)
         if (shown := (warning, self._inputs.layer.value)) != self._shown:
             self._shown = shown
-            self.count.value = 0
+            self.number.value = ""
             self._say("")
 
     def _say(self, hint: str) -> None:
@@ -100,11 +98,12 @@ class WarningBox(Container):
         self._teach.begin()
 
     def _take_count(self) -> None:
-        if not self.count.value:
-            self.count.native.setFocus()
-            self.count.native.selectAll()
+        text = self.number.value.strip()
+        if not text.isdecimal() or not 0 < int(text) <= MAX_LABEL - BACKGROUND:
+            self.number.native.setFocus()
+            self.number.native.selectAll()
             raise ValueError(GIVE_COUNT)
-        self.counted.emit(int(self.count.value) + BACKGROUND)
+        self.counted.emit(int(text) + BACKGROUND)
 
     def _begin_region(self) -> None:
         if not self._inputs.has_pixels:

@@ -376,7 +376,7 @@ class MotionWidget(Dock):
         self.run.button.text, self.run.button.tooltip = TRACK if found_by == "labels" else SEGMENT
         found = result.scene if result is not None and was_auto and found_by != "labels" else None
         self.form.controls["scene"].native.setItemText(0, f"Auto: {found}" if found else "Auto")
-        is_chosen = found is not None and found_by in self.form.controls["find_by"].choices
+        is_chosen = found is not None and found_by != "trained"
         self.form.controls["find_by"].native.setItemText(0, f"Auto: {found_by}" if is_chosen else "Auto")
         has_own_clip = result is not None and session_of(layer) is not None and result.frames is not None
         has_pictures = layer is None or self.inputs.has_pixels or has_own_clip
