@@ -109,6 +109,10 @@ class Tables:
         for name, inside in self._inside.items():
             entries = entering(inside, paths.goes_on)
             columns[f"time_in_{name}"] = np.bincount(group[inside], self._durations[inside], len(firsts))
+            guessed = inside & objects.inferred
+            columns[f"inferred_time_in_{name}"] = np.bincount(
+                group[guessed], self._durations[guessed], len(firsts)
+            )
             columns[f"entries_{name}"] = np.bincount(group[entries], minlength=len(firsts))
             columns[f"latency_{name}"] = latencies = np.full(len(firsts), np.nan)
             np.fmin.at(latencies, group[entries], since[entries])

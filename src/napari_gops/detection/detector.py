@@ -2,18 +2,12 @@
 
 from typing import Protocol
 
-import numpy as np
-
 from napari_gops.linking.assembly import Linked, assemble
 from napari_gops.linking.linker import link
 from napari_gops.linking.parameters import LinkingParameters
-from napari_gops.linking.tracks import Tracks
+from napari_gops.linking.scenery import drop_resting
 from napari_gops.objects.detections import Detections, FieldOfView, Traits
 from napari_gops.progress import Progress
-
-MOTIONLESS = 0.15  # body widths; a track that stays within this is scenery
-STIRRING = 0.03  # body widths that are enough for a track that lasts nearly the whole clip
-THROUGHOUT = 0.9  # the share of the clip that such a track lasts
 
 
 class Detector(Protocol):
@@ -44,15 +38,5 @@ def identify(
     if tracks is None:
         return Linked.nothing(detections.n_axes)
     if not detector.traits.sees_resting:
-        _drop_resting(tracks)
+        drop_resting(tracks)
     return assemble(tracks, n_objects)
-
-
-def _drop_resting(tracks: Tracks) -> None:
-    """What comes or goes and never moves is a change in the scenery, such as kicked bedding."""
-    for name, rows in list(tracks.rows.items()):
-        alone = rows[tracks.is_alone[rows]] if tracks.is_alone[rows].mean() > 0.5 else rows
-        extent = np.ptp(np.quantile(tracks.position[alone], [0.03, 0.97], axis=0), axis=0).max()
-        lasts = len(rows) > THROUGHOUT * len(tracks.scales.span)
-        if extent < tracks.width[rows[0]] * (STIRRING if lasts else MOTIONLESS):
-            del tracks.rows[name]

@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_gops.arrays import ranges
 from napari_gops.linking import notes
+from napari_gops.linking.hiding import Stay, find_stays
 from napari_gops.linking.tracks import DOUBTFUL, Tracks
 from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED
 from napari_gops.objects.outlines import Outlines, Repair
@@ -32,18 +33,22 @@ def assemble(tracks: Tracks, n_objects: int | None) -> Linked:
     _undo_broken_divisions(tracks)
     label_of = _numbered(tracks, n_objects)
     motion = label_of[tracks.identity]
-    said = tracks.notes + notes.of_count(len(tracks.rows), n_objects)
+    said = tracks.notes + notes.of_count(tracks, label_of, n_objects)
     confidence = np.where(tracks.outlines.repair, tracks.confidence.clip(max=DOUBTFUL), tracks.confidence)
     outlines = replace(tracks.outlines, motion=motion, confidence=confidence)
     kept = motion > BACKGROUND
     if not is_exact:
         is_giant = notes.giants(tracks.evidence, tracks.counts)[tracks.detection]
         kept &= ~_swallowed(outlines, is_giant & tracks.is_alone)
-        said += notes.of_tracks(tracks, label_of)
     pieces, piece_detections = _pieces(tracks, motion)
+    names = [] if is_exact else [name for name in tracks.rows if label_of[name]]
+    stays = find_stays(tracks, names, len(names) == n_objects)
+    hidden = _hidden(tracks, outlines, stays)
+    said += notes.of_hidden(hidden, tracks.scales)
     guesses = _guesses(tracks, outlines, kept)
+    guesses = guesses.replacing(hidden) if stays else guesses
     guesses = guesses.select(~np.isin(guesses.keys(), pieces.keys()))
-    parts = outlines.select(kept), pieces, guesses
+    parts = _centred(outlines, stays).select(kept), pieces, guesses
     order = np.argsort(np.concatenate([part.frame for part in parts]), kind="stable")
     detection = np.r_[tracks.detection[kept], piece_detections, np.full(len(guesses), -1)][order]
     outlines = Outlines.joined([part.compacted() for part in parts])
@@ -132,11 +137,33 @@ def _guesses(tracks: Tracks, outlines: Outlines, kept: np.ndarray) -> Outlines:
     elapsed = ranges(np.ones_like(missing), missing)
     shift = np.repeat(way / lag[:, None], missing, axis=0) * elapsed[:, None]
     guesses = outlines.select(np.repeat(before, missing))
+    return _inferred(tracks, guesses, guesses.frame + elapsed, shift)
+
+
+def _centred(outlines: Outlines, stays: list[Stay]) -> Outlines:
+    """What is seen of an animal in a doorway lies outside, even when most of it is in."""
+    position = outlines.position.copy()
+    for rows, centres in (end.doorway for stay in stays for end in stay.exits if end.doorway):
+        position[rows] = centres
+    return replace(outlines, position=position)
+
+
+def _hidden(tracks: Tracks, outlines: Outlines, stays: list[Stay]) -> Outlines:
+    if not stays:
+        return outlines.select(slice(0))
+    rows = np.repeat([stay.exits[0].row for stay in stays], [len(stay.frames) for stay in stays])
+    frames = np.concatenate([stay.frames for stay in stays])
+    shift = np.concatenate([stay.places for stay in stays]) - tracks.position[rows]
+    return _inferred(tracks, outlines.select(rows), frames, shift)
+
+
+def _inferred(tracks: Tracks, guesses: Outlines, frames: np.ndarray, shift: np.ndarray) -> Outlines:
+    """Outlines that were seen, as guesses in other frames and places."""
     low = guesses.box[:, : guesses.n_axes]
     is_exact = tracks.evidence.traits.is_exact
     return replace(
         guesses,
-        frame=(guesses.frame + elapsed).astype(np.int32),
+        frame=frames.astype(np.int32),
         position=(guesses.position + shift).astype(np.float32),
         box=guesses.box
         + np.tile(np.maximum(np.rint(shift / tracks.scales.spacing), -low), 2).astype(np.int32),

@@ -7,6 +7,8 @@ two, and one that comes from nowhere and goes nowhere holds none. Costs are in f
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from napari_gops.arrays import ranges
@@ -27,6 +29,8 @@ AS_FULL = 0.97  # of the usual object's fullness, which a pair seldom reaches
 HALF_OR_SO = 0.2  # how far a daughter's share of its mother's area may lie from a half
 GAP_COST = 0.3  # for each frame unseen and for one crossing time more, so that a link is preferred to a gap
 PLAIN_TRAVEL = 4  # widths of its own, over as many crossing times
+MOTIONLESS = 0.15  # body widths; a track that stays within this is scenery
+LASTING = 2  # crossing times for which a mark must lie by itself to be known as one
 SCORE_SPREAD = 0.2, 0.8  # limits on the clip's own standard deviation of a score's logarithm
 GAP_ODDS = 3  # log-odds over which the cost of a gap falls from that of a newcomer to that of a link
 CERTAIN = 1e4  # the gain of a user's label, which no cost outweighs
@@ -76,7 +80,15 @@ def count_objects(
     count = len(tracklets)
     each = np.arange(count)
     ground = np.full(count, 2 * count)
-    costs = np.r_[unit_costs - eagerness * tracklets.lengths[owner], way_costs, births, deaths]
+    unit_costs = unit_costs - eagerness * tracklets.lengths[owner]
+    # Over the whole clip, what may be a mark gains too little to appear in the open. So it holds an animal
+    # only if one went there and none came away.
+    most_gain = (
+        1.5 * parameters.entering_cost + parameters.appearing_cost / 2
+    ) * evidence.scales.crossing_time
+    least_costs = -most_gain * tracklets.lengths / len(evidence.scales.span)
+    unit_costs = np.maximum(unit_costs, np.where(may_be_marks(evidence), least_costs, -np.inf)[owner])
+    costs = np.r_[unit_costs, way_costs, births, deaths]
     flow = cheapest_circulation(
         np.r_[owner, count + source, ground, count + each],
         np.r_[count + owner, target, each, ground],
@@ -98,10 +110,25 @@ def plainly_travel(evidence: Evidence) -> np.ndarray:
     """Which tracklets go several times their own width, and take their time over it."""
     detections, _, tracklets, scales, _ = evidence
     width = tracklets.means(detections.area) ** (1 / detections.n_axes)
-    places = detections.position[tracklets.rows]
-    starts = tracklets.offsets[:-1]
-    extent = (np.maximum.reduceat(places, starts) - np.minimum.reduceat(places, starts)).max(1)
+    extent = tracklets.extents(detections.position)
     return (extent > PLAIN_TRAVEL * width) & (tracklets.lengths > PLAIN_TRAVEL * scales.crossing_time)
+
+
+def may_be_marks(evidence: Evidence) -> np.ndarray:
+    """Which tracklets lie motionless, before or after a contact with something that plainly travels."""
+    detections, _, tracklets, scales, traits = evidence
+    if traits.sees_resting:
+        return np.zeros(len(tracklets), bool)
+    source, target, _ = tracklets.links
+    graph = coo_array((np.ones(len(source), bool), (source, target)), (len(tracklets),) * 2)
+    group = connected_components(graph, directed=False)[1]
+    # Deviations, since an outline wavers as the animal comes away. An even spread spans √12 of them.
+    position = detections.position.astype(float)
+    variances = [tracklets.means(axis**2) - tracklets.means(axis) ** 2 for axis in position.T]
+    width = np.maximum(tracklets.means(detections.area) ** (1 / detections.n_axes), scales.sizes.width)
+    is_still = 12 * np.max(variances, axis=0) < (MOTIONLESS * width) ** 2
+    lasts = tracklets.lengths >= LASTING * scales.crossing_time
+    return is_still & lasts & np.isin(group, group[plainly_travel(evidence)])
 
 
 def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.ndarray, np.ndarray]:

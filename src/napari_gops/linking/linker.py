@@ -8,10 +8,12 @@ from napari_gops.linking import notes
 from napari_gops.linking.assignment import assign
 from napari_gops.linking.contacts import Follower
 from napari_gops.linking.counting import Counts, Evidence, count_objects
+from napari_gops.linking.marks import without_marks
 from napari_gops.linking.overlaps import find_links
 from napari_gops.linking.parameters import LinkingParameters
 from napari_gops.linking.reidentification import reidentify
 from napari_gops.linking.scales import Scales, in_true_proportions
+from napari_gops.linking.scenery import drop_flickering
 from napari_gops.linking.tracklets import Tracklets
 from napari_gops.linking.tracks import Tracks
 from napari_gops.objects.detections import Detections, FieldOfView, Traits
@@ -78,8 +80,14 @@ def _link(
     counts = plain if traits.is_exact else _nearer_to(n_objects or 0, plain, evidence, parameters, progress)
     if not counts.of_tracklet.any():
         return None
-    tracks = Tracks(evidence, counts, *Follower(evidence, counts, parameters.turns).follow(progress))
-    tracks.notes = notes.of_counts(evidence, counts) + [notes.FORCED_COUNT] * (counts is not plain)
+    outlines, detection = Follower(evidence, counts, parameters.turns).follow(progress)
+    tracks = Tracks(
+        evidence, counts, without_marks(evidence, counts, outlines, detection, progress), detection
+    )
+    tracks.notes = notes.of_counts(evidence, counts, n_objects is not None and counts.n_tracks >= n_objects)
+    tracks.notes += [notes.FORCED_COUNT] * (counts is not plain)
+    if not traits.sees_resting:
+        tracks.notes += notes.of_flickering(tracks, drop_flickering(tracks, n_objects))
     reidentify(tracks, parameters, n_objects, progress)
     return tracks
 

@@ -3,13 +3,17 @@
 import numpy as np
 
 from napari_gops.linking.counting import PLAIN_TRAVEL, Counts, Evidence, plainly_travel
+from napari_gops.linking.hiding import SHORTEST
+from napari_gops.linking.matching import NONE, FrameIndex
+from napari_gops.linking.scales import Scales
 from napari_gops.linking.tracks import Tracks
 from napari_gops.objects.outlines import Outlines, Repair
 
 GIANT = 10  # times the usual area, for something that is no object at all, such as a hand
 PLAIN_SCORE = 0.3  # of the usual; what is fainter and moves is mostly a shadow or a reflection
 CROWDED = 0.5  # the share of the time in contact from which identities are mostly guesses
-N_NAMED = 5
+ESCORT = 1.5  # body widths from an object, within which something faint belongs to it
+ALIKE = 0.25, 0.4, 0.5  # the least shares of the kept objects' frames, area and travel, for one more of them
 BRIEF = 4  # crossing times; if the usual object is followed for no longer, little was followed
 
 FORCED_COUNT = (
@@ -26,12 +30,12 @@ def giants(evidence: Evidence, counts: Counts) -> np.ndarray:
     return (held > 0) & (evidence.detections.area > GIANT * held * usual) & may_be_anything
 
 
-def of_counts(evidence: Evidence, counts: Counts) -> list[str]:
+def of_counts(evidence: Evidence, counts: Counts, is_counted: bool) -> list[str]:
+    """`is_counted` says that the user gave a count, and that it was reached."""
     detections, _, tracklets, scales, traits = evidence
     notes = []
-    is_clear = tracklets.means(detections.score) > PLAIN_SCORE * scales.sizes.score
-    (missed,) = np.nonzero((counts.of_tracklet == 0) & is_clear & plainly_travel(evidence))
-    if len(missed) and not (traits.is_exact or traits.is_taught):
+    may_miss = not (is_counted or traits.is_exact or traits.is_taught)
+    if may_miss and len(missed := _missed(evidence, counts)):
         frame = detections.frame[tracklets.first[missed[tracklets.lengths[missed].argmax()]]]
         notes.append(
             f"Something moves that has no object, as from frame {frame}: it is far smaller or fainter "
@@ -42,7 +46,7 @@ def of_counts(evidence: Evidence, counts: Counts) -> list[str]:
         notes.append(
             f"Objects overlap {share:.0%} of the time, so identities may be swapped. Check the doubts."
         )
-    if len(giant_frames := np.unique(detections.frame[giants(evidence, counts)])):
+    if len(giant_frames := _frames_with_hand(evidence, counts)):
         notes.append(
             f"Something far larger than the objects, such as a hand, is in view {when(giant_frames)}. "
             "Check the objects there, or choose frames without it."
@@ -60,24 +64,79 @@ def of_counts(evidence: Evidence, counts: Counts) -> list[str]:
     return notes
 
 
-def of_count(n_found: int, n_objects: int | None) -> list[str]:
-    if n_objects is None or n_found <= n_objects:
+def _missed(evidence: Evidence, counts: Counts) -> np.ndarray:
+    """The tracklets without an object that go their own way, if they are there for much of the clip.
+
+    A shadow, a tail or a wing keeps near its object.
+    """
+    detections, _, tracklets, scales, _ = evidence
+    is_clear = tracklets.means(detections.score) > PLAIN_SCORE * scales.sizes.score
+    (missed,) = np.nonzero((counts.of_tracklet == 0) & is_clear & plainly_travel(evidence))
+    if not len(missed):
+        return missed
+    (held,) = np.nonzero(counts.of_tracklet[tracklets.of_detection])
+    (rows,) = np.nonzero(np.isin(tracklets.of_detection, missed))
+    index = FrameIndex(detections.frame[held], detections.position[held])
+    nearest = index.nearest(detections.frame[rows], detections.position[rows], 1)[:, 0]
+    apart = np.linalg.norm(detections.position[held[nearest]] - detections.position[rows], axis=1)
+    is_far = np.zeros(len(detections))
+    is_far[rows] = (nearest == NONE) | (apart > ESCORT * scales.sizes.width)
+    missed = missed[tracklets.means(is_far)[missed] > 0.5]
+    rows = np.flatnonzero(np.isin(tracklets.of_detection, missed))
+    if len(rows) < ALIKE[0] * len(scales.span):
+        return missed[:0]
+    goes_far = np.ptp(detections.position[rows], axis=0).max() > ESCORT * scales.sizes.width
+    return missed if goes_far else missed[:0]
+
+
+def _frames_with_hand(evidence: Evidence, counts: Counts) -> np.ndarray:
+    """A hand reaches in from outside, and withdraws. A clump of objects does neither."""
+    detections, _, tracklets, scales, _ = evidence
+    is_giant = giants(evidence, counts)
+    reaches_in = tracklets.means(is_giant & scales.is_cut_off(detections.box)) > 0
+    frames = np.unique(detections.frame[is_giant & reaches_in[tracklets.of_detection]])
+    return frames if len(np.unique(detections.frame[is_giant])) < len(scales.span) / 2 else frames[:0]
+
+
+def of_count(tracks: Tracks, label_of: np.ndarray, n_objects: int | None) -> list[str]:
+    """Only what is like the objects that were kept speaks against the count."""
+    if n_objects is None or len(tracks.rows) <= n_objects:
+        return []
+    measures = np.array(
+        [
+            (len(rows), np.median(tracks.outlines.area[rows]), min(tracks.travel(name), PLAIN_TRAVEL))
+            for name, rows in tracks.rows.items()
+        ]
+    )
+    is_kept = label_of[list(tracks.rows)] > 0
+    ratios = measures[~is_kept] / np.median(measures[is_kept], axis=0).clip(min=1e-3)
+    n_alike = np.sum(np.all(ratios > ALIKE, axis=1) & (ratios[:, 1] < 1 / ALIKE[1]))
+    if not n_alike:
         return []
     return [
-        f"{n_found} objects were found and {n_objects} asked for, so those seen least are left out. "
-        "The count includes the background: raise it, or leave it unset."
+        f"{n_objects + n_alike} objects were found and {n_objects} asked for, so those seen least are left "
+        "out. The count includes the background: raise it, or leave it unset."
     ]
 
 
-def of_tracks(tracks: Tracks, label_of: np.ndarray) -> list[str]:
-    travel = {int(label_of[name]): tracks.travel(name) for name in tracks.rows if label_of[name]}
-    staying = sorted(label for label, widths in travel.items() if widths < 1)
-    if tracks.evidence.traits.sees_resting or not staying or np.median(list(travel.values())) < PLAIN_TRAVEL:
+def of_flickering(tracks: Tracks, rows: np.ndarray) -> list[str]:
+    """`rows` were dropped. A flicker that is soon over, or far smaller than the objects, is no news."""
+    frames = np.unique(tracks.frame[rows])
+    if len(frames) < SHORTEST * tracks.scales.crossing_time:
         return []
-    named = ", ".join(map(str, staying[:N_NAMED])) + ", …" * (len(staying) > N_NAMED)
     return [
-        f"While the rest travel, some objects stay in place (motion {named}). If that is a clock or a "
-        "reflection, remove it, or draw a region that leaves it out."
+        f"Something that only flickers or sways in place, such as a clock, glare or a hand, was left out "
+        f"{when(frames)}. If it is an animal, give the count."
+    ]
+
+
+def of_hidden(hidden: Outlines, scales: Scales) -> list[str]:
+    frames = np.unique(hidden.frame)
+    if len(frames) < BRIEF * scales.crossing_time:
+        return []
+    return [
+        f"An object is out of sight {when(frames)}, and is taken to be where it went in. The tables mark "
+        "that time as inferred. Let a zone cover the way in, to count it there."
     ]
 
 

@@ -15,10 +15,12 @@ from napari_gops.linking.appearance import Examples
 from napari_gops.linking.counting import Evidence
 from napari_gops.linking.divisions import divide, divide_across_misses
 from napari_gops.linking.gaps import Ends, close_gaps
+from napari_gops.linking.hiding import Doors, may_be_enclosed
 from napari_gops.linking.matching import N_CANDIDATES
 from napari_gops.linking.parameters import LinkingParameters
+from napari_gops.linking.scenery import rests
 from napari_gops.linking.tracklets import RECENT
-from napari_gops.linking.tracks import Tracks
+from napari_gops.linking.tracks import PIECES_APART, Tracks
 from napari_gops.objects.outlines import keys_of
 from napari_gops.progress import Progress
 
@@ -58,6 +60,12 @@ def reidentify(
     divide(tracks)
     if parameters.division_cost is not None and parameters.trusts_links:
         divide_across_misses(tracks)
+    if may_be_enclosed(tracks, n_objects):
+        doors = Doors(tracks)
+        tracks.is_enclosed = doors.explain_all()
+        if tracks.is_enclosed:
+            doors.cut_gaps()
+            reidentifier.join(n_objects, doors)
     reidentifier.join(n_objects)
     reidentifier.undo_swaps(progress)
     if not parameters.trusts_links:
@@ -101,8 +109,11 @@ class _Reidentifier:
         self.appearance = parameters.learn_appearance(examples)
         self._lags, self._variances = _course_errors(tracks)
 
-    def join(self, count: int | None) -> None:
-        """Join tracks that end to later ones: where that is likely, or until there are `count` tracks."""
+    def join(self, count: int | None, doors: Doors | None = None) -> None:
+        """Join tracks that end to later ones: where that is likely, or until there are `count` tracks.
+
+        With `doors`, all that those connect are joined, and no others.
+        """
         tracks = self.tracks
         first, last = tracks.ends()
         first = np.setdiff1d(first[tracks.frame[first] > self.scales.span.start], tracks.divisions[:, 1:])
@@ -118,7 +129,13 @@ class _Reidentifier:
         prior = self.parameters.rejoining
         if not tracks.evidence.traits.merges:  # the more that appear in the open, the less one such says
             prior -= np.log(np.sum(~tracks.at_edge[first]) + 1)
-        surplus = 0 if count is None else SURPLUS
+        surplus = 0 if count is None and doors is None else SURPLUS
+        # Where there are no newcomers, the edge says nothing, and the best likeness decides.
+        leaving, least = (self.parameters.leaving, -LOOKALIKE) if doors is None else (0, -np.inf)
+        is_mark = np.zeros(len(tracks.frame), bool)
+        if surplus and not tracks.evidence.traits.sees_resting:
+            for name, rows in tracks.rows.items():
+                is_mark[rows] = len(rows) > self.scales.crossing_time and rests(tracks, name)
 
         def costs_of(source: np.ndarray, target: np.ndarray) -> np.ndarray:
             lag = (starts.frame[target] - ends.frame[source]) / self.scales.crossing_time
@@ -126,22 +143,19 @@ class _Reidentifier:
                 np.linalg.norm(starts.position[target] - ends.position[source], axis=1) / ends.width[source]
             )
             n_edges = np.add(tracks.at_edge[first[target]], tracks.at_edge[last[source]], dtype=int)
-            unlike = self._costs(
-                [side[source] for side in befores], [side[target] for side in afters], -LOOKALIKE
-            )
-            return (
-                unlike / 2
-                + np.log1p(lag)
-                + np.log1p(apart**2)
-                + self.parameters.leaving * n_edges
-                - prior
-                - surplus
-            )
+            unlike = self._costs([side[source] for side in befores], [side[target] for side in afters], least)
+            costs = unlike / 2 + np.log1p(lag) + np.log1p(apart**2) + leaving * n_edges - prior - surplus
+            # What never moves is an animal only where one came to rest.
+            is_barred = (is_mark[last[source]] | is_mark[first[target]]) & (apart > PIECES_APART)
+            if doors is not None:
+                is_barred |= ~doors.connect(last[source], first[target])
+            return np.where(is_barred, 1, costs)
 
         joins = close_gaps(ends, starts, len(self.scales.span), costs_of, N_CANDIDATES + (count or 0))
         n_joins = None if count is None else max(len(tracks.rows) - count, 0)
+        is_sole = doors is not None and tracks.n_present(list(tracks.rows.values())).max() == 1
         for end, start, cost in islice(zip(*joins, strict=True), n_joins):
-            tracks.append(last[end], first[start], np.tanh(max(-cost - surplus, 0) / SURE))
+            tracks.append(last[end], first[start], 1 if is_sole else np.tanh(max(-cost - surplus, 0) / SURE))
 
     def undo_swaps(self, progress: Progress) -> None:
         contacts = self._closest_approaches()

@@ -29,6 +29,11 @@ class Scales(NamedTuple):
         margins = np.minimum(box[:, : len(self.size)], self.size - box[:, len(self.size) :])
         return (margins * self.spacing).min(1) <= self.sizes.width / 2
 
+    def is_cut_off(self, box: np.ndarray) -> np.ndarray:
+        """Whether the picture's edge runs through each box, give or take a pixel."""
+        low, high = np.hsplit(box, 2)
+        return np.minimum(low, self.size - high).min(1) <= 1
+
 
 def in_true_proportions(detections: Detections, field_of_view: FieldOfView) -> tuple[Detections, Scales]:
     """Positions, areas and covariances are then in pixel widths along every axis. Boxes stay in pixels."""

@@ -59,6 +59,12 @@ class Tracklets:
         """For each tracklet, from a value for each detection."""
         return np.add.reduceat(values[self.rows], self.offsets[:-1], dtype=float) / self.lengths
 
+    def extents(self, position: np.ndarray) -> np.ndarray:
+        """How far each tracklet reaches, along the axis on which that is most."""
+        places = position[self.rows]
+        starts = self.offsets[:-1]
+        return (np.maximum.reduceat(places, starts) - np.minimum.reduceat(places, starts)).max(1)
+
     def end_velocities(self, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of each tracklet as it begins, and as it ends. 0 for a single detection."""
         steps = np.minimum(self.lengths - 1, RECENT)

@@ -26,6 +26,7 @@ class Tracks:
         self.is_alone = np.bincount(detection)[detection] == 1
         self.width = self.scales.widths_at(self.position)
         self.at_edge = self.scales.at_edge(outlines.box)
+        self.is_cut_off = self.scales.is_cut_off(outlines.box)
         self.confidence = np.ones(len(outlines), np.float32)
         if not evidence.traits.merges:
             self.confidence = evidence.assignment.confidence[detection]
@@ -35,6 +36,8 @@ class Tracks:
         self._n_names = len(self.rows)
         self.divisions = np.empty((0, 3), int)
         """The last row of each mother, and the first rows of her daughters."""
+        self.is_enclosed = False
+        """Whether the same animals stay throughout, so that one which goes out of sight comes back."""
         self.notes: list[str] = []
 
     def ends(self) -> tuple[np.ndarray, np.ndarray]:
@@ -52,6 +55,13 @@ class Tracks:
         """The extent of a track, in body widths."""
         rows = self.rows[name]
         return float(np.ptp(self.position[rows], axis=0).max() / self.width[rows[0]])
+
+    def n_present(self, some: list[np.ndarray]) -> np.ndarray:
+        """For each frame, how many of these tracks have begun and not ended."""
+        changes = np.zeros(self.scales.span.stop + 1, int)
+        np.add.at(changes, self.frame[[rows[0] for rows in some]], 1)
+        np.add.at(changes, self.frame[[rows[-1] for rows in some]] + 1, -1)
+        return changes.cumsum()
 
     def split_at(self, name: int, frame: int) -> list[np.ndarray]:
         """A track's rows before this frame, and the rest."""
