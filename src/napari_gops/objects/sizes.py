@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from napari_gops.arrays import MAD_TO_SIGMA
+from napari_gops.objects.cables import cable_width
 from napari_gops.objects.detections import Detections
 
 MINOR = 0.1  # of the mass of the detection that the average foreground pixel lies in; lighter ones are debris
@@ -45,12 +46,14 @@ class Sizes(NamedTuple):
     """The share by which height grows for each row that the centre lies below `row`."""
     smallest: float = 1.0
     """The least scale at which objects are seen, far away."""
+    cable: float = 0.0
+    """If the objects are on cables, the width below which nothing is part of them."""
 
     @classmethod
     def of(cls, detections: Detections, earlier: Self | None = None) -> Self:
         """Many of the detections may be debris, and some may hold several objects.
 
-        Objects that stood in an `earlier` estimate still do.
+        Objects that stood in an `earlier` estimate, or were on cables, still are.
         """
         area = detections.area
         score = detections.score
@@ -58,7 +61,14 @@ class Sizes(NamedTuple):
         single = major = _major(detections.frame, area * score**2, score)
         sizes = cls(float(np.median(area[major])), float(np.median(score[major])), 0.0, 0.0, ())
         may_stand = detections.n_axes == 2 and sizes.area >= SMALLEST_PERSON
-        if (earlier is not None and earlier.upright) or (may_stand and _stand(detections.covariance[major])):
+        stood = earlier is not None and earlier.upright
+        if earlier is not None and earlier.cable:
+            sizes = sizes._replace(cable=earlier.cable)
+        elif detections.n_axes == 2 and not stood:
+            fullness = fullness_of(area, np.linalg.det(detections.covariance), 2)
+            sizes = sizes._replace(cable=cable_width(detections, fullness, major))
+        # An animal on a cable from above is tall too.
+        if stood or (may_stand and not sizes.cable and _stand(detections.covariance[major])):
             sizes, single = sizes._in_perspective(detections, major)
         variances = np.linalg.eigvalsh(detections.covariance[single]) / area[single, None] ** (
             2 / detections.n_axes

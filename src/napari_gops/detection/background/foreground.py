@@ -52,6 +52,8 @@ def find_foreground(
     faintest = 0 if sizes is None else round(parameters.faintest * sizes.score)
     margin = 1 if sizes is None else 2 + max(*_reach(sizes, parameters), _thin(sizes, parameters)) // 2
     mosaic = Mosaic(_graded(residuals, levels, faintest, parameters.peak), margin)
+    if sizes is not None and sizes.cable:
+        _cut_cables(mosaic, sizes, parameters.outline)
     patches = Foreground.of(mosaic.grade)
     if sizes is None:
         clear = _marked(patches.blob, patches.highest(patches.values_in([mosaic.grade])) == STRONG)
@@ -98,6 +100,19 @@ def _graded(
             high = np.maximum(low, cv2.max(cv2.convertScaleAbs(level, alpha=peak), 1) - 1)
         graded.append(Graded(residual, low, high))
     return graded
+
+
+def _cut_cables(mosaic: Mosaic, sizes: Sizes, outline: float) -> None:
+    """In place, and before the outlines, which a cable that stands out more than its animal would set."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, _square(sizes.cable).shape)
+    nearby = cv2.max(cv2.dilate(mosaic.residual, disc), sizes.score)
+    for picture in (mosaic.residual, mosaic.grade):
+        # A bright cable across a dark body is lined with the ground's shade.
+        cv2.morphologyEx(picture, cv2.MORPH_CLOSE, _square(sizes.cable / 2), picture)
+        cv2.morphologyEx(picture, cv2.MORPH_OPEN, disc, picture, borderValue=0)
+    # A cable's blur, and its trace in the background model, may be wide enough to stay. They make no blob.
+    mosaic.grade[(mosaic.grade == STRONG) & (mosaic.residual < np.float32(outline) * nearby)] = STRONG - 1
+    mosaic.grade[mosaic.residual < outline * sizes.score / 2] = 0
 
 
 def _outlined(
