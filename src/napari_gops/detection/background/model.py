@@ -13,6 +13,8 @@ import numpy as np
 
 from napari_gops.arrays import MAD_TO_SIGMA
 from napari_gops.compiled import compiled
+from napari_gops.detection.background.crawlers import remove_crawlers
+from napari_gops.detection.background.flicker import RIM, flickering
 
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 TEXTURE = 12  # grey levels; a smaller difference is shading
@@ -46,6 +48,8 @@ class BackgroundModel(NamedTuple):
     """(H, W) uint8: the residual that noise does not reach. It is higher on edges and on foliage."""
     texture: float
     """How far the usual pixel stands out from its surroundings, in grey levels."""
+    has_flicker: bool = False
+    """Whether `level` was raised over a clock, glare or a blinking lamp."""
 
 
 def largest_channel(difference: np.ndarray) -> np.ndarray:
@@ -87,12 +91,18 @@ def fit_background(samples: list[np.ndarray], parameters: ModelParameters) -> Ba
     for rank in dict.fromkeys((count // 4, count // 10, 0)):
         for other in (ranks[rank], ranks[count - 1 - rank]):
             _remove_ghosts(scene, other, stirs, level, parameters)
+    # No rank is the road under a waiting car with a bright roof and dark windows, but the clip's ends may be.
+    for end in (samples[:5], samples[-5:], samples[:1], samples[-1:]):
+        _remove_ghosts(scene, _sorted_by_pixel(end)[len(end) // 2], stirs, level, parameters)
+    flicker = _flicker(scene, samples, ranks, level)
     scene, ground = scene.astype(np.float32), _ground(scene, parameters.ground_width)
     relief = largest_channel(scene - ground)[::2, ::2]
     texture = float(np.median(relief))
+    mottling = parameters.significance * MAD_TO_SIGMA * texture
+    stands_out = np.maximum(largest_channel(scene - ground), largest_channel(ranks[count // 2] - ground))
+    remove_crawlers(scene, ground, stands_out, samples, max(3 * level, mottling))
     if np.mean(relief > max(level, TEXTURE)) <= parameters.plain:
-        mottling = parameters.significance * MAD_TO_SIGMA * texture
-        _remove_residents(scene, ground, below + above, level, mottling, parameters)
+        _remove_residents(scene, ground, below + above, flicker > 0, level, mottling, parameters)
     # Noise lies on both sides of the median, and passing objects mostly on one.
     local = cv2.blur(np.minimum(below, above), (5, 5)) * MAD_TO_SIGMA * parameters.significance
     local[
@@ -102,7 +112,22 @@ def fit_background(samples: list[np.ndarray], parameters: ModelParameters) -> Ba
         > 0
     ] = 0
     levels = np.maximum(local, level) + parameters.jitter / 2 * _slope(scene)
-    return BackgroundModel(scene, noise, cv2.convertScaleAbs(levels), texture)
+    levels = np.maximum(cv2.convertScaleAbs(levels), flicker)
+    return BackgroundModel(scene, noise, levels, texture, bool(flicker.any()))
+
+
+def _flicker(
+    scene: np.ndarray, samples: list[np.ndarray], ranks: list[np.ndarray], level: float
+) -> np.ndarray:
+    """(H, W) uint8: the range of what flickers, or 0. What stands out further is still seen there."""
+    flickers = flickering(
+        samples, scene, [distance(sample, scene) for sample in samples], level, _slope(scene)
+    )
+    if not flickers.any():
+        return flickers.view(np.uint8)
+    # The last two ranks at each end may be those of an object that passed.
+    swing = distance(np.maximum(ranks[-3], scene), np.minimum(ranks[2], scene))
+    return cv2.dilate(swing * flickers, RIM, iterations=2) * flickers
 
 
 def _sorted_by_pixel(samples: list[np.ndarray]) -> list[np.ndarray]:
@@ -201,6 +226,7 @@ def _remove_residents(
     scene: np.ndarray,
     ground: np.ndarray,
     spread: np.ndarray,
+    flickers: np.ndarray,
     level: float,
     mottling: float,
     rules: ModelParameters,
@@ -222,6 +248,7 @@ def _remove_residents(
     )
     area = stats[:, cv2.CC_STAT_AREA]
     candidate = compact & (peak > max(3 * level, mottling))
+    candidate[patch[flickers]] = False
     resident &= candidate
     if resident.sum() > candidate.sum() / 2:  # then the rest that are of their size are of their kind
         resident |= candidate & (np.abs(np.log(area / np.median(area[resident]))) < np.log(2))
