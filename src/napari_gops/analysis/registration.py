@@ -25,7 +25,7 @@ class Drift(NamedTuple):
     transforms: np.ndarray
     """As `register` gives them."""
     basis: str
-    """What it was judged by: "background", or "objects" if that is blank."""
+    """What it was judged by: "background", or "objects" if that is blank. "knocks" holds only those."""
 
 
 def register(tracks: Trajectories, model: Model, aspect: float, progress: Progress) -> np.ndarray:

@@ -10,6 +10,7 @@ from napari_gops.detection.background.drift import follow_scenery
 from napari_gops.io.clips.frames import Clip
 from napari_gops.io.clips.video import Video
 from napari_gops.motion.analysis_settings import Model
+from napari_gops.motion.knocks import find_knocks, poses_after
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.table import Objects
 from napari_gops.objects.trajectories import Trajectories
@@ -47,6 +48,14 @@ def drift_of(result: Segmented, motion: int, model: Model, progress: Progress) -
     return Drift(register(tracks, model, abs(width / height), progress), basis)
 
 
+def knocks_of(result: Segmented) -> Drift | None:
+    """The part of the drift that came in knocks, or None if there were none."""
+    if result.cameras is None or result.size is None or result.scene != "still":
+        return None
+    knocks = find_knocks(result.cameras, result.size)
+    return Drift(poses_after(knocks, result.cameras), "knocks") if knocks else None
+
+
 def _centres(objects: Objects, n_frames: int) -> Trajectories:
     return replace(Trajectories.from_rows(objects.motion, objects.frame, objects.position), n_frames=n_frames)
 
@@ -79,6 +88,8 @@ def _cameras(result: Segmented, progress: Progress) -> np.ndarray | None:
     clip = result.frames
     stored = result.cameras
     if clip is None or result.objects.position.shape[1] == 3:
+        return stored
+    if knocks_of(result) is not None:  # they follow the floor, which may have moved without the rest
         return stored
     if stored is not None and np.any(stored != stored[0]) and isinstance(clip.whole.data, Video):
         return stored

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_gops.analysis.calibration import Calibration
+from napari_gops.analysis.knocked import KnockedTables
 from napari_gops.analysis.measurements import Measurements, measure
 from napari_gops.analysis.stabilised import StabilisedView
 from napari_gops.analysis.tables import Tables
@@ -23,7 +24,7 @@ from napari_gops.objects.outlines import Outlines, Repair
 from napari_gops.objects.table import Objects, find_objects
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
-from napari_gops.runs.drift import drift_of
+from napari_gops.runs.drift import drift_of, knocks_of
 from napari_gops.runs.segmented import Segmented
 from napari_gops.runs.set_up import check_places
 
@@ -149,7 +150,9 @@ def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress)
             pictures = result.masks, partial(clip.whole.channels, is_volume=result.is_volume)
     objects = result.objects.select(result.objects.motion > BACKGROUND)
     bridged = (result.outlines.repair == Repair.MISSED) | (result.outlines.fusions() >= 0)
-    return Tables(
+    drift = drift_of(result, BACKGROUND, settings.drift_model, progress) if settings.remove_drift else None
+    knocks = None if settings.remove_drift else knocks_of(result)
+    return (Tables if knocks is None else KnockedTables)(
         objects,
         result.name,
         result.parents,
@@ -157,7 +160,7 @@ def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress)
         calibration_of(result, settings),
         int(objects.frame.min(initial=result.first_good_frame)),
         tracks.cuts,
-        drift_of(result, BACKGROUND, settings.drift_model, progress) if settings.remove_drift else None,
+        drift or knocks,
         pictures,
         progress,
         "volume" if result.is_volume else "area",

@@ -50,6 +50,8 @@ def outlines_and_tracks(
 ) -> tuple[Outlines, Trajectories, np.ndarray]:
     """The outlines, steadied by their features; the tracks of those features; and each track's label."""
     features = scanned.features
+    if scanned.floor is not None:
+        linked = scanned.floor.in_frames(linked, scanned.blobs)
     labels = _feature_labels(features, linked)
     stepping = (labels > BACKGROUND) & np.isfinite(features.step[:, 0])
     keys = keys_of(labels[stepping], scanned.blobs.frame[features.blob[stepping]])

@@ -7,6 +7,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from napari_gops.detection.background.alignment import edges_of, likeliest_shift
 from napari_gops.motion.frames import fit_within
 from napari_gops.progress import Progress
 
@@ -17,6 +18,7 @@ HALO = 5  # working pixels round each object that are left out, for its glow or 
 CONTRAST = 32  # grey levels to which the scenery's deviation is raised; four of those fit in a byte each way
 ALIKE = 0.4  # the correlation below which two pictures share no scenery; noise alone gives under 0.1
 WORN = 0.75  # a reference is replaced when its correlation falls to this share of its best
+JUMPS = 0.1  # the share of the steps between sampled frames that may be knocks
 MOST_LOST = 0.2  # the share of frames that may fail to match, and keep the place of the one before
 
 
@@ -81,6 +83,13 @@ class Landmarks:
                 return camera.astype(np.float32) if moves > rules.negligible * tolerance else AT_REST
         return None
 
+    def find(self, grey: np.ndarray, guess: np.ndarray) -> np.ndarray | None:
+        """As `camera`, which is also looked for far from the `guess`, as after a knock."""
+        camera = self.camera(grey, guess)
+        if camera is None and self._is_spread:
+            return self.camera(grey, likeliest_shift(edges_of(self._grey), edges_of(grey), max(grey.shape)))
+        return camera
+
     def cameras(self, greys: list[np.ndarray], own: int) -> tuple[list[np.ndarray], float]:
         """For pictures in time order, of which `own` is this one, and the share in which the scenery agrees.
 
@@ -90,7 +99,7 @@ class Landmarks:
         n_found = 1
         for index in (*range(own - 1, -1, -1), *range(own + 1, len(greys))):
             guess = cameras[index + (1 if index < own else -1)]
-            camera = self.camera(greys[index], guess)
+            camera = self.find(greys[index], guess)
             cameras[index] = guess if camera is None else camera
             n_found = n_found + (camera is not None)
         return cameras, n_found / len(greys)
@@ -169,10 +178,13 @@ def _scenery(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return (128 + gain * detail).round().clip(0, 255).astype(np.uint8)
 
 
-def largest_shift(cameras: list[np.ndarray], size: tuple[int, int]) -> float:
-    """The farthest that a corner of the picture moves between two cameras, as a share of the long side."""
+def is_panning(cameras: list[np.ndarray], size: tuple[int, int], most: float) -> bool:
+    """Whether a corner of the picture moves by more than this share of the long side, but for a few jumps."""
     corners = np.array([[0, 0, 1], [*size, 1]], np.float32)
-    return float(np.ptp([corners @ camera.T for camera in cameras], axis=0).max() / max(size))
+    places = np.array([corners @ camera.T for camera in cameras]) / max(size)
+    jumps = 1 + np.flatnonzero(np.abs(np.diff(places, axis=0)).max((1, 2), initial=0) > most / 2)
+    rests = np.split(places, jumps) if len(jumps) <= JUMPS * len(cameras) else [places]
+    return any(np.ptp(rest, axis=0).max() > most for rest in rests)
 
 
 def _best_corner_of_each_cell(grey: np.ndarray, parameters: DriftParameters) -> np.ndarray:

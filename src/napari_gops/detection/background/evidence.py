@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from napari_gops.detection.background.features import Features, Silhouettes, TrackerState
+from napari_gops.detection.background.floor import Floor
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.motion.journal import Arrays
 from napari_gops.objects.detections import Detections
@@ -24,16 +25,21 @@ class Scan(NamedTuple):
     """(F, 2, 3) from the background model to each frame that was scanned."""
     gains: np.ndarray
     """(F,) each frame's brightness over the background model's."""
+    states: np.ndarray = np.empty(0, np.int8)
+    """(F,) which of the scene's states each frame shows. Empty for a detector that has no model."""
+    floor: Floor | None = None
+    """After a knock, the coordinates in which the blobs are linked."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        blobs, colours, features, cameras, gains = zip(*parts, strict=True)
+        blobs, colours, features, cameras, gains, states, _ = zip(*parts, strict=True)
         return cls(
             Detections.joined(blobs),
             np.concatenate(colours),
             Features(*map(np.concatenate, zip(*features, strict=True))),
             np.concatenate(cameras),
             np.concatenate(gains),
+            np.concatenate(states),
         )
 
     def without_frames(self, frames: np.ndarray) -> Self:
@@ -55,14 +61,16 @@ class Checkpoint(NamedTuple):
 
     window: Scan
     background: np.ndarray
+    """The model of each of the scene's states."""
     tracker: TrackerState
 
     def arrays(self) -> Arrays:
-        blobs, colours, features, cameras, gains = self.window
+        blobs, colours, features, cameras, gains, states, _ = self.window
         alive, (runs, shades), n_tracks = self.tracker
         arrays = {
             "cameras": cameras,
             "gains": gains,
+            "states": states,
             "background": self.background,
             "shades": shades,
             "colours": colours,
@@ -77,8 +85,9 @@ class Checkpoint(NamedTuple):
             return [column for key, column in arrays.items() if key.startswith(f"{name}_")]
 
         blobs = Detections(**{field.name: arrays[field.name] for field in fields(Detections)})
+        features = Features(*columns("features"))
         window = Scan(
-            blobs, arrays["colours"], Features(*columns("features")), arrays["cameras"], arrays["gains"]
+            blobs, arrays["colours"], features, arrays["cameras"], arrays["gains"], arrays["states"]
         )
         before = Silhouettes(Foreground(*columns("runs")), arrays["shades"])
         tracker = TrackerState(Features(*columns("alive")), before, int(arrays["n_tracks"]))

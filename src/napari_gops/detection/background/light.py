@@ -16,24 +16,23 @@ MIN_GAIN = 0.05  # a frame with less of the scene's contrast is blank
 class Light(NamedTuple):
     gain: float
     offset: float
+    field: np.ndarray | None = None
+    """(H, W, C) float32: the gain at each pixel, if it differs from place to place."""
+    doubt: np.ndarray | None = None
+    """(H, W) uint8: the residual that may come from the errors of that field."""
 
 
 def fit_light(picture: np.ndarray, scene: np.ndarray) -> Light:
     """`picture` ≈ gain × `scene` + offset, for most pixels. Objects are the outliers."""
-    stride = max(int(np.sqrt(scene.size / N_PROBES)), 1)
-    seen, usual = (
-        image[stride // 2 :: stride, stride // 2 :: stride].astype(np.float32).ravel()
-        for image in (picture, scene)
-    )
+    seen, usual = (probes_of(image, N_PROBES / scene.shape[2]).ravel() for image in (picture, scene))
     # On a plain floor, the fit would take a black or a white frame for the scene with an offset.
-    is_black = _middle(seen) < BLANK * (_middle(usual) - DARK) and not _shows(seen, usual)
-    if is_black or seen.max() < MIN_GAIN * usual.max() or np.ptp(seen) < MIN_GAIN * np.ptp(usual):
+    if is_blank(seen, usual):
         return Light(MIN_GAIN, float(seen.mean() - MIN_GAIN * usual.mean()))
-    gain = first_gain = _middle((seen + DARK) / (usual + DARK))
-    offset = _middle(seen - gain * usual)
+    gain = first_gain = middle((seen + DARK) / (usual + DARK))
+    offset = middle(seen - gain * usual)
     for _ in range(N_FITS):
         squares = np.square(seen - gain * usual - offset)
-        weights = 1 / np.square(1 + squares / (9 * _middle(squares) + 1))
+        weights = 1 / np.square(1 + squares / (9 * middle(squares) + 1))
         weights /= weights.sum()
         centred = usual - (mean := weights @ usual)
         # A plain floor cannot tell gain from offset, and there the ratio decides.
@@ -44,11 +43,23 @@ def fit_light(picture: np.ndarray, scene: np.ndarray) -> Light:
     return Light(max(gain, MIN_GAIN), offset)
 
 
+def probes_of(picture: np.ndarray, count: float) -> np.ndarray:
+    """A float32 grid of about so many of its pixels."""
+    stride = max(int(np.sqrt(picture.shape[0] * picture.shape[1] / count)), 1)
+    return picture[stride // 2 :: stride, stride // 2 :: stride].astype(np.float32)
+
+
+def is_blank(seen: np.ndarray, usual: np.ndarray) -> bool:
+    """From the same values of a frame and of the scene."""
+    is_black = middle(seen) < BLANK * (middle(usual) - DARK) and not _shows(seen, usual)
+    return bool(is_black or seen.max() < MIN_GAIN * usual.max() or np.ptp(seen) < MIN_GAIN * np.ptp(usual))
+
+
 def _shows(seen: np.ndarray, usual: np.ndarray) -> bool:
     """Whether the scene can be made out in a dim frame."""
     return bool((seen - seen.mean()) @ usual > RECOGNISED * seen.std() * usual.std() * len(seen))
 
 
-def _middle(values: np.ndarray) -> float:
+def middle(values: np.ndarray) -> float:
     """The median, without the cost of numpy's checks."""
     return float(np.partition(values, len(values) // 2)[len(values) // 2])

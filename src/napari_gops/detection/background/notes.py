@@ -6,6 +6,7 @@ from napari_gops.detection.background.coats import is_ragged
 from napari_gops.detection.background.evidence import Scan
 from napari_gops.detection.background.sampling import SampledScene
 from napari_gops.linking.notes import when
+from napari_gops.motion.knocks import PAUSE, find_knocks
 
 LIGHT_STEP = 1.5  # the factor, from one frame to the next, that is more than flicker
 
@@ -17,12 +18,24 @@ NOTHING_MOVES = (
 
 def of_scan(scanned: Scan, sampled: SampledScene, bad_frames: np.ndarray, flooded: np.ndarray) -> list[str]:
     notes = []
-    frames = np.setdiff1d(sampled.span, bad_frames)
-    gains = scanned.gains[frames - sampled.span.start]
-    steps = frames[1:][np.abs(np.diff(np.log(gains))) > np.log(LIGHT_STEP)]
+    start = sampled.span.start
+    knocks = find_knocks(scanned.cameras, sampled.view.size)
+    if knocks:
+        frames = start + np.array([knock.start for knock in knocks])
+        notes.append(
+            f"The camera or the arena shifts {when(frames)}. Distances leave that out, and zones and lines "
+            f"move with the floor, so draw them on a frame before {frames[0]}."
+        )
+    rows = np.setdiff1d(sampled.span, bad_frames) - start
+    is_step = np.abs(np.diff(np.log(scanned.gains[rows]))) > np.log(LIGHT_STEP)
+    # A new state that moves nothing is a new light.
+    moves = np.array([state.moved is not None for state in sampled.states])[scanned.states[rows]]
+    steps = rows[1:][is_step | ((np.diff(scanned.states[rows]) != 0) & (moves[1:] == moves[:-1]))]
+    for knock in knocks:
+        steps = steps[(steps < knock.start - PAUSE) | (steps >= knock.stop + PAUSE)]
     if len(steps):
         notes.append(
-            f"The light changes sharply {when(steps)}. That was allowed for; check the objects there."
+            f"The light changes sharply {when(start + steps)}. That was allowed for; check the objects there."
         )
     if len(flooded):
         notes.append(

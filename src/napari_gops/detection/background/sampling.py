@@ -9,18 +9,21 @@ import cv2
 import numpy as np
 
 from napari_gops.detection.background.coats import FAINT_SPOT, falls_apart, for_spots
-from napari_gops.detection.background.drift import AT_REST, DriftParameters, Landmarks, largest_shift
+from napari_gops.detection.background.drift import AT_REST, DriftParameters, Landmarks, is_panning
 from napari_gops.detection.background.foreground import BlobParameters, find_foreground, measure_blobs
+from napari_gops.detection.background.grouping import group_samples
 from napari_gops.detection.background.light import MIN_GAIN, fit_light
+from napari_gops.detection.background.light_field import with_field
 from napari_gops.detection.background.model import BackgroundModel, ModelParameters, fit_background
 from napari_gops.detection.background.run_lengths import Foreground
+from napari_gops.detection.background.shade import boosts_for, dims_objects
+from napari_gops.detection.background.states import State, related, under_objects
 from napari_gops.detection.background.subtraction import (
     FINEST_BLUR,
     View,
     eight_bit,
     grey_of,
     level_in,
-    relit,
     subtract,
     warped,
 )
@@ -37,6 +40,7 @@ HUE_CHANGE = 24  # grey levels; compression moves the hue by less
 BATCH = 4  # frames whose blobs are found at once
 WORTH_A_LOOK = 1.22  # the least change of size or blur for which the frames are looked at again
 WELL_LIT = 0.9  # of the brightness of the brighter frames
+OFTEN = 0.25  # of the frames; if so many need a field of light, the rest are given one too
 SETTLED = 0.1  # the change in the logarithm of the usual area at which the rounds end
 N_ROUNDS = 5  # at most; the sizes shape the blobs, which give better sizes
 
@@ -71,6 +75,8 @@ class SampledScene(NamedTuple):
     drifts: bool
     is_spotted: bool = False
     """Whether their coats are partly of the ground's shade."""
+    states: tuple[State, ...] = ()
+    """How the scene looks at different times, as before and after a knock. `model` is the first one's."""
 
 
 def sample_scene(
@@ -85,30 +91,40 @@ def sample_scene(
     finest, size = (
         fit_within(frames.size, side) for side in (max(working_size, parameters.sides[1]), working_size)
     )
-    indices: list[int] = []
-    samples: list[np.ndarray] = []
+    samples: dict[int, np.ndarray] = {}
 
-    def look(view: View) -> SampledScene:
+    def look(view: View, groups: dict[int, int]) -> SampledScene:
         progress.check()
-        pictures = on_all_cores(view.of, samples)
-        shown = _not_blank(pictures)
-        allowed = None if region is None else [allowed_at(region, indices[row], view.size) for row in shown]
-        return _look([pictures[row] for row in shown], span, view, allowed, parameters)
+        indices = sorted(groups)
+        pictures = dict(zip(indices, on_all_cores(view.of, map(samples.get, indices)), strict=True))
+        shown = []
+        for group in set(groups.values()):
+            own = [index for index in indices if groups[index] == group]
+            shown += [own[row] for row in _not_blank([pictures[index] for index in own])]
+        shown.sort()
+        allowed = None if region is None else [allowed_at(region, index, view.size) for index in shown]
+        states = np.array([groups[index] for index in shown])
+        return _look([pictures[index] for index in shown], states, span, view, allowed, parameters)
 
-    def so_far() -> SampledScene:
-        first = look(View(size, _has_colour(samples)))
+    def seen_as(groups: dict[int, int]) -> SampledScene:
+        first = look(View(size, _has_colour([samples[index] for index in sorted(groups)])), groups)
         view = _suited_view(first, finest, min(working_size, parameters.sides[0]), parameters)
-        return first if view == first.view else look(view)
+        return first if view == first.view else look(view, groups)
+
+    def take_more(stretch: range, count: int) -> None:
+        with closing(frames.samples(stretch, count, finest)) as coming:
+            for index, sample in coming:
+                progress.check()
+                samples[index] = sample
 
     with closing(frames.samples(span, parameters.n_frames, finest)) as coming:
         for done, (index, sample) in enumerate(coming):
             progress.report("Looking at the scene", done, parameters.n_frames)
-            indices.append(index)
-            samples.append(sample)
+            samples[index] = sample
             # With few key frames, the samples take as long as the whole clip does to decode.
             if done < parameters.n_frames / 2:
-                progress.offer(so_far)
-    return so_far()
+                progress.offer(lambda: seen_as(dict.fromkeys(samples, 0)))
+    return seen_as(group_samples(samples, span, take_more))
 
 
 def _has_colour(samples: list[np.ndarray]) -> bool:
@@ -139,7 +155,12 @@ def _not_blank(pictures: list[np.ndarray]) -> list[int]:
     """Indices of the pictures that show the scene: neither blank nor, like a title, wholly unlike it."""
     shown = np.flatnonzero(~are_blank(pictures)).tolist()
     reference = pictures[shown[_well_lit([pictures[row] for row in shown])]]
-    return [row for row in shown if fit_light(pictures[row], reference).gain > MIN_GAIN]
+
+    def is_lit(picture: np.ndarray) -> bool:
+        light = fit_light(picture, reference)
+        return light.gain > MIN_GAIN or with_field(light, picture, reference).gain > MIN_GAIN
+
+    return [row for row in shown if is_lit(pictures[row])]
 
 
 def _well_lit(pictures: list[np.ndarray]) -> int:
@@ -151,45 +172,111 @@ def _well_lit(pictures: list[np.ndarray]) -> int:
 
 def _look(
     pictures: list[np.ndarray],
+    groups: np.ndarray,
     span: range,
     view: View,
     allowed: list[np.ndarray] | None,
     rules: SamplingParameters,
 ) -> SampledScene:
+    """`groups` has the state that each picture shows."""
+    states = []
+    cameras = [AT_REST] * len(pictures)
+    for group in range(groups.max() + 1):
+        rows = np.flatnonzero(groups == group).tolist()
+        state, own = _state_of([pictures[row] for row in rows], view, rules)
+        states.append(state)
+        for row, camera in zip(rows, own, strict=True):
+            cameras[row] = camera
+    states = related(states, groups, pictures, cameras)
+    scenes = [eight_bit(state.model.picture) for state in states]
+    plain = on_all_cores(
+        lambda picture, group, camera: subtract(picture, scenes[group], camera, states[group].is_uneven),
+        *(pictures, groups, cameras),
+    )
+
+    def compared(states: list[State]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        frames = list(zip([states[group] for group in groups], plain, cameras, strict=True))
+        residuals = [state.brightened(one, camera).residual for state, one, camera in frames]
+        if allowed is not None:
+            residuals = list(map(np.multiply, residuals, allowed))
+        return residuals, [level_in(state.level, one.light, camera) for state, one, camera in frames]
+
+    residuals, levels = compared(states)
+    sizes, foregrounds = _sizes(residuals, levels, _strongest(residuals), rules.blobs)
+    if sizes is not None and (boosts := boosts_for([state.model.picture for state in states])):
+        shaded = [state.with_boost(boost) for state, boost in zip(states, boosts, strict=True)]
+        trial = compared(shaded)
+        blobs, _ = _blobs(*trial, sizes, rules.blobs)
+        if dims_objects(blobs, [boosts[group] for group in groups], sizes):
+            states = shaded
+            residuals, levels = trial
+            sizes, foregrounds = _sizes(residuals, levels, _strongest(residuals), rules.blobs)
+    main = np.flatnonzero(groups == 0).tolist()
+    is_spotted = sizes is not None and falls_apart(
+        [plain[row] for row in main],
+        [foregrounds[row] for row in main],
+        [cameras[row] for row in main],
+        states[0].model,
+        sizes,
+    )
+    if is_spotted:
+        sizes, _ = _sizes(residuals, levels, _strongest(residuals) * FAINT_SPOT, for_spots(rules.blobs))
+    states = under_objects(states, groups, foregrounds)
+    is_moved = any(state.floor is not AT_REST for state in states)
+    return SampledScene(
+        span,
+        view,
+        states[0].model,
+        sizes,
+        has_landmarks=is_moved or any(state.has_landmarks for state in states),
+        drifts=is_moved or any(state.drifts for state in states),
+        is_spotted=is_spotted,
+        states=tuple(states),
+    )
+
+
+def _state_of(
+    pictures: list[np.ndarray], view: View, rules: SamplingParameters
+) -> tuple[State, list[np.ndarray]]:
+    """The state that these pictures show, and their cameras."""
     middle = _well_lit(pictures)
     reference = pictures[middle]
     cameras, registered = Landmarks(grey_of(reference), rules.drift).cameras(
         [*map(grey_of, pictures)], middle
     )
-    if largest_shift(cameras, view.size) > rules.most_drift:
-        registered = 0  # a pan, unless the ground is so plain that it does not matter
+    if is_panning(cameras, view.size, rules.most_drift):
+        registered = 0  # unless the ground is so plain that it does not matter
     if registered < MOSTLY:
         cameras = [AT_REST] * len(pictures)
-    steady = on_all_cores(lambda picture: relit(picture, fit_light(picture, reference)), pictures)
-    scene = fit_background(
+    steady = on_all_cores(subtract, pictures, repeat(reference), cameras)
+    is_uneven = bool(np.mean([one.light.field is not None for one in steady]) >= OFTEN)
+    if is_uneven:
+        steady = on_all_cores(subtract, pictures, repeat(reference), cameras, repeat(True))
+    model = fit_background(
         [
-            warped(picture, camera, reference, inverse=True)
-            for picture, camera in zip(steady, cameras, strict=True)
+            warped(one.picture, camera, reference, inverse=True)
+            for one, camera in zip(steady, cameras, strict=True)
         ],
         rules.model,
     )
-    seen = on_all_cores(subtract, pictures, repeat(eight_bit(scene.picture)), cameras)
-    residuals = [one.residual if allowed is None else one.residual * allowed[i] for i, one in enumerate(seen)]
-    levels = [level_in(scene.level, one.light, camera) for one, camera in zip(seen, cameras, strict=True)]
-    strongest = float(np.median([residual.max() for residual in residuals]))
-    sizes, foregrounds = _sizes(residuals, levels, strongest, rules.blobs)
-    is_spotted = sizes is not None and falls_apart(seen, foregrounds, cameras, scene, sizes)
-    if is_spotted:
-        sizes, _ = _sizes(residuals, levels, strongest * FAINT_SPOT, for_spots(rules.blobs))
-    return SampledScene(
-        span,
-        view,
-        scene,
-        sizes,
-        has_landmarks=bool(registered >= MOSTLY),
-        drifts=any(camera is not AT_REST for camera in cameras),
-        is_spotted=is_spotted,
-    )
+    drifts = any(camera is not AT_REST for camera in cameras)
+    return State(model, model.level, bool(registered >= MOSTLY), drifts, is_uneven), cameras
+
+
+def _strongest(residuals: list[np.ndarray]) -> float:
+    return float(np.median([residual.max() for residual in residuals]))
+
+
+def _blobs(
+    residuals: list[np.ndarray], levels: list[np.ndarray], sizes: Sizes | None, parameters: BlobParameters
+) -> tuple[Detections, list[Foreground]]:
+    def blobs_in(first: int) -> tuple[Detections, list[Foreground]]:
+        these = residuals[first : first + BATCH]
+        found = find_foreground(these, levels[first : first + BATCH], sizes, parameters)
+        return measure_blobs(first, found, found.values_in(these), None), found.by_frame(len(these))
+
+    parts, foregrounds = zip(*on_all_cores(blobs_in, range(0, len(residuals), BATCH)), strict=True)
+    return Detections.joined(parts), list(chain(*foregrounds))
 
 
 def _sizes(
@@ -197,18 +284,10 @@ def _sizes(
 ) -> tuple[Sizes | None, list[Foreground]]:
     """The usual object's sizes, and each frame's blobs."""
     sizes = None
-
-    def blobs_in(first: int) -> tuple[Detections, list[Foreground]]:
-        these = residuals[first : first + BATCH]
-        floors = levels[first : first + BATCH]
-        if sizes is None:  # until the objects' contrast is known, the strongest departures stand for it
-            floors = [cv2.max(level, strongest / 4) for level in floors]
-        found = find_foreground(these, floors, sizes, parameters)
-        return measure_blobs(first, found, found.values_in(these), None), found.by_frame(len(these))
-
     for _ in range(N_ROUNDS):
-        parts, foregrounds = zip(*on_all_cores(blobs_in, range(0, len(residuals), BATCH)), strict=True)
-        blobs = Detections.joined(parts)
+        # Until the objects' contrast is known, the strongest departures stand for it.
+        floors = [cv2.max(level, strongest / 4) for level in levels] if sizes is None else levels
+        blobs, foregrounds = _blobs(residuals, floors, sizes, parameters)
         if not len(blobs.area):
             break
         before = sizes
@@ -219,4 +298,4 @@ def _sizes(
             sizes = sizes._replace(score=before.score)
         if before is not None and abs(np.log(sizes.area / before.area)) < SETTLED:
             break
-    return sizes, list(chain(*foregrounds))
+    return sizes, foregrounds

@@ -5,7 +5,7 @@ Decoding, steadying, subtracting and tracking each have a thread.
 
 from collections.abc import Generator
 from contextlib import closing
-from itertools import islice, repeat
+from itertools import islice
 from typing import NamedTuple
 
 import cv2
@@ -21,6 +21,8 @@ from napari_gops.detection.background.light import MIN_GAIN
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.detection.background.sampling import SampledScene
+from napari_gops.detection.background.settling import on_the_floor, settled
+from napari_gops.detection.background.states import likeliest_state
 from napari_gops.detection.background.subtraction import (
     Subtracted,
     as_rgb,
@@ -49,7 +51,11 @@ CLEARANCE = np.ones((7, 7), np.uint8)  # round a blob, where the background mode
 class _Steadied(NamedTuple):
     first: int
     pictures: list[np.ndarray]
+    states: list[int]
     cameras: list[np.ndarray]
+    """From the model of each frame's own state."""
+    guesses: np.ndarray
+    """The latest camera in each state."""
 
 
 class _Batch(NamedTuple):
@@ -57,8 +63,10 @@ class _Batch(NamedTuple):
     seen: list[Subtracted]
     foreground: Foreground
     cameras: list[np.ndarray]
-    scene: np.ndarray | None
-    """The background model as learned so far, if this batch ends a window."""
+    states: list[int]
+    scenes: np.ndarray | None
+    """Each state's background model as learned so far, if this batch ends a window."""
+    guesses: np.ndarray
 
 
 class BackgroundDetector:
@@ -92,99 +100,124 @@ class BackgroundDetector:
         sampled = self.sampled._replace(sizes=sizes)
         windows: list[Scan] = []
         parts: list[Scan] = []
-        scene = sampled.model.picture
+        scenes = np.array([state.model.picture for state in sampled.states])
+        guesses = np.array([AT_REST] * len(scenes))
         state = TrackerState.fresh()
         for arrays in self._journal.kept("detections"):
-            window, scene, state = Checkpoint.from_arrays(arrays)
+            window, scenes, state = Checkpoint.from_arrays(arrays)
+            guesses = arrays["guesses"]
             windows.append(window)
-        camera = windows[-1].cameras[-1] if windows else AT_REST
         n_blobs = sum(len(window.blobs) for window in windows)
         tracker = ForegroundTracker(sampled.view.size, sizes.width, self.parameters.patch, state)
         steadied = _steadied(
-            self.frames, sampled.span[len(windows) * WINDOW :], sampled, camera, self.parameters
+            self.frames, sampled.span[len(windows) * WINDOW :], sampled, guesses, self.parameters
         )
-        subtracted = _batches(steadied, scene.copy(), sampled, self.region, self.parameters)
+        subtracted = _batches(steadied, scenes.copy(), sampled, self.region, self.parameters)
         with closing(made_ahead(subtracted, 2)) as batches:
             for batch in batches:
                 progress.report("Finding objects", batch.first - sampled.span.start, len(sampled.span))
                 parts.append(_measured(batch, tracker, n_blobs))
                 n_blobs += batch.foreground.n_blobs
-                if batch.scene is not None:
+                if batch.scenes is not None:
                     windows.append(Scan.joined(parts))
                     parts.clear()
-                    self._journal.keep(
-                        "detections", Checkpoint(windows[-1], batch.scene, tracker.state).arrays()
-                    )
+                    checkpoint = Checkpoint(windows[-1], batch.scenes, tracker.state)
+                    self._journal.keep("detections", checkpoint.arrays() | {"guesses": batch.guesses})
                 if progress.is_finishing:
                     break
                 progress.offer(lambda: self._take(Scan.joined(windows + parts)))
         return self._take(Scan.joined(windows + parts))
 
     def _take(self, scanned: Scan) -> Detections:
-        """Keep what has been read, and return its blobs."""
+        """Keep what has been read, and return its blobs, as they would lie without any knock."""
         span = self.sampled.span[: len(scanned.cameras)]
+        scanned = settled(scanned, span, self.sampled.view.size)
         covered = np.bincount(scanned.blobs.frame, scanned.blobs.area) / np.prod(self.sampled.view.size)
         blank = span.start + np.flatnonzero(scanned.gains <= MIN_GAIN)
         flooded = np.setdiff1d(np.flatnonzero(covered > FLOODED), blank)
         is_usual = 2 * len(flooded) >= len(span) - len(blank)
         self.flooded_frames = flooded if is_usual else flooded[:0]
         self.bad_frames = blank if is_usual else np.union1d(blank, flooded)
-        self.field_of_view = FieldOfView(span, self.sampled.view.size)
-        self.scan = scanned.without_frames(self.bad_frames)
-        return self.scan.blobs
+        self.scan = on_the_floor(scanned.without_frames(self.bad_frames), span, self.sampled.view.size)
+        if self.scan.floor is None:
+            self.field_of_view = FieldOfView(span, self.sampled.view.size)
+            return self.scan.blobs
+        self.field_of_view = FieldOfView(span, self.scan.floor.size)
+        return self.scan.floor.placed(self.scan.blobs)
 
 
 def _steadied(
-    frames: Frames, span: range, sampled: SampledScene, camera: np.ndarray, parameters: StillParameters
+    frames: Frames, span: range, sampled: SampledScene, guesses: np.ndarray, parameters: StillParameters
 ) -> Generator[_Steadied, None, None]:
     view = sampled.view
     read = frames.stream if sampled.view.in_colour else frames.stream_grey
-    landmarks = Landmarks(grey_of(eight_bit(sampled.model.picture)), parameters.sampling.drift)
-    camera = AT_REST if np.array_equal(camera, AT_REST) else camera
+    scenes = [eight_bit(state.model.picture) for state in sampled.states]
+    landmarks = [Landmarks(grey_of(scene), parameters.sampling.drift) for scene in scenes]
+    latest = [AT_REST if np.array_equal(guess, AT_REST) else guess for guess in guesses]
+
+    def follow(picture: np.ndarray, state: int) -> np.ndarray:
+        found = landmarks[state].find(grey_of(picture), latest[state])
+        return latest[state] if found is None else found
+
     with closing(read(span.start, span.stop, view.size)) as stream:
         for first in span[::BATCH]:
             pictures = [view.of(frame) for frame in islice(stream, BATCH)]
-            cameras = list[np.ndarray]()
-            for picture in pictures:
-                # A camera that the sample of frames saw at rest is only watched, in case it is knocked.
-                if sampled.has_landmarks and (sampled.drifts or camera is not AT_REST or not cameras):
-                    moved = landmarks.camera(grey_of(picture), camera)
-                    camera = camera if moved is None else moved
-                cameras.append(camera)
-            yield _Steadied(first, pictures, cameras)
+            states = [likeliest_state(picture, scenes) for picture in pictures]
+            # A camera that the sample of frames saw at rest is only watched, in case it is knocked.
+            is_followed = {
+                state: sampled.states[state].has_landmarks
+                and (
+                    sampled.states[state].drifts
+                    or latest[state] is not AT_REST
+                    or follow(last, state) is not AT_REST
+                )
+                for state, last in dict(zip(states, pictures, strict=True)).items()
+            }
+            cameras = []
+            for picture, state in zip(pictures, states, strict=True):
+                if is_followed[state]:
+                    latest[state] = follow(picture, state)
+                cameras.append(latest[state])
+            yield _Steadied(first, pictures, states, cameras, np.array(latest))
 
 
 def _batches(
     steadied: Generator[_Steadied, None, None],
-    scene: np.ndarray,
+    scenes: np.ndarray,
     sampled: SampledScene,
     region: np.ndarray | None,
     parameters: StillParameters,
 ) -> Generator[_Batch, None, None]:
     rules = for_spots(parameters.sampling.blobs) if sampled.is_spotted else parameters.sampling.blobs
     with closing(made_ahead(steadied, 2)) as stream:
-        for first, pictures, cameras in stream:
-            expected = eight_bit(scene)
-            seen = list(map(subtract, pictures, repeat(expected), cameras))
+        for first, pictures, states, cameras, guesses in stream:
+            expected = {state: eight_bit(scenes[state]) for state in set(states)}
+            seen = []
+            brightened = []
+            levels = []
+            floors = []
+            for picture, number, camera in zip(pictures, states, cameras, strict=True):
+                state = sampled.states[number]
+                seen.append(subtract(picture, expected[number], camera, state.is_uneven))
+                brightened.append(state.brightened(seen[-1], camera))
+                levels.append(level_in(state.level, seen[-1].light, camera))
+                floors.append(state.floor_in(camera))
             residuals = [
                 one.residual
                 if region is None
                 else one.residual * allowed_at(region, index, sampled.view.size)
-                for index, one in enumerate(seen, first)
-            ]
-            levels = [
-                level_in(sampled.model.level, one.light, camera)
-                for one, camera in zip(seen, cameras, strict=True)
+                for index, one in enumerate(brightened, first)
             ]
             found = find_foreground(residuals, levels, sampled.sizes, rules)
-            covered = found.select(found.frame == len(seen) - 1).mask(scene.shape[:2])
+            covered = found.select(found.frame == len(seen) - 1).mask(scenes.shape[1:3])
             empty = cv2.erode((~covered).view(np.uint8), CLEARANCE)
             empty = warped(empty, cameras[-1], np.zeros_like(empty), inverse=True)
             if seen[-1].light.gain > MIN_GAIN:
-                latest = warped(seen[-1].picture, cameras[-1], expected, inverse=True)
-                cv2.accumulateWeighted(latest, scene, LEARNING_RATE, empty)
+                latest = warped(seen[-1].picture, cameras[-1], expected[states[-1]], inverse=True)
+                cv2.accumulateWeighted(latest, scenes[states[-1]], LEARNING_RATE, empty)
             ends_window = (first + len(seen) - sampled.span.start) % WINDOW == 0
-            yield _Batch(first, seen, found, cameras, scene.copy() if ends_window else None)
+            learned = scenes.copy() if ends_window else None
+            yield _Batch(first, brightened, found, floors, states, learned, guesses)
 
 
 def _measured(batch: _Batch, tracker: ForegroundTracker, first_blob: int) -> Scan:
@@ -196,6 +229,7 @@ def _measured(batch: _Batch, tracker: ForegroundTracker, first_blob: int) -> Sca
     means = np.transpose([np.bincount(found.blob, channel) for channel in sums.T]) / blobs.area[:, None]
     found = found._replace(blob=found.blob + first_blob)
     features = tracker.advance(found, colour, len(pictures))
+    gains = np.array([light.gain for light in lights])
     return Scan(
-        blobs, as_rgb(means), features, np.array(batch.cameras), np.array([light.gain for light in lights])
+        blobs, as_rgb(means), features, np.array(batch.cameras), gains, np.array(batch.states, np.int8)
     )

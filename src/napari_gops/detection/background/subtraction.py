@@ -7,7 +7,8 @@ import numpy as np
 
 from napari_gops.detection.background.drift import AT_REST
 from napari_gops.detection.background.light import Light, fit_light
-from napari_gops.detection.background.model import distance
+from napari_gops.detection.background.light_field import with_field
+from napari_gops.detection.background.model import distance, largest_channel
 from napari_gops.motion.frames import Size
 
 FINEST_BLUR = 0.9  # working pixels; it calms noise and keeps a particle three pixels wide
@@ -45,6 +46,8 @@ def eight_bit(scene: np.ndarray) -> np.ndarray:
 
 def relit(picture: np.ndarray, light: Light) -> np.ndarray:
     """The picture as it would look in the background model's light."""
+    if light.field is not None:
+        return eight_bit(picture / light.field)
     if max(abs(light.offset), abs(255 * (light.gain - 1) + light.offset)) < light.gain / 2:
         return picture  # no grey level would change
     lit = cv2.addWeighted(picture, 1 / light.gain, picture, 0, -light.offset / light.gain)
@@ -65,6 +68,9 @@ def warped(picture: np.ndarray, camera: np.ndarray, unseen: np.ndarray, inverse:
 def level_in(level: np.ndarray, light: Light, camera: np.ndarray) -> np.ndarray:
     """The level of noise in one frame. Brightening a dim frame brightens its noise."""
     level = warped(level, camera, level)
+    if light.field is not None and light.doubt is not None:
+        dimmest = largest_channel(1 / light.field)
+        return cv2.add(cv2.convertScaleAbs(level * np.maximum(dimmest, 1)), light.doubt)
     return level if light.gain > 0.9 else cv2.convertScaleAbs(level, alpha=1 / light.gain)
 
 
@@ -76,11 +82,17 @@ class Subtracted(NamedTuple):
     light: Light
 
 
-def subtract(picture: np.ndarray, scene: np.ndarray, camera: np.ndarray) -> Subtracted:
-    """Both are (H, W, C) uint8."""
-    light = fit_light(picture, warped(scene, camera, picture))
+def subtract(
+    picture: np.ndarray, scene: np.ndarray, camera: np.ndarray, is_uneven: bool = False
+) -> Subtracted:
+    """Both are (H, W, C) uint8. If the clip's light `is_uneven`, a field is fitted however little changed."""
+    placed = warped(scene, camera, picture)
+    light = with_field(fit_light(picture, placed), picture, placed, is_uneven)
     lit = relit(picture, light)
     # What the frame's light has clipped to black or white cannot be compared past that.
+    if light.field is not None:
+        expected = np.minimum(warped(scene, camera, lit), eight_bit(255 / light.field))
+        return Subtracted(lit, distance(lit, expected), light)
     black, white = relit(np.array([[[0]], [[255]]], np.uint8), light).ravel().tolist()
     rows = scene.reshape(len(scene), -1)
     rows = cv2.max(rows, black) if black else rows

@@ -1,0 +1,44 @@
+"""The few frames in which the scene goes from one state to another, and which no model explains."""
+
+import numpy as np
+
+from napari_gops.detection.background.evidence import Scan
+from napari_gops.detection.background.floor import Floor
+from napari_gops.motion.frames import Size
+from napari_gops.motion.knocks import find_knocks, poses_after
+
+LONGEST = 16  # frames on each side of a change; over more, a guessed path would be worse than a cluttered one
+AROUND = 128  # frames on each side, which show how much the objects usually cover
+CLUTTERED = 2  # times that area
+
+
+def settled(scanned: Scan, span: range, size: Size) -> Scan:
+    """Without the blobs of those frames, across which the camera is taken to move evenly."""
+    changes = {*(1 + np.flatnonzero(np.diff(scanned.states))).tolist()}
+    changes.update(*find_knocks(scanned.cameras, size))
+    if not changes:
+        return scanned
+    covered = np.bincount(scanned.blobs.frame - span.start, scanned.blobs.area, len(span))
+    is_unsettled = np.zeros(len(span), bool)
+    for change in changes:
+        before = np.arange(change - 1, max(change - AROUND, 0) - 1, -1)
+        after = np.arange(change, min(change + AROUND, len(span)))
+        # Either state may show more of the objects, but a short side may be all clutter.
+        sides = [side for side in (before, after) if len(side) >= min(LONGEST, len(span) // 2)]
+        usual = max(np.median(covered[side]) for side in sides)
+        for side in (before[:LONGEST], after[:LONGEST]):
+            is_unsettled[side] |= np.logical_and.accumulate(covered[side] > CLUTTERED * usual)
+    (steady,) = np.nonzero(~is_unsettled)
+    if not len(steady):
+        return scanned
+    cameras = scanned.cameras.copy()
+    for values in cameras.reshape(len(span), -1).T:
+        values[is_unsettled] = np.interp(np.flatnonzero(is_unsettled), steady, values[steady])
+    return scanned._replace(cameras=cameras).without_frames(span.start + np.flatnonzero(is_unsettled))
+
+
+def on_the_floor(scanned: Scan, span: range, size: Size) -> Scan:
+    """With its `floor`, if there was a knock."""
+    if not (knocks := find_knocks(scanned.cameras, size)):
+        return scanned
+    return scanned._replace(floor=Floor.of(poses_after(knocks, scanned.cameras), span.start, size))

@@ -1,0 +1,144 @@
+"""The states of a scene: how it looks before and after a knock, or in each of its lights."""
+
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from napari_gops.detection.background.alignment import align
+from napari_gops.detection.background.drift import AT_REST
+from napari_gops.detection.background.grouping import SIDE, change_between, is_moved
+from napari_gops.detection.background.light import fit_light, probes_of
+from napari_gops.detection.background.model import NEIGHBOURS, BackgroundModel, distance
+from napari_gops.detection.background.run_lengths import Foreground
+from napari_gops.detection.background.subtraction import (
+    Subtracted,
+    View,
+    eight_bit,
+    grey_of,
+    subtract,
+    warped,
+)
+from napari_gops.motion.frames import fit_within
+
+N_PROBES = 5000  # values; a wall that moves by a pixel or two changes dozens of them
+OUTLIER = 20  # grey levels; a larger miss says no more about the state
+LARGEST = 0.3  # of the picture's long side; a longer patch is no resting object
+
+
+class State(NamedTuple):
+    model: BackgroundModel
+    level: np.ndarray
+    """The model's level of noise, under the `boost`."""
+    has_landmarks: bool
+    drifts: bool
+    is_uneven: bool
+    """Whether the light keeps changing from place to place."""
+    boost: np.ndarray | None = None
+    """(H, W) float32: the factor that makes up for shade."""
+    floor: np.ndarray = AT_REST
+    """(2, 3) to this state's model from the first one's, for the floor that the objects are on."""
+    moved: np.ndarray | None = None
+    """The corners of a polygon round all that has moved with it."""
+
+    def with_boost(self, boost: np.ndarray) -> Self:
+        return self._replace(boost=boost, level=cv2.convertScaleAbs(self.model.level * boost))
+
+    def brightened(self, seen: Subtracted, camera: np.ndarray) -> Subtracted:
+        """As if nothing lay in shade."""
+        if self.boost is None:
+            return seen
+        boost = warped(self.boost, camera, self.boost)
+        picture = eight_bit(seen.picture * boost[..., None])
+        return seen._replace(picture=picture, residual=cv2.multiply(seen.residual, boost, dtype=cv2.CV_8U))
+
+    def floor_in(self, camera: np.ndarray) -> np.ndarray:
+        """From the first state's model to a frame, given the `camera` from this one's."""
+        return _chained(camera, self.floor)
+
+
+def likeliest_state(picture: np.ndarray, scenes: list[np.ndarray]) -> int:
+    """Which of the (H, W, C) uint8 models a frame shows. It needs no other frame to tell."""
+    if len(scenes) == 1:
+        return 0
+    count = N_PROBES / picture.shape[2]
+    seen = probes_of(picture, count)
+    misses = []
+    for scene in scenes:
+        light = fit_light(picture, scene)
+        miss = np.abs(seen - light.gain * probes_of(scene, count) - light.offset)
+        misses.append(np.minimum(miss, OUTLIER).mean())
+    return int(np.argmin(misses))
+
+
+def related(
+    states: list[State], groups: np.ndarray, pictures: list[np.ndarray], cameras: list[np.ndarray]
+) -> list[State]:
+    """With their floors, and without objects that rest all through one state.
+
+    `groups` has the state of each picture, in the order of time.
+    """
+    states = list(states)
+    borders = [(row, row + 1) for row in np.flatnonzero(np.diff(groups)).tolist()]
+    placed = {0}
+    # Each state is placed from a neighbour in time, with which it has the most in common.
+    for known, new in [*borders, *(border[::-1] for border in reversed(borders))] * 2:
+        if groups[known] in placed and groups[new] not in placed:
+            placed.add(groups[new])
+            states[groups[new]] = _placed(states[groups[new]], states[groups[known]])
+    for border in borders:
+        for row, other in (border, border[::-1]):
+            state = states[groups[row]]
+            picture = warped(pictures[row], cameras[row], eight_bit(state.model.picture), inverse=True)
+            states[groups[other]] = _cleared(states[groups[other]], state, picture)
+    return states
+
+
+def under_objects(states: list[State], groups: np.ndarray, foregrounds: list[Foreground]) -> list[State]:
+    """A piece of scenery that has moved is the floor only if most of the objects are on it."""
+    states = list(states)
+    for group, state in enumerate(states):
+        if state.moved is not None:
+            part = cv2.fillConvexPoly(np.zeros_like(state.level), state.moved, [1])
+            runs = [foregrounds[row] for row in np.flatnonzero(groups == group)]
+            inside = sum(own.length @ part[own.y, own.left].astype(int) for own in runs)
+            if 2 * inside < sum(own.length.sum() for own in runs):
+                states[group] = state._replace(floor=AT_REST)
+    return states
+
+
+def _placed(state: State, known: State) -> State:
+    before, after = (eight_bit(each.model.picture) for each in (known, state))
+    view = View(fit_within(after.shape[1::-1], SIDE), in_colour=True)
+    changed = change_between(view.of(before), view.of(after)).mask
+    alignment = align(grey_of(before), grey_of(after), changed)
+    if not is_moved(alignment):
+        return state._replace(floor=known.floor, moved=known.moved)
+    hull = cv2.convexHull(cv2.findNonZero(changed)) * after.shape[1] / changed.shape[1]
+    return state._replace(floor=_chained(alignment.transform, known.floor), moved=hull.astype(np.int32))
+
+
+def _cleared(state: State, other: State, picture: np.ndarray) -> State:
+    """The `other` state's model shows the ground under an object that rests from its `picture` on."""
+    own = eight_bit(state.model.picture)
+    across = _chained(state.floor, cv2.invertAffineTransform(other.floor))
+    empty, full = (
+        subtract(warped(image, across, own), own, AT_REST, is_uneven=True)
+        for image in (eight_bit(other.model.picture), picture)
+    )
+    level = cv2.add(state.level, state.level)
+    objects = cv2.morphologyEx(
+        (distance(full.picture, empty.picture) > level).view(np.uint8), cv2.MORPH_OPEN, NEIGHBOURS
+    )
+    count, patches, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(objects, NEIGHBOURS, iterations=2))
+    with_object, without = (
+        np.bincount(patches.ravel(), one.residual.ravel(), count) for one in (full, empty)
+    )
+    rests = 2 * with_object < without
+    rests &= stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1) < LARGEST * max(own.shape)
+    cleared = np.where(rests[patches][..., None], empty.picture, state.model.picture)
+    return state._replace(model=state.model._replace(picture=cleared))
+
+
+def _chained(second: np.ndarray, first: np.ndarray) -> np.ndarray:
+    return second if first is AT_REST else (second @ np.r_[first, [[0, 0, 1]]]).astype(np.float32)
