@@ -28,6 +28,8 @@ UNUSUAL = 2.5, 0.005  # times the usual changed share, and the share beyond that
 RELIT = 0.25  # of the picture; a change of so much that moves no edge is one of the light
 SWITCHED = 1.25  # the factor on a channel's brightness from which the light is another
 MOVED = 0.4, 0.05  # the correlation of the edges after a move, and what the move must add to it
+RESTLESS = 0.2  # of the steps between samples; if the scenery changes in more, the camera may shake
+SHAKE = 0.02  # of the long side, by which it then moves and stays in the same state
 KEPT = 0.25  # the correlation of the edges in another light, which adds edges of its own
 ENOUGH = 12  # samples for a state's model; more are taken round a state that has fewer
 FEWEST = 4  # samples, below which a state gets no model
@@ -75,13 +77,18 @@ def group_samples(
         is_wide = found.wide_share > UNUSUAL[0] * usual_wide + UNUSUAL[1]
         return is_wide or (found.is_switched and found.share > UNUSUAL[0] * usual + UNUSUAL[1])
 
+    is_restless = np.mean([differ(*pair) for pair in pairwise(indices)]) > RESTLESS
+
     @cache
     def is_new_state(one: int, other: int) -> bool:
         """Unlike a hand or a queue of cars, which leave the scenery as it is, and a cut to another scene."""
         found = change(one, other)
         alignment = align(grey_of(picture(one)), grey_of(picture(other)), found.mask)
         is_relit = found.is_switched or found.share > RELIT
-        return is_moved(alignment) or (is_relit and alignment.unmoved > KEPT)
+        if not is_moved(alignment):
+            return is_relit and alignment.unmoved > KEPT
+        shift = np.abs(alignment.transform @ [*np.divide(view.size, 2), 1] - np.divide(view.size, 2)).max()
+        return not is_restless or shift > SHAKE * max(view.size)
 
     groups = _alike(indices, differ)
     if not 1 < len(set(groups.values())) <= MOST_STATES:

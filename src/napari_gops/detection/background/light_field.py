@@ -22,6 +22,7 @@ WIDE = 0.15  # of the picture; a smooth change over so much of it is no object
 NARROW = 0.03  # of the picture; from here on it is light if the ground's texture shows through it
 SHOWS = 0.7  # of that texture, the most that is then left in the ratio; an opaque thing leaves all
 LEFT = 0.25  # of the changed pixels, the most that a field may leave unexplained
+SAME_EDGE = 1.3  # the factor within which an edge that has moved keeps its strength
 DOUBT = 0.02, 0.5  # the shares of the ground's brightness and of a step in the light by which a field errs
 
 
@@ -43,6 +44,29 @@ def with_field(light: Light, picture: np.ndarray, scene: np.ndarray, is_usual: b
     gains = (gains + FLOOR * (gains - 1) / (usual + FLOOR)).clip(min=MIN_GAIN)
     full = picture.shape[1::-1]
     return Light(middle(gains.ravel()), 0.0, _resized(gains, full), cv2.resize(doubt, full))
+
+
+def has_creeping_shadow(picture: np.ndarray, scene: np.ndarray) -> bool:
+    """Whether the edge of a shadow lies a little to one side, which changes too little to call for a field.
+
+    That leaves a long stripe. An object's outline is new, but a shadow's has only moved.
+    """
+    size = fit_within(picture.shape[1::-1], SIDE)
+    seen, usual = (_resized(image, size, cv2.INTER_AREA).astype(np.float32) for image in (picture, scene))
+    changed = cv2.morphologyEx(_differs(seen, usual).view(np.uint8), cv2.MORPH_OPEN, NEIGHBOURS)
+    _, patches, stats, _ = cv2.connectedComponentsWithStats(changed)
+    is_long = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1) > STRIPE * min(size)
+    is_long[0] = False
+    if min(size) < N_TAPS or not is_long.any():
+        return False
+    stripe = is_long[patches]
+    near = cv2.dilate(stripe.view(np.uint8), NEIGHBOURS, iterations=2) > 0
+    logarithms = [np.log(image + FLOOR) for image in (seen, usual)]
+    edges = [cv2.morphologyEx(image, cv2.MORPH_GRADIENT, NEIGHBOURS)[near].sum() for image in logarithms]
+    if max(edges) > SAME_EDGE * min(edges):
+        return False
+    expected = (usual + FLOOR) * np.exp(_smooth_part(logarithms[0] - logarithms[1])) - FLOOR
+    return bool(_differs(seen, expected)[stripe].mean() < LEFT)
 
 
 def _is_relit(seen: np.ndarray, usual: np.ndarray, light: Light) -> bool:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from napari_gops.detection.background.coats import is_ragged
 from napari_gops.detection.background.evidence import Scan
 from napari_gops.detection.background.sampling import SampledScene
 from napari_gops.linking.notes import when
@@ -23,7 +22,7 @@ def of_scan(scanned: Scan, sampled: SampledScene, bad_frames: np.ndarray, floode
     if knocks:
         frames = start + np.array([knock.start for knock in knocks])
         notes.append(
-            f"The camera or the arena shifts {when(frames)}. Distances leave that out, and zones and lines "
+            f"The camera or the arena shifts {_times(frames)}. Distances leave that out, and zones and lines "
             f"move with the floor, so draw them on a frame before {frames[0]}."
         )
     rows = np.setdiff1d(sampled.span, bad_frames) - start
@@ -35,16 +34,17 @@ def of_scan(scanned: Scan, sampled: SampledScene, bad_frames: np.ndarray, floode
         steps = steps[(steps < knock.start - PAUSE) | (steps >= knock.stop + PAUSE)]
     if len(steps):
         notes.append(
-            f"The light changes sharply {when(start + steps)}. That was allowed for; check the objects there."
+            f"The light changes sharply {_times(start + steps)}. That was allowed for; check the objects there."
         )
     if len(flooded):
         notes.append(
             f"Most of the picture differs from the empty scene {when(flooded)}, so objects there are not to "
             'be trusted. Choose frames without the change or, if the camera moves, the scene "moving".'
         )
-    if (sizes := sampled.sizes) and is_ragged(sampled.model, sizes):
-        notes.append(
-            "What moves varies widely in size, on textured ground, so objects may have come out in pieces. "
-            'If they have, give the count or try the scene "moving".'
-        )
     return notes
+
+
+def _times(frames: np.ndarray) -> str:
+    return (
+        f"at frame {frames[0]}" if len(frames) == 1 else f"{len(frames):,} times, first at frame {frames[0]}"
+    )

@@ -13,7 +13,7 @@ from napari_gops.detection.background.drift import AT_REST, DriftParameters, Lan
 from napari_gops.detection.background.foreground import BlobParameters, find_foreground, measure_blobs
 from napari_gops.detection.background.grouping import group_samples
 from napari_gops.detection.background.light import MIN_GAIN, fit_light
-from napari_gops.detection.background.light_field import with_field
+from napari_gops.detection.background.light_field import has_creeping_shadow, with_field
 from napari_gops.detection.background.model import BackgroundModel, ModelParameters, fit_background
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.detection.background.shade import boosts_for, dims_objects
@@ -249,7 +249,12 @@ def _state_of(
     if registered < MOSTLY:
         cameras = [AT_REST] * len(pictures)
     steady = on_all_cores(subtract, pictures, repeat(reference), cameras)
-    is_uneven = bool(np.mean([one.light.field is not None for one in steady]) >= OFTEN)
+    needs_field = [
+        one.light.field is not None
+        or has_creeping_shadow(one.picture, warped(reference, camera, one.picture))
+        for one, camera in zip(steady, cameras, strict=True)
+    ]
+    is_uneven = bool(np.mean(needs_field) >= OFTEN)
     if is_uneven:
         steady = on_all_cores(subtract, pictures, repeat(reference), cameras, repeat(True))
     model = fit_background(

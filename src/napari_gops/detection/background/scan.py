@@ -17,11 +17,11 @@ from napari_gops.detection.background.drift import AT_REST, Landmarks
 from napari_gops.detection.background.evidence import Checkpoint, Scan
 from napari_gops.detection.background.features import ForegroundTracker, TrackerState
 from napari_gops.detection.background.foreground import find_foreground, measure_blobs
-from napari_gops.detection.background.light import MIN_GAIN
+from napari_gops.detection.background.light import MIN_GAIN, N_PROBES, probes_of
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.detection.background.sampling import SampledScene
-from napari_gops.detection.background.settling import on_the_floor, settled
+from napari_gops.detection.background.settling import on_the_floor, settled, with_floors
 from napari_gops.detection.background.states import likeliest_state
 from napari_gops.detection.background.subtraction import (
     Subtracted,
@@ -45,6 +45,7 @@ LEARNING_RATE = (
     0.1  # for each batch, so the background model follows a slow change within a hundred frames or so
 )
 FLOODED = 0.5  # the share of the picture; objects seldom cover more
+JOLT = 6, 0.15  # the grey levels by which that share of the picture changes within a batch, at a knock
 CLEARANCE = np.ones((7, 7), np.uint8)  # round a blob, where the background model does not learn
 
 
@@ -54,6 +55,8 @@ class _Steadied(NamedTuple):
     states: list[int]
     cameras: list[np.ndarray]
     """From the model of each frame's own state."""
+    is_lost: list[bool]
+    """Whether each camera is merely the one before, since the scenery was not found."""
     guesses: np.ndarray
     """The latest camera in each state."""
 
@@ -62,7 +65,8 @@ class _Batch(NamedTuple):
     first: int
     seen: list[Subtracted]
     foreground: Foreground
-    cameras: list[np.ndarray]
+    cameras: np.ndarray
+    """NaN where the scenery was lost."""
     states: list[int]
     scenes: np.ndarray | None
     """Each state's background model as learned so far, if this batch ends a window."""
@@ -131,7 +135,7 @@ class BackgroundDetector:
     def _take(self, scanned: Scan) -> Detections:
         """Keep what has been read, and return its blobs, as they would lie without any knock."""
         span = self.sampled.span[: len(scanned.cameras)]
-        scanned = settled(scanned, span, self.sampled.view.size)
+        scanned = settled(with_floors(scanned, self.sampled.states), span, self.sampled.view.size)
         covered = np.bincount(scanned.blobs.frame, scanned.blobs.area) / np.prod(self.sampled.view.size)
         blank = span.start + np.flatnonzero(scanned.gains <= MIN_GAIN)
         flooded = np.setdiff1d(np.flatnonzero(covered > FLOODED), blank)
@@ -155,30 +159,37 @@ def _steadied(
     landmarks = [Landmarks(grey_of(scene), parameters.sampling.drift) for scene in scenes]
     latest = [AT_REST if np.array_equal(guess, AT_REST) else guess for guess in guesses]
 
-    def follow(picture: np.ndarray, state: int) -> np.ndarray:
-        found = landmarks[state].find(grey_of(picture), latest[state])
-        return latest[state] if found is None else found
+    def find(picture: np.ndarray, state: int) -> np.ndarray | None:
+        return landmarks[state].find(grey_of(picture), latest[state])
 
     with closing(read(span.start, span.stop, view.size)) as stream:
         for first in span[::BATCH]:
             pictures = [view.of(frame) for frame in islice(stream, BATCH)]
             states = [likeliest_state(picture, scenes) for picture in pictures]
-            # A camera that the sample of frames saw at rest is only watched, in case it is knocked.
-            is_followed = {
-                state: sampled.states[state].has_landmarks
-                and (
-                    sampled.states[state].drifts
-                    or latest[state] is not AT_REST
-                    or follow(last, state) is not AT_REST
-                )
-                for state, last in dict(zip(states, pictures, strict=True)).items()
-            }
+            is_knocked = _is_jolted(pictures[0], pictures[-1])
             cameras = []
-            for picture, state in zip(pictures, states, strict=True):
-                if is_followed[state]:
-                    latest[state] = follow(picture, state)
-                cameras.append(latest[state])
-            yield _Steadied(first, pictures, states, cameras, np.array(latest))
+            is_lost = []
+            for row, (picture, number) in enumerate(zip(pictures, states, strict=True)):
+                state = sampled.states[number]
+                # A camera that the sample of frames saw at rest is only watched, in case it is knocked.
+                is_moving = (
+                    state.drifts or latest[number] is not AT_REST or is_knocked or len(set(states)) > 1
+                )
+                found = (
+                    find(picture, number)
+                    if state.has_landmarks and (is_moving or not row)
+                    else latest[number]
+                )
+                latest[number] = latest[number] if found is None else found
+                cameras.append(latest[number])
+                is_lost.append(found is None)
+            yield _Steadied(first, pictures, states, cameras, is_lost, np.array(latest))
+
+
+def _is_jolted(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether much of the picture changes, as it does when the camera moves."""
+    change = cv2.absdiff(*(probes_of(picture, N_PROBES) for picture in (one, other)))
+    return bool(np.mean(change > JOLT[0]) > JOLT[1])
 
 
 def _batches(
@@ -190,18 +201,16 @@ def _batches(
 ) -> Generator[_Batch, None, None]:
     rules = for_spots(parameters.sampling.blobs) if sampled.is_spotted else parameters.sampling.blobs
     with closing(made_ahead(steadied, 2)) as stream:
-        for first, pictures, states, cameras, guesses in stream:
+        for first, pictures, states, cameras, is_lost, guesses in stream:
             expected = {state: eight_bit(scenes[state]) for state in set(states)}
             seen = []
             brightened = []
             levels = []
-            floors = []
             for picture, number, camera in zip(pictures, states, cameras, strict=True):
                 state = sampled.states[number]
                 seen.append(subtract(picture, expected[number], camera, state.is_uneven))
                 brightened.append(state.brightened(seen[-1], camera))
                 levels.append(level_in(state.level, seen[-1].light, camera))
-                floors.append(state.floor_in(camera))
             residuals = [
                 one.residual
                 if region is None
@@ -217,7 +226,8 @@ def _batches(
                 cv2.accumulateWeighted(latest, scenes[states[-1]], LEARNING_RATE, empty)
             ends_window = (first + len(seen) - sampled.span.start) % WINDOW == 0
             learned = scenes.copy() if ends_window else None
-            yield _Batch(first, brightened, found, floors, states, learned, guesses)
+            known = np.where(np.array(is_lost)[:, None, None], np.float32(np.nan), cameras)
+            yield _Batch(first, brightened, found, known, states, learned, guesses)
 
 
 def _measured(batch: _Batch, tracker: ForegroundTracker, first_blob: int) -> Scan:
@@ -230,6 +240,4 @@ def _measured(batch: _Batch, tracker: ForegroundTracker, first_blob: int) -> Sca
     found = found._replace(blob=found.blob + first_blob)
     features = tracker.advance(found, colour, len(pictures))
     gains = np.array([light.gain for light in lights])
-    return Scan(
-        blobs, as_rgb(means), features, np.array(batch.cameras), gains, np.array(batch.states, np.int8)
-    )
+    return Scan(blobs, as_rgb(means), features, batch.cameras, gains, np.array(batch.states, np.int8))

@@ -1,9 +1,11 @@
-"""The few frames in which the scene goes from one state to another, and which no model explains."""
+"""One course for the camera through all of the scene's states, and the frames between them."""
 
 import numpy as np
 
+from napari_gops.detection.background.drift import AT_REST
 from napari_gops.detection.background.evidence import Scan
 from napari_gops.detection.background.floor import Floor
+from napari_gops.detection.background.states import State
 from napari_gops.motion.frames import Size
 from napari_gops.motion.knocks import find_knocks, poses_after
 
@@ -12,8 +14,19 @@ AROUND = 128  # frames on each side, which show how much the objects usually cov
 CLUTTERED = 2  # times that area
 
 
+def with_floors(scanned: Scan, states: tuple[State, ...]) -> Scan:
+    """With cameras from the first state's model, and not from each frame's own, which may be NaN."""
+    cameras = scanned.cameras.copy()
+    for number, state in enumerate(states):
+        own = scanned.states == number
+        cameras[own] = _bridged(cameras[own], np.isnan(cameras[own, 0, 0]))
+        if state.floor is not AT_REST:
+            cameras[own] = cameras[own] @ np.r_[state.floor, [[0, 0, 1]]]
+    return scanned._replace(cameras=cameras)
+
+
 def settled(scanned: Scan, span: range, size: Size) -> Scan:
-    """Without the blobs of those frames, across which the camera is taken to move evenly."""
+    """Without the blobs of the few frames between two states, which no model explains."""
     changes = {*(1 + np.flatnonzero(np.diff(scanned.states))).tolist()}
     changes.update(*find_knocks(scanned.cameras, size))
     if not changes:
@@ -28,12 +41,7 @@ def settled(scanned: Scan, span: range, size: Size) -> Scan:
         usual = max(np.median(covered[side]) for side in sides)
         for side in (before[:LONGEST], after[:LONGEST]):
             is_unsettled[side] |= np.logical_and.accumulate(covered[side] > CLUTTERED * usual)
-    (steady,) = np.nonzero(~is_unsettled)
-    if not len(steady):
-        return scanned
-    cameras = scanned.cameras.copy()
-    for values in cameras.reshape(len(span), -1).T:
-        values[is_unsettled] = np.interp(np.flatnonzero(is_unsettled), steady, values[steady])
+    cameras = _bridged(scanned.cameras, is_unsettled)
     return scanned._replace(cameras=cameras).without_frames(span.start + np.flatnonzero(is_unsettled))
 
 
@@ -42,3 +50,14 @@ def on_the_floor(scanned: Scan, span: range, size: Size) -> Scan:
     if not (knocks := find_knocks(scanned.cameras, size)):
         return scanned
     return scanned._replace(floor=Floor.of(poses_after(knocks, scanned.cameras), span.start, size))
+
+
+def _bridged(cameras: np.ndarray, is_unknown: np.ndarray) -> np.ndarray:
+    """The camera is taken to move evenly across the frames in which it is unknown."""
+    if is_unknown.all():
+        return np.broadcast_to(AT_REST, cameras.shape)
+    cameras = cameras.copy()
+    (known,) = np.nonzero(~is_unknown)
+    for values in cameras.reshape(len(cameras), -1).T:
+        values[is_unknown] = np.interp(np.flatnonzero(is_unknown), known, values[known])
+    return cameras

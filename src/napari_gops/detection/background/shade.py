@@ -52,4 +52,4 @@ def dims_objects(blobs: Detections, boosts: list[np.ndarray], sizes: Sizes) -> b
     )
     # An object that is in the shade is missing from the light, and its reflection is not.
     in_light, in_all = (np.bincount(blobs.frame[rows], minlength=len(boosts)) for rows in (lit, is_sized))
-    return bool(boosted < plain and (boosted < np.log(ALIKE) or in_all.var() < in_light.var()))
+    return bool(boosted < plain and (boosted < np.log(ALIKE) or 2 * in_all.var() < in_light.var()))

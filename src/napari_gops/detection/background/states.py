@@ -16,6 +16,8 @@ from napari_gops.detection.background.subtraction import (
     View,
     eight_bit,
     grey_of,
+    level_in,
+    relit,
     subtract,
     warped,
 )
@@ -23,6 +25,7 @@ from napari_gops.motion.frames import fit_within
 
 N_PROBES = 5000  # values; a wall that moves by a pixel or two changes dozens of them
 OUTLIER = 20  # grey levels; a larger miss says no more about the state
+RESTING = 0.1  # of a patch, the least that an object must cover for the patch to be its ghost
 LARGEST = 0.3  # of the picture's long side; a longer patch is no resting object
 
 
@@ -51,10 +54,6 @@ class State(NamedTuple):
         boost = warped(self.boost, camera, self.boost)
         picture = eight_bit(seen.picture * boost[..., None])
         return seen._replace(picture=picture, residual=cv2.multiply(seen.residual, boost, dtype=cv2.CV_8U))
-
-    def floor_in(self, camera: np.ndarray) -> np.ndarray:
-        """From the first state's model to a frame, given the `camera` from this one's."""
-        return _chained(camera, self.floor)
 
 
 def likeliest_state(picture: np.ndarray, scenes: list[np.ndarray]) -> int:
@@ -122,19 +121,14 @@ def _cleared(state: State, other: State, picture: np.ndarray) -> State:
     """The `other` state's model shows the ground under an object that rests from its `picture` on."""
     own = eight_bit(state.model.picture)
     across = _chained(state.floor, cv2.invertAffineTransform(other.floor))
-    empty, full = (
-        subtract(warped(image, across, own), own, AT_REST, is_uneven=True)
-        for image in (eight_bit(other.model.picture), picture)
-    )
-    level = cv2.add(state.level, state.level)
-    objects = cv2.morphologyEx(
-        (distance(full.picture, empty.picture) > level).view(np.uint8), cv2.MORPH_OPEN, NEIGHBOURS
-    )
-    count, patches, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(objects, NEIGHBOURS, iterations=2))
-    with_object, without = (
-        np.bincount(patches.ravel(), one.residual.ravel(), count) for one in (full, empty)
-    )
-    rests = 2 * with_object < without
+    scene = eight_bit(other.model.picture)
+    empty = subtract(warped(scene, across, own), own, AT_REST, is_uneven=True)
+    full = relit(warped(picture, across, own), empty.light)
+    level = level_in(cv2.add(state.model.level, state.model.level), empty.light, AT_REST)
+    differs = cv2.morphologyEx((empty.residual > level).view(np.uint8), cv2.MORPH_OPEN, NEIGHBOURS)
+    count, patches, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(differs, NEIGHBOURS, iterations=2))
+    is_object = (differs > 0) & (distance(full, own) < empty.residual // 2)
+    rests = np.bincount(patches[is_object], minlength=count) > RESTING * stats[:, cv2.CC_STAT_AREA]
     rests &= stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1) < LARGEST * max(own.shape)
     cleared = np.where(rests[patches][..., None], empty.picture, state.model.picture)
     return state._replace(model=state.model._replace(picture=cleared))
