@@ -41,13 +41,12 @@ def likeliest_shift(one: np.ndarray, other: np.ndarray, side: int) -> np.ndarray
 
 def align(one: np.ndarray, other: np.ndarray, changed: np.ndarray) -> Alignment:
     """Of two grey pictures, by the parts of them that have `changed`, a uint8 mask of any size."""
-    transform = None
     for side in (COARSE, 2 * COARSE, FINE):
         first = edges_of(one, side)
         second = edges_of(other, side)
         mask = cv2.resize(changed, first.shape[::-1], interpolation=cv2.INTER_NEAREST)
         scale = max(one.shape) / max(first.shape)
-        if transform is None:
+        if side == COARSE:
             tries = [_best_shift(first * mask, second * mask, turn) for turn in TURNS]
             transform = _scaled(max(tries, key=lambda found: found[0])[1], scale)
             shift = _scaled(tries[0][1], scale)

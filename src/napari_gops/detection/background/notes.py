@@ -34,7 +34,8 @@ def of_scan(scanned: Scan, sampled: SampledScene, bad_frames: np.ndarray, floode
         steps = steps[(steps < knock.start - PAUSE) | (steps >= knock.stop + PAUSE)]
     if len(steps):
         notes.append(
-            f"The light changes sharply {_times(start + steps)}. That was allowed for; check the objects there."
+            f"The light changes sharply {_times(start + steps)}. That was allowed for; check the objects "
+            "there."
         )
     if len(flooded):
         notes.append(

@@ -130,7 +130,7 @@ def _cleared(state: State, other: State, picture: np.ndarray) -> State:
     is_object = (differs > 0) & (distance(full, own) < empty.residual // 2)
     rests = np.bincount(patches[is_object], minlength=count) > RESTING * stats[:, cv2.CC_STAT_AREA]
     rests &= stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1) < LARGEST * max(own.shape)
-    cleared = np.where(rests[patches][..., None], empty.picture, state.model.picture)
+    cleared = np.where(rests[patches.astype(np.intp)][..., None], empty.picture, state.model.picture)
     return state._replace(model=state.model._replace(picture=cleared))
 
 
