@@ -14,8 +14,8 @@ WHOLE = 0.8  # of an object's own usual area
 COVERED = 0.6  # likewise; what ends with less has gone under something
 HELD = 2  # likewise; what ends with more is in somebody's hand
 LEAST_WAY = 0.25  # body widths, by which an object moves as it goes under; what fades in place does not
-MOST_ANIMALS = 12  # in view at once; in a larger crowd, whoever comes is easily taken for one that went
-MOST_UPRIGHT = 3  # the same for what may be people, and not animals that run up and down a corridor
+MOST_ANIMALS = 8  # in view at once; in a larger crowd, whoever comes is easily taken for one that went
+A_FEW = 3  # the same for what may be people or cells, which come and go as a rule
 DOORWAY = 200  # crossing times that are searched for an animal's last whole outline
 SHORTEST = 2  # crossing times out of sight; a shorter gap is crossed in a straight line
 
@@ -83,6 +83,9 @@ class Doors:
 
     def __init__(self, tracks: Tracks) -> None:
         self.tracks = tracks
+        n_seen = tracks.n_present(list(tracks.rows.values())).max()
+        self.may_go_round = n_seen <= A_FEW and not tracks.scales.sizes.upright
+        """Whether one that leaves the picture may come back elsewhere on that side."""
         self.is_covered = np.zeros(len(tracks.frame), bool)
         for rows in tracks.rows.values():
             for way_out in chain(*_exits(tracks, rows)):
@@ -98,7 +101,7 @@ class Doors:
         return (
             (apart < DOOR * tracks.width[last])
             | (self.is_covered[last] & self.is_covered[first])
-            | (is_outside & (not scales.sizes.upright))
+            | (is_outside & self.may_go_round)
         )
 
     def cut_gaps(self) -> None:
@@ -137,7 +140,8 @@ def may_be_enclosed(tracks: Tracks, n_objects: int | None) -> bool:
     every = list(tracks.rows.values())
     if tracks.evidence.traits.is_exact or len(tracks.divisions):
         return False
-    most = MOST_UPRIGHT if tracks.scales.sizes.upright else max(n_objects or 0, MOST_ANIMALS)
+    most = MOST_ANIMALS if tracks.evidence.traits.merges else A_FEW
+    most = A_FEW if tracks.scales.sizes.upright else max(n_objects or 0, most)
     return tracks.n_present(every).max() <= most and wander(tracks, every)
 
 
