@@ -7,7 +7,8 @@ import numpy as np
 STIR = 0.0005  # of the picture's long side, in a frame; a slower move is drift
 LEAST = 0.004  # of the picture's long side; a smaller move changes no measurement
 SUDDEN = 4  # times the usual step, which is the camera's shake
-CLEAR = 8  # times that step, by which a knock must leave the picture displaced
+WOBBLE = 0.9  # the quantile of the other steps that stands for a shake which comes and goes
+CLEAR = 5  # times that, by which a knock must leave the picture displaced
 PAUSE = 5  # frames of rest that part two knocks, and over which the places before and after are taken
 RESTLESS = 0.25  # the share of the frames from which a camera counts as moving, and not as knocked
 BRIEF = 25, 0.1  # the frames, or else the share of the clip, that a knock may last; a pan takes longer
@@ -29,7 +30,8 @@ def find_knocks(cameras: np.ndarray, size: Sequence[int]) -> list[range]:
         before = np.median(places[max(run[0] - PAUSE, 0) : run[0]], axis=0)
         after = np.median(places[run[-1] : run[-1] + PAUSE], axis=0)
         is_brief = run[-1] - run[0] < max(BRIEF[0], BRIEF[1] * len(cameras))
-        if is_brief and np.linalg.norm(after - before, axis=0).max() > max(CLEAR * shake, LEAST):
+        wobble = np.quantile(np.r_[np.delete(steps, run - 1), 0], WOBBLE)
+        if is_brief and np.linalg.norm(after - before, axis=0).max() > max(CLEAR * wobble, LEAST):
             knocks.append(range(run[0], run[-1] + 1))
     return knocks
 

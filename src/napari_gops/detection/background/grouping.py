@@ -6,7 +6,7 @@ but only now and then.
 
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -24,7 +24,8 @@ SIDE = 192  # pixels on the long side, at which samples are compared
 CHANGE = 6  # grey levels at least, and times the usual difference, by which a pixel must change
 LONG = 0.25  # of the picture's short side; a changed patch of this length may be a wall
 SPREAD = 0.1  # of the picture, which such patches must span
-UNUSUAL = 2.5, 0.005  # times the usual changed share, and the share beyond that, which make a new state
+UNUSUAL = 2.5  # times the usual changed share, which makes a new state
+BEYOND = 0.005, 0.04, 0.15  # shares of the picture on top of that; the least that gives few states is taken
 RELIT = 0.25  # of the picture; a change of so much that moves no edge is one of the light
 SWITCHED = 1.25  # the factor on a channel's brightness from which the light is another
 MOVED = 0.4, 0.05  # the correlation of the edges after a move, and what the move must add to it
@@ -72,12 +73,12 @@ def group_samples(
         return as_one
     usual, usual_wide = np.quantile([change(*pair)[:2] for pair in pairwise(indices)], 0.25, axis=0)
 
-    def differ(one: int, other: int) -> bool:
+    def differ(least: float, one: int, other: int) -> bool:
         found = change(one, other)
-        is_wide = found.wide_share > UNUSUAL[0] * usual_wide + UNUSUAL[1]
-        return is_wide or (found.is_switched and found.share > UNUSUAL[0] * usual + UNUSUAL[1])
+        is_wide = found.wide_share > UNUSUAL * usual_wide + least
+        return is_wide or (found.is_switched and found.share > UNUSUAL * usual + least)
 
-    is_restless = np.mean([differ(*pair) for pair in pairwise(indices)]) > RESTLESS
+    is_restless = np.mean([differ(BEYOND[0], *pair) for pair in pairwise(indices)]) > RESTLESS
 
     @cache
     def is_new_state(one: int, other: int) -> bool:
@@ -90,7 +91,10 @@ def group_samples(
         shift = np.abs(alignment.transform @ [*np.divide(view.size, 2), 1] - np.divide(view.size, 2)).max()
         return not is_restless or shift > SHAKE * max(view.size)
 
-    groups = _alike(indices, differ)
+    for least in BEYOND:  # large objects that move by fits and starts look like many small changes of state
+        groups = _alike(indices, partial(differ, least))
+        if len(set(groups.values())) <= MOST_STATES:
+            break
     if not 1 < len(set(groups.values())) <= MOST_STATES:
         return as_one
     groups = _merged(groups, is_new_state)
@@ -99,7 +103,7 @@ def group_samples(
             break
         for stretch, count in stretches:
             take_more(stretch, count)
-        groups = _merged(_alike(shown(), differ), is_new_state, FEWEST)
+        groups = _merged(_alike(shown(), partial(differ, least)), is_new_state, FEWEST)
     kept = [group for group, count in Counter(groups.values()).most_common(MOST_STATES) if count >= FEWEST]
     if len(kept) < 2:
         return as_one

@@ -21,7 +21,7 @@ SAME = 0.04, 4  # the share and the grey levels within which a pixel is as expec
 WIDE = 0.15  # of the picture; a smooth change over so much of it is no object
 NARROW = 0.03  # of the picture; from here on it is light if the ground's texture shows through it
 SHOWS = 0.7  # of that texture, the most that is then left in the ratio; an opaque thing leaves all
-LEFT = 0.25  # of the changed pixels, the most that a field may leave unexplained
+LEFT = 0.25  # of the changed pixels, the most that a field may leave; twice that if it explains a wide area
 SAME_EDGE = 1.3  # the factor within which an edge that has moved keeps its strength
 DOUBT = 0.02, 0.5  # the shares of the ground's brightness and of a step in the light by which a field errs
 
@@ -82,7 +82,8 @@ def _is_relit(seen: np.ndarray, usual: np.ndarray, light: Light) -> bool:
             return False
 
     def explains(logarithm: np.ndarray) -> bool:
-        return bool(_differs(seen, (usual + FLOOR) * np.exp(logarithm) - FLOOR)[changed].mean() < LEFT)
+        left = _differs(seen, (usual + FLOOR) * np.exp(logarithm) - FLOOR)[changed].mean()
+        return bool(left < LEFT or (left < 2 * LEFT and (1 - left) * share > WIDE))
 
     # A field explains no more than a small median does, which is far quicker.
     return explains(cv2.medianBlur(ratio, 3).reshape(ratio.shape)) and explains(_smooth_part(ratio))

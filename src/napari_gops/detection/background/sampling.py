@@ -41,6 +41,7 @@ BATCH = 4  # frames whose blobs are found at once
 WORTH_A_LOOK = 1.22  # the least change of size or blur for which the frames are looked at again
 WELL_LIT = 0.9  # of the brightness of the brighter frames
 OFTEN = 0.25  # of the frames; if so many need a field of light, the rest are given one too
+N_MIXED = 11  # frames at most, whose median is the reference for such fields
 SETTLED = 0.1  # the change in the logarithm of the usual area at which the rounds end
 N_ROUNDS = 5  # at most; the sizes shape the blobs, which give better sizes
 
@@ -256,6 +257,12 @@ def _state_of(
     ]
     is_uneven = bool(np.mean(needs_field) >= OFTEN)
     if is_uneven:
+        # A large object in the reference would pass for light, and stay in the model.
+        few = [
+            warped(picture, camera, reference, inverse=True)
+            for picture, camera in list(zip(pictures, cameras, strict=True))[:: 1 + len(pictures) // N_MIXED]
+        ]
+        reference = np.sort(few, axis=0)[len(few) // 2]
         steady = on_all_cores(subtract, pictures, repeat(reference), cameras, repeat(True))
     model = fit_background(
         [

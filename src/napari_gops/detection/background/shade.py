@@ -17,6 +17,8 @@ MOST = 12  # times; what is dimmer shows nothing in eight bits
 FLOOR = 2  # grey levels that are added to both sides of a ratio, to keep it finite
 LEAST_SHARE = 0.03  # of the picture, that must be dim
 SIZED = 2.5  # the factor within which a blob's area is an object's
+CLEAREST = 0.9  # the quantile of their contrasts, half of which an object reaches
+UNEXPLAINED = 0.25  # of the loss of contrast, in its logarithm, that the shade need not account for
 ALIKE = 1.25  # the factor within which two contrasts are the same
 
 
@@ -40,6 +42,8 @@ def dims_objects(blobs: Detections, boosts: list[np.ndarray], sizes: Sizes) -> b
     x, y = np.rint(blobs.position).astype(int).T
     boost = np.array([boosts[frame][row, column] for frame, row, column in np.c_[blobs.frame, y, x]])
     is_sized = np.abs(np.log(blobs.area / sizes.area_at(y))) < np.log(SIZED)
+    if is_sized.any():  # reflections are of that size too, but faint
+        is_sized &= blobs.score > np.quantile(blobs.score[is_sized], CLEAREST) / 2
     shaded = is_sized & (boost > DIM[0])
     lit = is_sized & ~shaded
     if not lit.any():
@@ -52,4 +56,5 @@ def dims_objects(blobs: Detections, boosts: list[np.ndarray], sizes: Sizes) -> b
     )
     # An object that is in the shade is missing from the light, and its reflection is not.
     in_light, in_all = (np.bincount(blobs.frame[rows], minlength=len(boosts)) for rows in (lit, is_sized))
-    return bool(boosted < plain and (boosted < np.log(ALIKE) or 2 * in_all.var() < in_light.var()))
+    is_alike = boosted < max(np.log(ALIKE), UNEXPLAINED * plain)
+    return bool(boosted < plain and (is_alike or 2 * in_all.var() < in_light.var()))
