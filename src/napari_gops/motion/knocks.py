@@ -8,7 +8,7 @@ STIR = 0.0005  # of the picture's long side, in a frame; a slower move is drift
 LEAST = 0.004  # of the picture's long side; a smaller move changes no measurement
 SUDDEN = 4  # times the usual step, which is the camera's shake
 WOBBLE = 0.9  # the quantile of the other steps that stands for a shake which comes and goes
-CLEAR = 5  # times that, by which a knock must leave the picture displaced
+CLEAR = 5  # times that, by which a knock must displace the picture beyond `LEAST`
 PAUSE = 5  # frames of rest that part two knocks, and over which the places before and after are taken
 RESTLESS = 0.25  # the share of the frames from which a camera counts as moving, and not as knocked
 BRIEF = 25, 0.1  # the frames, or else the share of the clip, that a knock may last; a pan takes longer
@@ -31,7 +31,7 @@ def find_knocks(cameras: np.ndarray, size: Sequence[int]) -> list[range]:
         after = np.median(places[run[-1] : run[-1] + PAUSE], axis=0)
         is_brief = run[-1] - run[0] < max(BRIEF[0], BRIEF[1] * len(cameras))
         wobble = np.quantile(np.r_[np.delete(steps, run - 1), 0], WOBBLE)
-        if is_brief and np.linalg.norm(after - before, axis=0).max() > max(CLEAR * wobble, LEAST):
+        if is_brief and np.linalg.norm(after - before, axis=0).max() > LEAST + CLEAR * wobble:
             knocks.append(range(run[0], run[-1] + 1))
     return knocks
 

@@ -88,7 +88,13 @@ def related(
     for border in borders:
         for row, other in (border, border[::-1]):
             state = states[groups[row]]
-            picture = warped(pictures[row], cameras[row], eight_bit(state.model.picture), inverse=True)
+            scene = eight_bit(state.model.picture)
+            picture = warped(pictures[row], cameras[row], scene, inverse=True)
+            # A model may only guess the ground under what never leaves, and a guess is not handed on.
+            rows = np.flatnonzero(groups == groups[row])
+            own = (warped(pictures[each], cameras[each], scene, inverse=True) for each in rows)
+            nearest = np.min([distance(each, scene) for each in own], axis=0)
+            picture = np.where((nearest < distance(picture, scene) // 2)[..., None], picture, scene)
             states[groups[other]] = _cleared(states[groups[other]], state, picture)
     return states
 
