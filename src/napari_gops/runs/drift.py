@@ -89,8 +89,6 @@ def _cameras(result: Segmented, progress: Progress) -> np.ndarray | None:
     stored = result.cameras
     if clip is None or result.objects.position.shape[1] == 3:
         return stored
-    if knocks_of(result) is not None:  # they follow the floor, which may have moved without the rest
-        return stored
     if stored is not None and np.any(stored != stored[0]) and isinstance(clip.whole.data, Video):
         return stored
     span = range(result.first_good_frame, result.settings.tracker.frames_of(len(clip)).stop)
