@@ -216,3 +216,12 @@ def test_a_scan_carries_on_from_its_journal_with_the_same_result(monkeypatch):
         resumed = detections(range(N_FRAMES), Memory(journal.windows[:n_kept]))
         np.testing.assert_array_equal(resumed.position, whole.position)
         np.testing.assert_array_equal(resumed.score, whole.score)
+
+
+def test_a_pan_is_one_state_and_draws_no_note_of_a_knock_or_of_the_light():
+    strip = np.hstack([mottled(seed, 128, 35) for seed in range(3)]).clip(0, 255).astype(np.uint8)
+    clip = as_frames(np.array([strip[:, 4 * frame : 4 * frame + SIZE[0]] for frame in TIME]))
+    sampled = sample_scene(clip, range(N_FRAMES), 640, None, StillParameters().sampling, gops.Progress())
+    assert len(sampled.states) == 1
+    notes = gops.segment_video(clip, settings=gops.MotionSettings(scene="still")).notes
+    assert not any("shifts" in note or "light changes" in note for note in notes)

@@ -32,7 +32,8 @@ def of_scan(scanned: Scan, sampled: SampledScene, bad_frames: np.ndarray, floode
     steps = rows[1:][is_step | ((np.diff(scanned.states[rows]) != 0) & (moves[1:] == moves[:-1]))]
     for knock in knocks:
         steps = steps[(steps < knock.start - PAUSE) | (steps >= knock.stop + PAUSE)]
-    if len(steps):
+    # Where the model explains nothing, as in a pan, the gains say nothing of the light.
+    if len(steps) and not len(flooded) and sampled.sizes is not None:
         notes.append(
             f"The light changes sharply {_times(start + steps)}. That was allowed for; check the objects "
             "there."
