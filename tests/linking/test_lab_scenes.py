@@ -6,6 +6,7 @@ import pytest
 
 import napari_gops as gops
 from tests.arenas import render, walk
+from tests.linking.test_linker import BLOBS, linked, scene_of
 
 SIZE = 200, 140
 LID = 140  # the column from which the floor is covered
@@ -128,7 +129,16 @@ def test_what_only_flickers_or_sways_is_no_animal(nuisance, n_motions):
     assert result.n_motions == 2
     assert errors(result, TOUR).max() < 2
     assert not any("raise it" in note for note in result.notes)
-    assert nuisance is clock or any("sways in place" in note for note in result.notes)
+
+
+def test_the_linker_drops_and_notes_what_waxes_and_wanes_but_keeps_a_sleeper():
+    time = np.arange(len(TOUR))
+    sway = np.c_[np.sin(time / 5), np.cos(time / 7)]
+    radii = np.full((3, len(TOUR)), 7.0)
+    radii[2] = 9 + 5 * np.sin(time / 4)
+    answer = linked(scene_of([TOUR, (220, 40) + sway, (220, 110) + 4 * sway], radii), BLOBS)
+    assert {name for _, name in answer.motion} == {0, 1}
+    assert ["sways in place" in note for note in answer.notes] == [True]
 
 
 def test_steps_longer_than_the_body_are_followed():
