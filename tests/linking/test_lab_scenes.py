@@ -136,7 +136,7 @@ def test_the_linker_drops_and_notes_what_waxes_and_wanes_but_keeps_a_sleeper():
     sway = np.c_[np.sin(time / 5), np.cos(time / 7)]
     radii = np.full((3, len(TOUR)), 7.0)
     radii[2] = 9 + 5 * np.sin(time / 4)
-    answer = linked(scene_of([TOUR, (220, 40) + sway, (220, 110) + 4 * sway], radii), BLOBS)
+    answer = linked(scene_of([TOUR, np.add((220, 40), sway), (220, 110) + 4 * sway], radii), BLOBS)
     assert {name for _, name in answer.motion} == {0, 1}
     assert ["sways in place" in note for note in answer.notes] == [True]
 
