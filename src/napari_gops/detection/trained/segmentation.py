@@ -8,11 +8,10 @@ from napari_gops.detection.background import assembly
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.segmentation import Found, segment_still
 from napari_gops.detection.detector import identify
+from napari_gops.detection.single_frames import SingleFrameDetector
 from napari_gops.detection.trained.combining import combined
 from napari_gops.detection.trained.finder import Finder
 from napari_gops.detection.trained.judging import camera_moves, warning_for
-from napari_gops.detection.trained.scan import NetworkDetector
-from napari_gops.linking.assembly import Linked
 from napari_gops.linking.linker import LEAST_GAIN
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import Journal
@@ -20,7 +19,6 @@ from napari_gops.motion.region import check_region
 from napari_gops.motion.settings import FoundBy, MotionSettings, Scene
 from napari_gops.motion.tracking.tracker import track
 from napari_gops.objects.detections import Detections
-from napari_gops.objects.labelling import Labelling
 from napari_gops.progress import Progress
 from napari_gops.threads import on_one_blas_thread
 
@@ -52,12 +50,11 @@ def segment_taught(
     parameters = StillParameters().with_settings(settings)
     n_objects = None if settings.n_motions is None else settings.n_motions - 1
     moves = settings.scene == "moving" or (settings.scene != "still" and camera_moves(finder))
-    width = np.sqrt(2) * finder.backdrop.profile.radius / finder.backdrop.enlargement[0]
-    detector = NetworkDetector(frames, span, finder, region, width, parameters.patch, journal)
+    detector = SingleFrameDetector(frames, span, finder, region, parameters.patch, journal)
 
     def linked_up(detections: Detections, progress: Progress) -> Taught:
         linked = identify(detections, detector, n_objects, parameters.linking, progress)
-        found = _found(linked, detector, frames)
+        found = detector.found(linked)
         if settings.scene == "rigid" or settings.method != "default":
             found.notes.append(IDLE_SETTINGS)
         scores = np.r_[detections.score, 0][linked.detection]
@@ -83,12 +80,3 @@ def segment_taught(
     if both is None:
         return taught._replace(found=found._replace(cameras=plain.cameras))
     return taught._replace(found=both, found_by="background")
-
-
-def _found(linked: Linked, detector: NetworkDetector, frames: Frames) -> Found:
-    span, size, _ = detector.field_of_view
-    enlargement = np.divide(frames.size, size)
-    outlines, tracks, labels = assembly.outlines_and_tracks(linked, detector.scan, enlargement, len(frames))
-    labelling = Labelling(labels, assembly.track_confidence(tracks, labels, outlines))
-    blank = span.start + np.flatnonzero(detector.scan.gains == 0)
-    return Found(tracks, labelling, outlines, linked.parents, linked.notes, span[-1], blank, None)

@@ -38,7 +38,7 @@ class _MarkedFrame(NamedTuple):
         return replace(found, position=enlarged(found.position, zoom), box=found.box * np.tile(zoom, 2))
 
     def looks(self, model: TrainedModel) -> np.ndarray:
-        seen = Finder(model, self.backdrop).look(self.marks.frame, self.picture, CLEAR)
+        seen = Finder(model, self.backdrop).look(self.marks.frame, self.picture, least=CLEAR)
         return self.backdrop.looks(seen.mean_colours(), seen.detections.area)
 
     def pyramid(self, marks: Marks, recentres: bool, recipe: Recipe, progress: Progress) -> list[Sheet]:

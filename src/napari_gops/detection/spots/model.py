@@ -1,0 +1,142 @@
+"""What the spots of a clip look like: their sign, their size, and what parts them from debris and noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.special import logsumexp
+
+from napari_gops.detection.spots.hills import Hills
+from napari_gops.detection.spots.response import pixel_noise, response_noise, response_to
+from napari_gops.motion.exposure import Exposure
+from napari_gops.motion.frames import Size, fit_within
+
+STEPS = 4  # sizes that are tried in each octave
+FINEST = 1.2  # pixels, as σ; a finer filter mostly sees noise
+COARSEST = 1 / 16  # of the picture's short side, as σ; a wider spot fills a fifth of it
+WIDER = 2  # times the filter's σ, at which a spot's strength is read
+POINT = 1 / WIDER**2  # the share of its response that a mere point keeps at that size
+FAINTEST = 100  # times weaker than the clear spots; eight bits hold nothing fainter
+CLUTTER = 4  # times weaker than the clear spots, at least, is a crowd of mere texture
+KIN = 1.5  # times weaker than the clear spots, a spot is surely still one of them
+N_LEVELS = 200  # thresholds that are tried
+
+
+@dataclass(frozen=True)
+class SpotParameters:
+    n_frames: int = 6
+    """Spread over the clip, from which the model is taken."""
+    working_sigma: float = 4.0
+    """Frames are shrunk until the filter is this many pixels wide, as σ."""
+    plateau: float = 0.96
+    """The finest size is taken that has this share of the best one's energy, since it parts crowds better."""
+    significance: float = 4.0
+    """Standard deviations of noise that a spot must reach."""
+    saddle: float = 0.6
+    """Two summits are one spot if the response between them keeps this share of the lower."""
+    bandwidth: float = 0.25
+    """Of the density of the strengths' logarithms, in whose deepest valley the threshold lies."""
+
+
+class SpotModel(NamedTuple):
+    size: Size
+    """Of the working pictures."""
+    sign: int
+    """1 for bright spots and −1 for dark ones."""
+    sigma: float
+    """Of the filter, in working pixels."""
+    floor: float
+    """The response that noise does not reach."""
+    threshold: float
+    """The strength at which a spot is as likely to be debris."""
+    usual: float
+    """The strength of the clear spots."""
+    exposure: Exposure
+
+    def relief(self, grey: np.ndarray) -> np.ndarray:
+        return self.sign * response_to(grey, self.sigma)
+
+    def strengths(self, grey: np.ndarray, hills: Hills) -> np.ndarray:
+        """Their response to a wider filter, which sharp specks of debris hardly move.
+
+        In a crowd that filter sees no single spot, so each counts at least as a point of its height does.
+        """
+        wide = self.sign * response_to(grey, WIDER * self.sigma).ravel()[hills.summit]
+        return np.maximum(wide, POINT * hills.height)
+
+
+def fit_spots(
+    greys: Sequence[np.ndarray], allowed: Sequence[np.ndarray], parameters: SpotParameters
+) -> SpotModel | None:
+    """From some (H, W) uint8 frames, and where to look in each. None if nothing rises above the noise."""
+    sigmas, energies = zip(*map(_spectrum, greys, allowed, [parameters] * len(greys)), strict=True)
+    energy = np.median(energies, axis=0)  # a hand or a title may outweigh all else in a few frames
+    if not energy.any():
+        return None
+    is_dark = int(energy.max(0).argmax())
+    sigma = _finest_near_best(sigmas[0], energy[:, is_dark], parameters.plateau)
+    full = greys[0].shape[::-1]
+    size = fit_within((full[0], full[1]), round(max(full) * parameters.working_sigma / sigma))
+    sigma *= max(size) / max(full)
+    greys = [cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for grey in greys]
+    floor = parameters.significance * response_noise(float(np.median([*map(pixel_noise, greys)])), sigma)
+    exposure = Exposure(*np.median([*map(Exposure.of, greys)], axis=0).tolist())
+    model = SpotModel(size, 1 - 2 * is_dark, sigma, floor, 0.0, 0.0, exposure)
+    strengths = []
+    heights = []
+    for grey, within in zip(greys, allowed, strict=True):
+        hills = Hills.of(model.relief(grey), 0, parameters.saddle)
+        is_allowed = cv2.resize(within, size).ravel()[hills.summit] > 0
+        strengths.append(model.strengths(grey, hills)[is_allowed])
+        heights.append(hills.height[is_allowed])
+    strength = np.concatenate(strengths)
+    height = np.concatenate(heights)
+    if not np.any(height > floor):
+        return None
+    usual = float(np.quantile(strength, 0.5, weights=(height > floor) * height**3, method="inverted_cdf"))
+    return model._replace(usual=usual, threshold=_valley(strength, usual, parameters.bandwidth))
+
+
+def _valley(strengths: np.ndarray, usual: float, bandwidth: float) -> float:
+    """The rarest strength between the clutter and the clear spots (after Prewitt and Mendelsohn, 1966)."""
+    levels = np.geomspace(usual / FAINTEST, usual / KIN, N_LEVELS)
+    values, counts = np.unique(np.log(strengths).round(2), return_counts=True)
+    density = logsumexp(-np.square((np.log(levels)[:, None] - values) / bandwidth) / 2, axis=1, b=counts)
+    clutter = int(density[levels < usual / CLUTTER].argmax())
+    if levels[clutter + 1] >= usual / CLUTTER:  # it still rises there, so those are faint spots
+        clutter = 0
+    return float(levels[clutter + density[clutter:].argmin()])
+
+
+def _spectrum(
+    grey: np.ndarray, allowed: np.ndarray, parameters: SpotParameters
+) -> tuple[np.ndarray, np.ndarray]:
+    """(S,) sizes as σ, and for each (S, 2) the energy of bright and of dark spots.
+
+    The energy is the mean cube of the response beyond noise, which a few clear spots dominate.
+    """
+    n_sizes = max(int(STEPS * np.log2(max(COARSEST * min(grey.shape) / FINEST, 1))), 0) + 1
+    sigmas = FINEST * 2 ** (np.arange(n_sizes) / STEPS)
+    picture = grey.astype(np.float32)
+    noise = pixel_noise(grey)
+    shrink = 1
+    energies = []
+    for sigma in sigmas:
+        if sigma > parameters.working_sigma * shrink:
+            picture = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            allowed = cv2.resize(allowed, picture.shape[::-1])
+            shrink *= 2
+        response = response_to(picture, sigma / shrink)
+        level = parameters.significance * response_noise(noise, sigma)
+        sides = (cv2.threshold(side, level, 0, cv2.THRESH_TOZERO)[1] for side in (response, -response))
+        energies.append([cv2.mean(cv2.pow(side, 3), allowed)[0] ** (1 / 3) for side in sides])
+    return sigmas, np.array(energies)
+
+
+def _finest_near_best(sigmas: np.ndarray, energy: np.ndarray, share: float) -> float:
+    wanted = share * energy.max()
+    first = int(np.argmax(energy >= wanted))
+    rising = slice(max(first - 1, 0), first + 1)
+    return float(np.interp(wanted, energy[rising], sigmas[rising]))
