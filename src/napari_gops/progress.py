@@ -90,6 +90,12 @@ class Progress:
         whole._finishing = threading.Event()
         return whole
 
+    def unheard(self) -> Self:
+        """For a trial, which is needed whole and whose stages would only confuse. It can be cancelled."""
+        trial = self.to_the_end()
+        trial._listener = None
+        return trial
+
     def before(self, later_steps: Callable[[Any, Self], Any]) -> Self:
         """For an early step of the job, whose partial results must go through the `later_steps`."""
         early, silent = copy(self), copy(self)

@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from napari_gops.arrays import ranges
 from napari_gops.detection.background.subtraction import as_rgb
 from napari_gops.detection.measuring import measure_detections
 from napari_gops.objects.detections import Detections
@@ -36,6 +37,13 @@ class Sighting(NamedTuple):
         colours = picture[y, x]
         detections = measure_detections(runs, np.full(len(rows), frame), scores[rows], colours)
         return cls(detections, runs, colours, is_blank)
+
+    def mask(self, chosen: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """(H, W) bool: the pixels of the `chosen` detections."""
+        _, start, length = (column[chosen[self.runs.region]] for column in self.runs)
+        mask = np.zeros(shape, bool)
+        mask.ravel()[ranges(start[:, 1] * shape[1] + start[:, 0], length)] = True
+        return mask
 
     def mean_colours(self) -> np.ndarray:
         """(R, 3) uint8 RGB."""

@@ -22,8 +22,11 @@ class Frames(Protocol):
 
     def __len__(self) -> int: ...
 
+    def sample_indices(self, span: range, count: int) -> list[int]:
+        """Up to `count` frames that are about evenly spaced and quick to reach."""
+
     def samples(self, span: range, count: int, size: Size) -> Generator[tuple[int, np.ndarray], None, None]:
-        """Up to `count` RGB frames with their numbers, about evenly spaced. Close it."""
+        """Those frames in RGB, with their numbers. Close it."""
 
     def colour(self, index: int, size: Size) -> np.ndarray:
         """One (height, width, 3) RGB frame. Reading in order is fast."""

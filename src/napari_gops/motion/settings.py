@@ -119,3 +119,7 @@ class MotionSettings(Settings):
     """Where objects are looked for. None is the whole picture."""
     tracker: TrackerSettings = TrackerSettings()
     analysis: AnalysisSettings = AnalysisSettings()
+
+    @property
+    def n_objects(self) -> int | None:
+        return None if self.n_motions is None else self.n_motions - 1

@@ -2,20 +2,26 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from napari_gops.detection.background.assembly import label_by_outlines
 from napari_gops.detection.background.parameters import StillParameters
-from napari_gops.detection.background.segmentation import Found, segment_still
+from napari_gops.detection.background.segmentation import Found, Subtraction
+from napari_gops.detection.choice.choosing import Chooser
+from napari_gops.detection.detector import identify
+from napari_gops.detection.single_frames import SingleFrameDetector
+from napari_gops.detection.spots.finder import SpotFinder
 from napari_gops.detection.trained.segmentation import Taught, segment_taught
 from napari_gops.io.clips.frames import Clip, as_frames
 from napari_gops.io.saved.detector_file import TrainedDetector
 from napari_gops.motion.journal import NO_JOURNAL, Journal
 from napari_gops.motion.region import Region, check_region
-from napari_gops.motion.settings import MotionSettings, TrackerSettings
+from napari_gops.motion.settings import FoundBy, MotionSettings, TrackerSettings
 from napari_gops.motion.tracking.tracker import Tracked, track
+from napari_gops.objects.detections import Detections
 from napari_gops.objects.divisions import divisions_of
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
@@ -25,6 +31,9 @@ from napari_gops.runs.result import MotionResult
 from napari_gops.runs.set_up import check_set_up
 from napari_gops.runs.teaching import as_detector, examples_on, finder_for
 from napari_gops.runs.tracks import by_tracks, noted, up_to, with_count
+from napari_gops.threads import on_one_blas_thread
+
+FEWEST_PIXELS = 5  # fewer show no scene, and OpenCV misreads a lone pixel as a scalar of four values
 
 
 def track_features(
@@ -107,6 +116,7 @@ def segment_video(
     return segment_clip(frames, settings, tracks, progress, detector=as_detector(detector))
 
 
+@on_one_blas_thread
 def segment_clip(
     frames: Clip,
     settings: MotionSettings,
@@ -116,66 +126,120 @@ def segment_clip(
     wider: range | None = None,
     detector: TrainedDetector | None = None,
 ) -> MotionResult:
+    """The method and the scene are judged by the frames that are segmented, or by some `wider` ones."""
     check_set_up(settings, frames)
-    region = settings.region.mask(len(frames)) if settings.region else None
-
-    def attached(result: MotionResult, last_frame: int, unseen: np.ndarray) -> MotionResult:
-        bad = np.union1d(unseen, frames.damaged_frames).astype(int)
-        result = without_frames(result, bad[(bad >= settings.tracker.first_frame) & (bad <= last_frame)])
-        return up_to(last_frame, result, len(frames)).with_video(frames)
-
-    def from_objects(found: Found, progress: Progress) -> MotionResult:
-        result = _of_objects(found, frames, settings, tracks, progress)
-        return attached(result, found.last_frame, found.bad_frames)
-
-    def from_taught(taught: Taught, progress: Progress) -> MotionResult:
-        assert detector is not None
-        return replace(
-            from_objects(taught.found, progress),
-            scene=taught.scene,
-            found_by=taught.found_by,
-            detector=detector,
-            examples=examples_on(detector, frames),
-            warning=taught.warning,
-        )
-
-    def from_tracks(found: Tracked, progress: Progress) -> MotionResult:
-        result = by_tracks(found.tracks, settings, progress, sampled=True)
-        return attached(result, found.last_frame, np.array(found.blank_frames, int))
-
-    found = None
-    if detector is None and settings.scene in ("auto", "still") and settings.method == "default":
-        found = segment_still(
-            frames, settings, region, StillParameters(), progress.before(from_objects), wider, journal
-        )
+    run = _ClipRun(frames, settings, tracks, journal, wider)
     if detector is not None:
-        finder = finder_for(detector, frames, progress, wider or settings.tracker.frames_of(len(frames)))
-        reading = progress.before(from_taught)
-        result = from_taught(
-            segment_taught(frames, finder, settings, region, reading, wider, journal), progress
-        )
-    elif found is not None:
-        result = from_objects(found, progress)
-    elif tracks is not None:
-        result = from_tracks(Tracked(tracks, len(frames) - 1), progress)
+        result = run.taught(detector, progress)
+    elif settings.scene in ("auto", "still") and settings.method == "default" and run.shows_a_scene:
+        result = run.chosen(progress)
     else:
-        reading = progress.before(from_tracks)
-        result = from_tracks(track(frames, settings.tracker, region, reading, journal=journal), progress)
+        result = run.by_feature_tracks(progress)
     if settings.outlines == "sam":
         result = replace(result, **learned(Footage(result, frames, result.masks), progress))
     return result
 
 
-def _of_objects(
-    found: Found, frames: Clip, settings: MotionSettings, tracks: Trajectories | None, progress: Progress
-) -> MotionResult:
-    if tracks is None:
-        tracks, (labels, confidence) = found.tracks, found.labelling
-    else:
-        labels, confidence = label_by_outlines(tracks, found.outlines, frames.size, progress)
-    result = MotionResult(
-        tracks, labels, confidence, np.zeros(len(tracks), bool), settings,
-        scene="still", found_by="background", cameras=found.cameras,
-        outlines=found.outlines, divisions=divisions_of(found.parents, found.outlines),
-    )  # fmt: skip
-    return noted(result, found.notes)
+class _ClipRun:
+    """The ways from one clip to its result. Each offers its progress the result so far."""
+
+    def __init__(
+        self,
+        frames: Clip,
+        settings: MotionSettings,
+        tracks: Trajectories | None,
+        journal: Journal,
+        wider: range | None,
+    ) -> None:
+        self.frames = frames
+        self.settings = settings
+        self.tracks = tracks
+        self.journal = journal
+        self.span = settings.tracker.frames_of(len(frames))
+        self.wider = wider or self.span
+        self.region = settings.region.mask(len(frames)) if settings.region else None
+        check_region(self.region, frames)
+        self.parameters = StillParameters().with_settings(settings)
+        self.shows_a_scene = np.prod(frames.size) >= FEWEST_PIXELS
+
+    def chosen(self, progress: Progress) -> MotionResult:
+        subtraction = Subtraction(self.frames, self.settings, self.region, self.parameters)
+        reading = progress.before(partial(self._of_objects, "background"))
+        sample = partial(subtraction.sample, self.wider, reading)
+        chooser = Chooser(
+            self.frames, self.wider, self.settings, self.region, self.parameters, sample, progress
+        )
+        found_by = chooser.choose()
+        if found_by == "feature tracks":
+            result = self.by_feature_tracks(progress)
+            if self.settings.scene == "auto" == self.settings.find_by and chooser.camera_moves:
+                result = replace(result, scene="moving")
+        elif found_by == "spots":
+            result = self._by_spots(chooser.spots, progress)
+        else:
+            found = subtraction.segment(chooser.sampled, self.journal, reading)
+            result = self._of_objects("background", found, progress)
+        return result
+
+    def taught(self, detector: TrainedDetector, progress: Progress) -> MotionResult:
+        def finish(taught: Taught, progress: Progress) -> MotionResult:
+            return replace(
+                self._of_objects(taught.found_by, taught.found, progress),
+                scene=taught.scene,
+                detector=detector,
+                examples=examples_on(detector, self.frames),
+                warning=taught.warning,
+                remedy=None if taught.warning is None else "teach",
+            )
+
+        finder = finder_for(detector, self.frames, progress, self.wider)
+        reading = progress.before(finish)
+        taught = segment_taught(
+            self.frames, finder, self.settings, self.region, reading, self.wider, self.journal
+        )
+        return finish(taught, progress)
+
+    def by_feature_tracks(self, progress: Progress) -> MotionResult:
+        def finish(found: Tracked, progress: Progress) -> MotionResult:
+            result = by_tracks(found.tracks, self.settings, progress, sampled=True)
+            return self._attached(result, found.last_frame, np.array(found.blank_frames, int))
+
+        if self.tracks is not None:
+            return finish(Tracked(self.tracks, len(self.frames) - 1), progress)
+        reading = progress.before(finish)
+        return finish(
+            track(self.frames, self.settings.tracker, self.region, reading, journal=self.journal), progress
+        )
+
+    def _by_spots(self, finder: SpotFinder | None, progress: Progress) -> MotionResult:
+        if finder is None:
+            raise ValueError("No spot rises above the noise in this clip. Choose another way under Find by.")
+        detector = SingleFrameDetector(
+            self.frames, self.span, finder, self.region, self.parameters.patch, self.journal
+        )
+
+        def finish(detections: Detections, progress: Progress) -> MotionResult:
+            linked = identify(
+                detections, detector, self.settings.n_objects, self.parameters.linking, progress
+            )
+            return self._of_objects("spots", detector.found(linked), progress)
+
+        return finish(detector.detect(progress.before(finish)), progress)
+
+    def _of_objects(self, found_by: FoundBy, found: Found, progress: Progress) -> MotionResult:
+        tracks = found.tracks
+        labels, confidence = found.labelling
+        if self.tracks is not None:
+            tracks = self.tracks
+            labels, confidence = label_by_outlines(tracks, found.outlines, self.frames.size, progress)
+        result = MotionResult(
+            tracks, labels, confidence, np.zeros(len(tracks), bool), self.settings,
+            scene="still", found_by=found_by, cameras=found.cameras,
+            outlines=found.outlines, divisions=divisions_of(found.parents, found.outlines),
+        )  # fmt: skip
+        return self._attached(noted(result, found.notes), found.last_frame, found.bad_frames)
+
+    def _attached(self, result: MotionResult, last_frame: int, unseen: np.ndarray) -> MotionResult:
+        bad = np.union1d(unseen, self.frames.damaged_frames).astype(int)
+        result = without_frames(result, bad[(bad >= self.span.start) & (bad <= last_frame)])
+        return up_to(last_frame, result, len(self.frames)).with_video(self.frames)

@@ -11,16 +11,12 @@ from napari_gops.detection.background.scan import BATCH, BackgroundDetector
 from napari_gops.detection.detector import identify
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import NO_JOURNAL, Journal
-from napari_gops.motion.region import check_region
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.objects.detections import Detections
 from napari_gops.objects.labelling import BACKGROUND, Labelling
 from napari_gops.objects.outlines import Outlines
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
-from napari_gops.threads import on_one_blas_thread
-
-FEWEST_PIXELS = 5  # fewer show no scene, and OpenCV misreads a lone pixel as a scalar of four values
 
 
 class Found(NamedTuple):
@@ -37,44 +33,42 @@ class Found(NamedTuple):
     """(F, 2, 3) from the background model to each frame, if the scenery has corners that show it."""
 
 
-@on_one_blas_thread
-def segment_still(
-    frames: Frames,
-    settings: MotionSettings,
-    region: np.ndarray | None,
-    parameters: StillParameters,
-    progress: Progress,
-    wider: range | None = None,
-    journal: Journal = NO_JOURNAL,
-) -> Found | None:
-    """Objects are numbered from 2 as they appear. None if no background model explains the frames.
+class Subtraction:
+    """The two steps for one clip. Objects are numbered from 2 as they appear."""
 
-    The model comes from the frames that are segmented, or from some `wider` ones.
-    """
-    span = settings.tracker.frames_of(len(frames))
-    parameters = parameters.with_settings(settings)
-    check_region(region, frames)
-    if np.prod(frames.size) < FEWEST_PIXELS:
-        return None
-    n_objects = None if settings.n_motions is None else settings.n_motions - 1
+    def __init__(
+        self, frames: Frames, settings: MotionSettings, region: np.ndarray | None, parameters: StillParameters
+    ) -> None:
+        self._frames = frames
+        self._settings = settings
+        self._region = region
+        self._parameters = parameters
+        self._span = settings.tracker.frames_of(len(frames))
 
-    def segmented(sampled: SampledScene, journal: Journal, progress: Progress) -> Found:
-        detector = BackgroundDetector(frames, sampled, region, parameters, journal)
+    def sample(self, span: range, progress: Progress) -> SampledScene:
+        """The background model, from the frames that are segmented or from some wider `span`."""
+        size = self._settings.tracker.working_size
+        early = progress.before(self._opening)
+        sampled = sample_scene(self._frames, span, size, self._region, self._parameters.sampling, early)
+        early.offer(lambda: sampled)
+        return sampled
 
-        def finish(detections: Detections, progress: Progress) -> Found:
-            return _found(detections, detector, n_objects, progress)
+    def segment(self, sampled: SampledScene, journal: Journal, progress: Progress) -> Found:
+        return self._segmented(sampled._replace(span=self._span), journal, progress)
 
-        return finish(detector.detect(progress.before(finish)), progress)
-
-    def opening(hasty: SampledScene, progress: Progress) -> Found:
-        """The first frames, to be shown while slow sampling goes on."""
+    def _opening(self, hasty: SampledScene, progress: Progress) -> Found:
+        """The first frames, to be shown while slow sampling and choosing go on."""
         if hasty.sizes is None:
             raise ValueError("The first frames show no objects.")
-        return segmented(hasty._replace(span=span[:BATCH]), NO_JOURNAL, progress)
+        return self._segmented(hasty._replace(span=self._span[:BATCH]), NO_JOURNAL, progress)
 
-    size = settings.tracker.working_size
-    sampled = sample_scene(frames, wider or span, size, region, parameters.sampling, progress.before(opening))
-    return segmented(sampled._replace(span=span), journal, progress)
+    def _segmented(self, sampled: SampledScene, journal: Journal, progress: Progress) -> Found:
+        detector = BackgroundDetector(self._frames, sampled, self._region, self._parameters, journal)
+
+        def finish(detections: Detections, progress: Progress) -> Found:
+            return _found(detections, detector, self._settings.n_objects, progress)
+
+        return finish(detector.detect(progress.before(finish)), progress)
 
 
 def _found(
@@ -87,8 +81,6 @@ def _found(
     enlargement = np.divide(frames.size, read.view.size)
     outlines, tracks, labels = assembly.outlines_and_tracks(linked, scanned, enlargement, len(frames))
     said = notes.of_scan(scanned, read, detector.bad_frames, detector.flooded_frames) + linked.notes
-    if not len(outlines) and n_objects != 0:
-        said.append(notes.NOTHING_MOVES)
     corners = assembly.corner_tracks(scanned.cameras, read, outlines, detector)
     tracks = assembly.joined_tracks(corners, tracks)
     labels = np.r_[np.full(len(corners), BACKGROUND), labels].astype(np.int32)

@@ -12,8 +12,6 @@ class Hills(NamedTuple):
 
     summit: np.ndarray
     height: np.ndarray
-    mass: np.ndarray
-    """The sum of the heights of its pixels."""
     pixels: np.ndarray
     """(P,) those that lie on a hill."""
     hill: np.ndarray
@@ -30,9 +28,9 @@ class Hills(NamedTuple):
         width = relief.shape[1] + 2  # with a margin, so that every pixel has its neighbours
         places = pixels + 2 * (pixels // relief.shape[1]) + width + 1
         hill = _flood(places, heights, width, len(relief) + 2, saddle)
-        first = np.unique(hill, return_index=True)[1]
-        hill = np.searchsorted(first, hill)
-        return cls(pixels[first], heights[first], np.bincount(hill, heights), pixels, hill)
+        is_summit = hill == np.arange(len(hill))
+        hill = (is_summit.cumsum() - 1)[hill]
+        return cls(pixels[is_summit], heights[is_summit], pixels, hill)
 
 
 @compiled

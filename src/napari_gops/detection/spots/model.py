@@ -26,8 +26,6 @@ N_LEVELS = 200  # thresholds that are tried
 
 @dataclass(frozen=True)
 class SpotParameters:
-    n_frames: int = 6
-    """Spread over the clip, from which the model is taken."""
     working_sigma: float = 4.0
     """Frames are shrunk until the filter is this many pixels wide, as σ."""
     plateau: float = 0.96

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_gops.detection.background import assembly
 from napari_gops.detection.background.parameters import StillParameters
-from napari_gops.detection.background.segmentation import Found, segment_still
+from napari_gops.detection.background.segmentation import Found, Subtraction
 from napari_gops.detection.detector import identify
 from napari_gops.detection.single_frames import SingleFrameDetector
 from napari_gops.detection.trained.combining import combined
@@ -48,7 +48,7 @@ def segment_taught(
     check_region(region, frames)
     span = settings.tracker.frames_of(len(frames))
     parameters = StillParameters().with_settings(settings)
-    n_objects = None if settings.n_motions is None else settings.n_motions - 1
+    n_objects = settings.n_objects
     moves = settings.scene == "moving" or (settings.scene != "still" and camera_moves(finder))
     detector = SingleFrameDetector(frames, span, finder, region, parameters.patch, journal)
 
@@ -73,8 +73,10 @@ def segment_taught(
     # Subtraction seldom finds a division, so it cannot help where there are several.
     if progress.is_finishing or not len(found.outlines) or len(set(found.parents.values())) >= LEAST_GAIN:
         return taught
-    plain = segment_still(frames, settings, region, parameters, progress.without_partials(), wider, journal)
-    if plain is None or plain.last_frame < found.last_frame:
+    subtraction = Subtraction(frames, settings, region, parameters)
+    quiet = progress.without_partials()
+    plain = subtraction.segment(subtraction.sample(wider or span, quiet), journal, quiet)
+    if plain.last_frame < found.last_frame:
         return taught
     both = combined(plain, found, taught.scores, n_objects)
     if both is None:

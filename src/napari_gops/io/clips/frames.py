@@ -81,8 +81,11 @@ class Clip:
     def __len__(self) -> int:
         return int(self.array.shape[0])
 
+    def sample_indices(self, span: range, count: int) -> list[int]:
+        return sorted(set(np.linspace(span.start, span.stop - 1, count).round().astype(int).tolist()))
+
     def samples(self, span: range, count: int, size: Size) -> Generator[tuple[int, np.ndarray], None, None]:
-        return ((index, self.colour(index, size)) for index in _evenly(span, count))
+        return ((index, self.colour(index, size)) for index in self.sample_indices(span, count))
 
     def colour(self, index: int, size: Size) -> np.ndarray:
         image = self._eight_bit(index, size)
@@ -144,13 +147,16 @@ class Clip:
 
 
 class _VideoClip(Clip):
-    def samples(self, span: range, count: int, size: Size) -> Generator[tuple[int, np.ndarray], None, None]:
+    def sample_indices(self, span: range, count: int) -> list[int]:
         """Key frames, where they are close enough: no other frame need be decoded to reach them."""
-        even = np.array(_evenly(span, count))
+        even = np.array(super().sample_indices(span, count))
         keys = np.array([key for key in self.array.key_frames if key in span] or [span.start])
         nearest = keys[np.searchsorted((keys[1:] + keys[:-1]) / 2, even)]
         chosen = np.where(np.abs(nearest - even) < len(span) / count / 2, nearest, even)
-        return self.array.samples(sorted(set(chosen.tolist())), size)
+        return sorted(set(chosen.tolist()))
+
+    def samples(self, span: range, count: int, size: Size) -> Generator[tuple[int, np.ndarray], None, None]:
+        return self.array.samples(self.sample_indices(span, count), size)
 
     def colour(self, index: int, size: Size) -> np.ndarray:
         return self.array.colour(index, size)
@@ -159,10 +165,6 @@ class _VideoClip(Clip):
         self, start: int, stop: int, size: Size, grey: bool = False
     ) -> Generator[np.ndarray, None, None]:
         return self.array.stream(start, stop, size, grey)
-
-
-def _evenly(span: range, count: int) -> list[int]:
-    return sorted(set(np.linspace(span.start, span.stop - 1, count).round().astype(int).tolist()))
 
 
 def contrast_limits(image: np.ndarray) -> tuple[float, float]:

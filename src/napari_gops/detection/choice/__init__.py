@@ -1,0 +1,1 @@
+"""Which way of finding objects suits a clip, and whether what it found can be trusted."""

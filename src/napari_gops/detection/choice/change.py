@@ -1,0 +1,96 @@
+"""What changes between frames, less the camera's shake and the light. The objects must explain it."""
+
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from napari_gops.detection.background.drift import AT_REST, DriftParameters, Landmarks
+from napari_gops.detection.background.model import NEIGHBOURS, ModelParameters, largest_channel
+from napari_gops.detection.background.subtraction import View, grey_of, subtract
+from napari_gops.detection.choice.stretches import Stretches
+from napari_gops.motion.frames import Size
+from napari_gops.motion.region import allowed_at
+
+MOST_DRIFT = 0.05  # of the picture's long side, by which a still camera may drift or shake
+QUIET = 0.8  # the share of the picture from which the noise is taken
+QUIET_TO_SIGMA = 1.8  # the mean of that share of a half-normal distribution is 0.56 σ
+LEVELS = ModelParameters()
+
+
+class Change(NamedTuple):
+    before: int
+    after: int
+    amount: np.ndarray
+    """(H, W) uint8: grey levels beyond noise, in the later frame."""
+    shift: float | None
+    """Of the scenery, as a share of the picture's long side. None if it is not found again."""
+
+
+class Changes(NamedTuple):
+    steps: list[Change]
+    """From the first frame of each stretch to its second."""
+    leaps: list[Change]
+    """From each stretch to the next, over which slow and waiting objects show too."""
+    scenery_moves: bool
+    """Whether it is seen to shift, and does not stay in place. Cells that all drift one way do that too."""
+
+    @classmethod
+    def of(cls, stretches: Stretches, size: Size, region: np.ndarray | None) -> Self:
+        spans = stretches.spans
+        view = View(size, any(np.any(np.diff(stretches.pictures[span[0]][::4, ::4])) for span in spans))
+        pictures = {frame: view.of(stretches.pictures[frame]) for span in spans for frame in (*span[:2], span[-1])}
+        steps = [_difference(pictures, span[0], span[1], np.inf) for span in spans]
+        leaps = [_difference(pictures, one[0], other[0], MOST_DRIFT) for one, other in pairwise(spans)] or steps
+        is_shifting = [
+            bool(step.shift) or shifts(grey_of(pictures[span[0]]), grey_of(pictures[span[-1]]))
+            for step, span in zip(steps, spans, strict=True)
+        ]
+        stays = [leap.shift is not None and leap.shift <= MOST_DRIFT for leap in leaps]
+        scenery_moves = 2 * sum(is_shifting) >= len(spans) and 2 * sum(stays) <= len(leaps)
+        noise = max(float(np.median([_noise(step.amount) for step in steps])), LEVELS.min_noise)
+
+        def beyond_noise(change: Change) -> Change:
+            picture = pictures[change.after]
+            slope = cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, NEIGHBOURS).reshape(picture.shape)
+            level = cv2.convertScaleAbs(
+                largest_channel(slope), alpha=LEVELS.jitter, beta=LEVELS.significance * noise
+            )
+            amount = cv2.subtract(change.amount, level)
+            if region is not None:
+                amount *= allowed_at(region, change.after, view.size)
+            return change._replace(amount=amount)
+
+        return cls([*map(beyond_noise, steps)], [*map(beyond_noise, leaps)], scenery_moves)
+
+    @property
+    def share(self) -> float:
+        """Of the picture that changes in the usual leap."""
+        return float(np.median([np.mean(leap.amount > 0) for leap in self.leaps]))
+
+
+def shifts(earlier: np.ndarray, later: np.ndarray) -> bool:
+    """Whether the scenery is seen to have moved between two grey pictures."""
+    camera = Landmarks(earlier, DriftParameters()).camera(later)
+    return camera is not None and camera is not AT_REST
+
+
+def _difference(pictures: dict[int, np.ndarray], before: int, after: int, most_shift: float) -> Change:
+    earlier = pictures[before]
+    later = pictures[after]
+    residual = subtract(later, earlier, AT_REST).residual
+    camera = Landmarks(grey_of(earlier), DriftParameters()).camera(grey_of(later))
+    if camera is None or camera is AT_REST:
+        return Change(before, after, residual, None if camera is None else 0.0)
+    steadied = subtract(later, earlier, camera).residual
+    if steadied.mean() >= residual.mean():  # a repeating pattern, or the objects, passed for the scenery
+        return Change(before, after, residual, None)
+    corners = np.array([[0, 0, 1], [*later.shape[1::-1], 1]])
+    shift = float(np.abs(corners @ (camera - AT_REST).T).max() / max(later.shape))
+    return Change(before, after, steadied if shift <= most_shift else residual, shift)
+
+
+def _noise(residual: np.ndarray) -> float:
+    values = np.sort(residual[::3, ::3], axis=None)
+    return QUIET_TO_SIGMA * float(values[: max(int(QUIET * len(values)), 1)].mean())

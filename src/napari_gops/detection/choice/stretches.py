@@ -1,0 +1,64 @@
+"""A few short stretches of a clip, kept in memory, on which each way of finding objects is tried."""
+
+from collections.abc import Generator
+from contextlib import closing
+from typing import Self
+
+import cv2
+import numpy as np
+
+from napari_gops.motion.exposure import are_blank
+from napari_gops.motion.frames import Frames, Size
+from napari_gops.progress import Progress
+
+N_STRETCHES = 4  # one knock or change of light then spoils only one of the three leaps between them
+LENGTH = 6  # frames; enough for the linker to tell objects from flicker
+
+
+class Stretches:
+    """The `Frames` of the whole clip, of which those in `spans` need not be decoded again."""
+
+    def __init__(self, frames: Frames, spans: list[range], pictures: dict[int, np.ndarray]) -> None:
+        self.spans = spans
+        self.pictures = pictures
+        """RGB, by frame."""
+        self.size = frames.size
+        self.times = frames.times
+        self.samples = frames.samples
+        self.sample_indices = frames.sample_indices
+        self._frames = frames
+
+    @classmethod
+    def read(cls, frames: Frames, span: range, size: Size, progress: Progress) -> Self:
+        """Spread over the `span`, away from its ends, where a hand or a title is most often in view."""
+        length = int(np.clip(len(span) // N_STRETCHES, 2, LENGTH))
+        margin = max(len(span) // N_STRETCHES - length, 0) // 2
+        starts = frames.sample_indices(span[margin : len(span) - length - margin + 1], N_STRETCHES)
+        spans: list[range] = []
+        pictures: dict[int, np.ndarray] = {}
+        for start in starts:
+            progress.report("Choosing a method")
+            if start not in pictures:
+                spans.append(range(start, start + length))
+                with closing(frames.stream(start, start + length, size)) as stream:
+                    pictures.update(enumerate(stream, start))
+        is_blank = are_blank(list(pictures.values())).reshape(len(spans), length).any(1)
+        shown = [span for span, blank in zip(spans, is_blank, strict=True) if not blank]
+        return cls(frames, shown or spans, pictures)
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def colour(self, index: int, size: Size) -> np.ndarray:
+        if index not in self.pictures:
+            return self._frames.colour(index, size)
+        return cv2.resize(self.pictures[index], size, interpolation=cv2.INTER_AREA)
+
+    def grey(self, index: int, size: Size) -> np.ndarray:
+        return cv2.cvtColor(self.colour(index, size), cv2.COLOR_RGB2GRAY)
+
+    def stream(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
+        return (self.colour(index, size) for index in range(start, stop))
+
+    def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
+        return (self.grey(index, size) for index in range(start, stop))

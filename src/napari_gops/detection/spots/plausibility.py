@@ -1,0 +1,40 @@
+"""Whether a filter's spots are things of their own. Any texture has spots, and so has the wall of an arena."""
+
+import cv2
+import numpy as np
+
+from napari_gops.detection.sightings import Sighting
+from napari_gops.detection.spots.finder import EVEN
+
+BUSIEST_GROUND = 0.15  # of the spots' contrast, the most by which the usual pixel between them stands out
+MOST_ELONGATED = 8  # length over width; rods and spindles have less, and walls and edges more
+GROUND_WIDTH = 8  # each side of the picture has so many parts, in each of which the ground has one shade
+
+
+def stand_out(sighting: Sighting, grey: np.ndarray, width: float, allowed: np.ndarray) -> bool:
+    """Whether those of one frame are compact, and the ground between them is plain."""
+    spots = sighting.detections
+    is_clear = spots.score >= EVEN
+    if not is_clear.any():
+        return False
+    axes = np.linalg.eigvalsh(spots.covariance[is_clear])
+    elongation = np.sqrt(axes[:, 1] / axes[:, 0])
+    if np.quantile(elongation, 0.5, weights=spots.area[is_clear], method="inverted_cdf") > MOST_ELONGATED:
+        return False
+    is_spot = sighting.mask(is_clear, grey.shape)
+    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), max(width / 8, 1))
+    is_ground = ~is_spot & (allowed > 0)
+    relief = np.abs(smooth - _ground(smooth, is_ground))
+    return bool(
+        is_ground.any() and np.median(relief[is_ground]) < BUSIEST_GROUND * np.median(relief[is_spot])
+    )
+
+
+def _ground(picture: np.ndarray, is_ground: np.ndarray) -> np.ndarray:
+    coarse = np.full((GROUND_WIDTH, GROUND_WIDTH), np.nan, np.float32)
+    rows, columns = (np.linspace(0, side, GROUND_WIDTH + 1).astype(int) for side in picture.shape)
+    for y, x in np.ndindex(coarse.shape):
+        part = np.s_[rows[y] : rows[y + 1] : 2, columns[x] : columns[x + 1] : 2]
+        if is_ground[part].any():
+            coarse[y, x] = np.median(picture[part][is_ground[part]])
+    return cv2.resize(np.nan_to_num(coarse, nan=float(np.median(picture))), picture.shape[::-1])
