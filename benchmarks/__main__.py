@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import appearance
+import choice
 import footage
 import images
 import labels
@@ -15,7 +16,7 @@ import taught
 
 PARTS = {
     f"{module.__name__}.{part.__name__}": part
-    for module in (still, taught, appearance, labels, rigid, footage, images, measuring, speed)
+    for module in (still, choice, taught, appearance, labels, rigid, footage, images, measuring, speed)
     for part in module.PARTS
 }
 HEADLINE = ["still.accuracy", "labels.accuracy", "rigid.accuracy", "footage.accuracy", "images.accuracy"]

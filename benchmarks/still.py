@@ -98,7 +98,6 @@ class Scanned(NamedTuple):
         parameters = StillParameters()
         size = gops.TrackerSettings().working_size
         sampled = sample_scene(frames, range(len(frames)), size, None, parameters.sampling, Progress())
-        assert sampled is not None
         detector = BackgroundDetector(frames, sampled, None, parameters, NO_JOURNAL)
         detections = detector.detect(Progress())
         del detector.frames  # all views of all clips would fill the memory

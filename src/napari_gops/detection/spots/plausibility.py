@@ -1,4 +1,4 @@
-"""Whether a filter's spots are things of their own. Any texture has spots, and so has the wall of an arena."""
+"""Whether a filter's spots are things of their own. It also finds some in any texture, and along a wall."""
 
 import cv2
 import numpy as np
@@ -6,9 +6,9 @@ import numpy as np
 from napari_gops.detection.sightings import Sighting
 from napari_gops.detection.spots.finder import EVEN
 
-BUSIEST_GROUND = 0.15  # of the spots' contrast, the most by which the usual pixel between them stands out
+BUSIEST_GROUND = 0.15  # of the spots' contrast, by which a quarter of the ground may stand out
 MOST_ELONGATED = 8  # length over width; rods and spindles have less, and walls and edges more
-GROUND_WIDTH = 8  # each side of the picture has so many parts, in each of which the ground has one shade
+GROUND_WIDTH = 4  # each side of the picture has so many parts, in each of which the ground has one shade
 
 
 def stand_out(sighting: Sighting, grey: np.ndarray, width: float, allowed: np.ndarray) -> bool:
@@ -26,7 +26,7 @@ def stand_out(sighting: Sighting, grey: np.ndarray, width: float, allowed: np.nd
     is_ground = ~is_spot & (allowed > 0)
     relief = np.abs(smooth - _ground(smooth, is_ground))
     return bool(
-        is_ground.any() and np.median(relief[is_ground]) < BUSIEST_GROUND * np.median(relief[is_spot])
+        is_ground.any() and np.quantile(relief[is_ground], 0.75) < BUSIEST_GROUND * np.median(relief[is_spot])
     )
 
 

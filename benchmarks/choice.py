@@ -1,0 +1,79 @@
+"""The choice of method and the warning, on altered copies of the still camera's clips."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+from identities import Places, Truth
+from scoring import header, row
+from still import SUITES, by_suite, clips, read_truth
+
+import napari_gops as gops
+from napari_gops.io.clips.frames import as_frames
+
+LONGEST = 300  # frames of each clip, which keeps its seven copies to a few minutes
+SHRINK = 0.6
+NOISE = 8  # grey levels
+BAD, GOOD = 0.7, 0.9  # of found: below the first a warning is owed, and from the second it is a false alarm
+
+Clip = tuple[np.ndarray, Truth]
+
+
+def kept(truth: Truth, n_frames: int, stride: int = 1) -> Truth:
+    """For every `stride`-th of the first frames."""
+    frame, name, position = truth.places
+    rows = (frame < n_frames) & (frame % stride == 0)
+    places = Places(frame[rows] // stride, name[rows], position[rows])
+    return Truth(places, truth.half_axes[rows], truth.complete[:n_frames:stride])
+
+
+def shrunk(frames: np.ndarray, truth: Truth) -> Clip:
+    small = [cv2.resize(frame, None, fx=SHRINK, fy=SHRINK, interpolation=cv2.INTER_AREA) for frame in frames]
+    places = truth.places._replace(position=(truth.places.position + 0.5) * SHRINK - 0.5)
+    return np.array(small), Truth(places, truth.half_axes * SHRINK, truth.complete)
+
+
+def noisy(frames: np.ndarray, truth: Truth) -> Clip:
+    rng = np.random.default_rng(0)
+    shape = *frames.shape[1:3], 1
+    grainy = [(frame + NOISE * rng.standard_normal(shape, "f4")).clip(0, 255).astype("u1") for frame in frames]
+    return np.array(grainy), truth
+
+
+ALTERATIONS: dict[str, Callable[[np.ndarray, Truth], Clip]] = {
+    "As it is": lambda frames, truth: (frames, truth),
+    "Mirrored": lambda frames, truth: (frames[:, :, ::-1].copy(), truth.mirrored(frames.shape[2])),
+    "Reversed": lambda frames, truth: (frames[::-1], truth.backwards()),
+    "Shrunk": shrunk,
+    "Inverted": lambda frames, truth: (255 - frames, truth),
+    "Half the frame rate": lambda frames, truth: (frames[::2], kept(truth, len(frames), 2)),
+    "With noise": noisy,
+}
+
+
+def copies(path: Path) -> Iterator[Clip]:
+    clip = as_frames(path)
+    frames = np.array(list(clip.stream(0, min(len(clip), LONGEST), clip.size)))
+    truth = kept(read_truth(path), LONGEST)
+    return (alter(frames, truth) for alter in ALTERATIONS.values())
+
+
+def robustness(data: Path) -> None:
+    """IDF1 and the warnings, with each clip mirrored, reversed, shrunk, inverted, thinned and made noisy."""
+
+    def figures(frames: np.ndarray, truth: Truth) -> tuple[float, float, bool]:
+        result = gops.segment_video(frames)
+        return *truth.scores(Places.of(result)), result.warning is not None
+
+    suites, paths = zip(*clips(data), strict=True)
+    table = np.array([[figures(*copy) for copy in copies(path)] for path in paths])
+    header("Copy", *(suite.title() for suite in SUITES), "Silent failures", "False alarms")
+    for name, own in [*zip(ALTERATIONS, table.swapaxes(0, 1)[:, :, None], strict=True), ("All", table)]:
+        idf1, found, is_warned = own.transpose(2, 0, 1)
+        silent = f"{np.sum(is_warned[found < BAD] == 0)} of {np.sum(found < BAD)}"
+        false = f"{np.sum(is_warned[found >= GOOD] == 1)} of {np.sum(found >= GOOD)}"
+        row(name, *(mean.mean() for mean in by_suite(list(suites), idf1)), silent, false)
+
+
+PARTS = [robustness]
