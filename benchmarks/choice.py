@@ -37,7 +37,9 @@ def shrunk(frames: np.ndarray, truth: Truth) -> Clip:
 def noisy(frames: np.ndarray, truth: Truth) -> Clip:
     rng = np.random.default_rng(0)
     shape = *frames.shape[1:3], 1
-    grainy = [(frame + NOISE * rng.standard_normal(shape, "f4")).clip(0, 255).astype("u1") for frame in frames]
+    grainy = [
+        (frame + NOISE * rng.standard_normal(shape, "f4")).clip(0, 255).astype("u1") for frame in frames
+    ]
     return np.array(grainy), truth
 
 

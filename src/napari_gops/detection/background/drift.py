@@ -54,12 +54,12 @@ class Landmarks:
         self._parameters = parameters
         self._level = float(np.mean(grey))
         self.corners = _best_corner_of_each_cell(grey, parameters)
-        self._is_spread = self._span_picture(self.corners)
+        self.is_spread = self._span_picture(self.corners)
 
     def camera(self, grey: np.ndarray, guess: np.ndarray = AT_REST) -> np.ndarray | None:
         """The (2, 3) transform from this picture to `grey`, or None if the scenery does not agree on one."""
         rules = self._parameters
-        if not self._is_spread:
+        if not self.is_spread:
             return None
         grey = cv2.convertScaleAbs(grey, alpha=self._level / max(cv2.mean(grey)[0], 1))
         found, tracked, _ = cv2.calcOpticalFlowPyrLK(
@@ -86,7 +86,7 @@ class Landmarks:
     def find(self, grey: np.ndarray, guess: np.ndarray) -> np.ndarray | None:
         """As `camera`, which is also looked for far from the `guess`, as after a knock."""
         camera = self.camera(grey, guess)
-        if camera is None and self._is_spread:
+        if camera is None and self.is_spread:
             return self.camera(grey, likeliest_shift(edges_of(self._grey), edges_of(grey), max(grey.shape)))
         return camera
 

@@ -34,21 +34,26 @@ class Changes(NamedTuple):
     leaps: list[Change]
     """From each stretch to the next, over which slow and waiting objects show too."""
     scenery_moves: bool
-    """Whether it is seen to shift, and does not stay in place. Cells that all drift one way do that too."""
+    """Whether there is scenery, and it does not stay in place. A crowd of cells passes for that too."""
 
     @classmethod
     def of(cls, stretches: Stretches, size: Size, region: np.ndarray | None) -> Self:
         spans = stretches.spans
         view = View(size, any(np.any(np.diff(stretches.pictures[span[0]][::4, ::4])) for span in spans))
-        pictures = {frame: view.of(stretches.pictures[frame]) for span in spans for frame in (*span[:2], span[-1])}
+        pictures = {
+            frame: view.of(stretches.pictures[frame]) for span in spans for frame in (*span[:2], span[-1])
+        }
         steps = [_difference(pictures, span[0], span[1], np.inf) for span in spans]
-        leaps = [_difference(pictures, one[0], other[0], MOST_DRIFT) for one, other in pairwise(spans)] or steps
-        is_shifting = [
-            bool(step.shift) or shifts(grey_of(pictures[span[0]]), grey_of(pictures[span[-1]]))
-            for step, span in zip(steps, spans, strict=True)
+        leaps = [
+            _difference(pictures, one[0], other[0], MOST_DRIFT) for one, other in pairwise(spans)
+        ] or steps
+        rests = [
+            camera_between(grey_of(pictures[span[0]]), grey_of(pictures[span[-1]])) is AT_REST
+            for span in spans
         ]
         stays = [leap.shift is not None and leap.shift <= MOST_DRIFT for leap in leaps]
-        scenery_moves = 2 * sum(is_shifting) >= len(spans) and 2 * sum(stays) <= len(leaps)
+        has_scenery = Landmarks(grey_of(pictures[spans[0][0]]), DriftParameters()).is_spread
+        scenery_moves = has_scenery and 2 * sum(rests) <= len(rests) and 2 * sum(stays) <= len(stays)
         noise = max(float(np.median([_noise(step.amount) for step in steps])), LEVELS.min_noise)
 
         def beyond_noise(change: Change) -> Change:
@@ -70,17 +75,16 @@ class Changes(NamedTuple):
         return float(np.median([np.mean(leap.amount > 0) for leap in self.leaps]))
 
 
-def shifts(earlier: np.ndarray, later: np.ndarray) -> bool:
-    """Whether the scenery is seen to have moved between two grey pictures."""
-    camera = Landmarks(earlier, DriftParameters()).camera(later)
-    return camera is not None and camera is not AT_REST
+def camera_between(earlier: np.ndarray, later: np.ndarray) -> np.ndarray | None:
+    """From one grey picture to another: `AT_REST`, a transform, or None if the scenery is not found again."""
+    return Landmarks(earlier, DriftParameters()).camera(later)
 
 
 def _difference(pictures: dict[int, np.ndarray], before: int, after: int, most_shift: float) -> Change:
     earlier = pictures[before]
     later = pictures[after]
     residual = subtract(later, earlier, AT_REST).residual
-    camera = Landmarks(grey_of(earlier), DriftParameters()).camera(grey_of(later))
+    camera = camera_between(grey_of(earlier), grey_of(later))
     if camera is None or camera is AT_REST:
         return Change(before, after, residual, None if camera is None else 0.0)
     steadied = subtract(later, earlier, camera).residual

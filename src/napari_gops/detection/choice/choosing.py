@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from napari_gops.detection.background.drift import AT_REST
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.sampling import SampledScene
-from napari_gops.detection.choice.change import Changes, shifts
+from napari_gops.detection.choice.change import Changes, camera_between
 from napari_gops.detection.choice.merit import Merit
 from napari_gops.detection.choice.stretches import LENGTH, Stretches
 from napari_gops.detection.choice.trial import Trial
@@ -24,11 +25,19 @@ from napari_gops.objects.outlines import Outlines
 from napari_gops.progress import Progress
 
 SWEPT = 0.6  # of the picture; where more changes as the scenery shifts, no background model can hold
+RESTLESS = 0.1  # of the picture; a camera that moves changes more
+CROWD = 10  # spots on a plain ground, from which what seemed to be scenery is only they
 HOLDS = 0.75  # of the change between stretches, which objects must explain if the scenery is seen to shift
 FLOODED = 2 / 3  # of the picture; blobs that cover more are scenery that has moved
+TELLING = 0.4  # of the change, which spots must explain if they are what moves
 AGREED = 0.9  # the share of the objects that two methods have in common, from which they count as one
-HEAD_START = 1.1  # for spots that stand out, since they also part what touches and keep what rests
-ADEQUATE = 0.3  # the merit from which feature tracks, which are slow and coarse, are not tried
+CLEAN = 0.75  # the merit from which subtraction leaves spots nothing to gain
+ADEQUATE = 0.4  # the merit from which feature tracks are not tried
+# The factors on a rival's merit that a method must pass. Spots part what touches and keep what rests, which
+# the merit hardly sees. Feature tracks are slow, and their outlines coarse.
+LEAD_OF_SPOTS = 0.9
+LEAD_IF_AGREED = 1.05
+LEAD_OF_TRACKS = 1.3
 
 
 class Chooser:
@@ -65,19 +74,27 @@ class Chooser:
         if self.camera_moves:
             return "feature tracks" if self._settings.scene == "auto" else self._best_still[0]
         found_by, merit = self._best_still
-        if merit.total < ADEQUATE and self.changes.share > 0 and not self._all_rests:
-            if self.merit_of(self._trial.by_tracks(self._settings)).total > merit.total:
-                return "feature tracks"
+        is_in_doubt = self._scenery_moves or (merit.total < ADEQUATE and merit.explained_later < HOLDS)
+        if is_in_doubt and self.changes.share > 0 and not self._all_rests:
+            tracked = self.merit_of(self._trial.by_tracks(self._settings))
+            return "feature tracks" if tracked.total > LEAD_OF_TRACKS * merit.total else found_by
         return found_by
 
     @cached_property
     def camera_moves(self) -> bool:
-        """Whether the scenery shifts by more than any objects in a still scene could explain."""
-        if self.changes.scenery_moves and self.changes.share > SWEPT and not self._spots_stand_out:
+        """Whether the scenery changes by more than any objects in a still scene explain."""
+        if self._scenery_moves and self.changes.share > SWEPT:
             return True
         found_by, merit = self._best_still
         is_flooded = found_by == "background" and merit.coverage > FLOODED
-        return is_flooded or (self.changes.scenery_moves and merit.explained_later < HOLDS)
+        return is_flooded or (self._scenery_moves and merit.explained_later < HOLDS)
+
+    @property
+    def _scenery_moves(self) -> bool:
+        if not self.changes.scenery_moves or self.changes.share < RESTLESS:
+            return False
+        n_spots = [np.sum(seen.detections.score >= EVEN) for seen in self._sightings]
+        return not (self._spots_stand_out and np.median(n_spots) >= CROWD)
 
     @cached_property
     def sampled(self) -> SampledScene:
@@ -108,11 +125,15 @@ class Chooser:
         self._progress.report("Choosing a method")
         subtracted = self._subtracted
         plain = self.merit_of(subtracted)
+        if self.spots is None or not self._spots_stand_out:
+            return "background", plain
         # Where both see the same objects, subtraction has the finer outlines and tells more in contacts.
-        if self.spots is None or not self._spots_stand_out or self._agreement(subtracted) >= AGREED:
+        is_agreed = self._agreement(subtracted) >= AGREED
+        if is_agreed and plain.total >= CLEAN:
             return "background", plain
         spotted = self.merit_of(self._trial.by_spots(self.spots))
-        if self._all_rests or HEAD_START * spotted.total > plain.total:
+        lead = LEAD_IF_AGREED if is_agreed else LEAD_OF_SPOTS
+        if self._all_rests or (spotted.explained_later > TELLING and spotted.total > lead * plain.total):
             return "spots", spotted
         return "background", plain
 
@@ -177,4 +198,5 @@ class Chooser:
         opening = self._span[:LENGTH]
         with closing(self._frames.stream_grey(opening.start, opening.stop, self._size)) as stream:
             first, *_, last = stream
-        return shifts(first, last)
+        camera = camera_between(first, last)
+        return camera is not None and camera is not AT_REST

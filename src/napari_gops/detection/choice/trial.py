@@ -12,6 +12,7 @@ from napari_gops.detection.choice.stretches import Stretches
 from napari_gops.detection.detector import Detector, identify
 from napari_gops.detection.single_frames import SingleFrameDetector
 from napari_gops.detection.spots.finder import SpotFinder
+from napari_gops.motion.frames import Size
 from napari_gops.motion.journal import NO_JOURNAL
 from napari_gops.motion.masks.from_tracks import Masks
 from napari_gops.motion.segmentation import segment
@@ -38,16 +39,16 @@ class Trial:
             own = sampled._replace(span=span)
             detector = BackgroundDetector(self._stretches, own, self._region, self._parameters, NO_JOURNAL)
             detector.traits = detector.traits._replace(sees_resting=True)  # any object may rest for so long
-            parts.append(self._linked(detector))
+            parts.append(self._linked(detector, sampled.view.size))
         return Outlines.joined(parts)
 
     def by_spots(self, finder: SpotFinder) -> Outlines:
         patch = self._parameters.patch
-        detectors = (
-            SingleFrameDetector(self._stretches, span, finder, self._region, patch, NO_JOURNAL)
-            for span in self._stretches.spans
-        )
-        return Outlines.joined([*map(self._linked, detectors)])
+        parts = []
+        for span in self._stretches.spans:
+            detector = SingleFrameDetector(self._stretches, span, finder, self._region, patch, NO_JOURNAL)
+            parts.append(self._linked(detector, finder.size))
+        return Outlines.joined(parts)
 
     def by_tracks(self, settings: MotionSettings) -> Outlines:
         parts = []
@@ -60,11 +61,11 @@ class Trial:
                 parts.append(outlines_of(Masks(self._stretches, tracks, labels, self._region), span))
         return Outlines.joined([Outlines.of(), *parts])
 
-    def _linked(self, detector: Detector) -> Outlines:
+    def _linked(self, detector: Detector, size: Size) -> Outlines:
         detections = detector.detect(self._progress)
         linking = replace(self._parameters.linking, division_cost=None)
         outlines = identify(detections, detector, None, linking, self._progress).outlines
-        return at_full_size(outlines, np.divide(self._stretches.size, detector.field_of_view.size))
+        return at_full_size(outlines, np.divide(self._stretches.size, size))
 
 
 def outlines_of(masks: Masks, frames: range) -> Outlines:

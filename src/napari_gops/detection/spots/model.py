@@ -28,8 +28,8 @@ N_LEVELS = 200  # thresholds that are tried
 class SpotParameters:
     working_sigma: float = 4.0
     """Frames are shrunk until the filter is this many pixels wide, as σ."""
-    plateau: float = 0.96
-    """The finest size is taken that has this share of the best one's energy, since it parts crowds better."""
+    plateau: float = 0.99
+    """The finest size is taken that has this share of the best one's energy, which may lie on a long plateau."""
     significance: float = 4.0
     """Standard deviations of noise that a spot must reach."""
     saddle: float = 0.6

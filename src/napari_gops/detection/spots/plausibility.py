@@ -6,7 +6,8 @@ import numpy as np
 from napari_gops.detection.sightings import Sighting
 from napari_gops.detection.spots.finder import EVEN
 
-BUSIEST_GROUND = 0.15  # of the spots' contrast, by which a quarter of the ground may stand out
+# A quarter of the ground may stand out by this share of the spots' contrast. A crowd sheds its glow on it.
+BUSIEST_GROUND = {10: 0.15, 100: 0.3}  # by the number of spots
 MOST_ELONGATED = 8  # length over width; rods and spindles have less, and walls and edges more
 GROUND_WIDTH = 4  # each side of the picture has so many parts, in each of which the ground has one shade
 
@@ -24,9 +25,10 @@ def stand_out(sighting: Sighting, grey: np.ndarray, width: float, allowed: np.nd
     is_spot = sighting.mask(is_clear, grey.shape)
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), max(width / 8, 1))
     is_ground = ~is_spot & (allowed > 0)
+    busiest = np.interp(is_clear.sum(), *zip(*BUSIEST_GROUND.items(), strict=True))
     relief = np.abs(smooth - _ground(smooth, is_ground))
     return bool(
-        is_ground.any() and np.quantile(relief[is_ground], 0.75) < BUSIEST_GROUND * np.median(relief[is_spot])
+        is_ground.any() and np.quantile(relief[is_ground], 0.75) < busiest * np.median(relief[is_spot])
     )
 
 
