@@ -8,7 +8,7 @@ import pytest
 from taught import COAT, HALF_AXES, N_FRAMES, QUICK, boxes, panned, poses, scene, taught_scene
 
 import napari_gops as gops
-from napari_gops.detection.trained import scan
+from napari_gops.detection import single_frames
 from napari_gops.detection.trained.recipe import Recipe
 from napari_gops.io.clips.frames import as_frames
 from napari_gops.motion.journal import Journal
@@ -147,7 +147,7 @@ def test_a_killed_run_carries_on_to_the_same_result(monkeypatch):
             self.windows += [window] * (step == "trained")
 
     clip, _, detector = taught_scene()
-    monkeypatch.setattr(scan, "WINDOW", 16)
+    monkeypatch.setattr(single_frames, "WINDOW", 16)
     journal = Kept([])
     arguments = as_frames(clip), gops.MotionSettings(), None, gops.Progress(), journal
     whole, resumed = (segment_clip(*arguments, detector=detector) for _ in range(2))

@@ -11,6 +11,8 @@ from napari_gops.detection.background.assembly import label_by_outlines
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.segmentation import Found, Subtraction
 from napari_gops.detection.choice.choosing import Chooser
+from napari_gops.detection.choice.judging import CAMERA_MOVES
+from napari_gops.detection.choice.survey import Survey
 from napari_gops.detection.detector import identify
 from napari_gops.detection.single_frames import SingleFrameDetector
 from napari_gops.detection.spots.finder import SpotFinder
@@ -31,6 +33,7 @@ from napari_gops.runs.result import MotionResult
 from napari_gops.runs.set_up import check_set_up
 from napari_gops.runs.teaching import as_detector, examples_on, finder_for
 from napari_gops.runs.tracks import by_tracks, noted, up_to, with_count
+from napari_gops.runs.verdicts import verdict_on, with_verdict
 from napari_gops.threads import on_one_blas_thread
 
 FEWEST_PIXELS = 5  # fewer show no scene, and OpenCV misreads a lone pixel as a scalar of four values
@@ -131,10 +134,12 @@ def segment_clip(
     run = _ClipRun(frames, settings, tracks, journal, wider)
     if detector is not None:
         result = run.taught(detector, progress)
-    elif settings.scene in ("auto", "still") and settings.method == "default" and run.shows_a_scene:
-        result = run.chosen(progress)
-    else:
+    elif settings.scene == "rigid" or settings.method != "default" or np.prod(frames.size) < FEWEST_PIXELS:
         result = run.by_feature_tracks(progress)
+    elif settings.scene == "moving":
+        result = run.judged(run.by_feature_tracks(progress), None, progress)
+    else:
+        result = run.chosen(progress)
     if settings.outlines == "sam":
         result = replace(result, **learned(Footage(result, frames, result.masks), progress))
     return result
@@ -160,26 +165,34 @@ class _ClipRun:
         self.region = settings.region.mask(len(frames)) if settings.region else None
         check_region(self.region, frames)
         self.parameters = StillParameters().with_settings(settings)
-        self.shows_a_scene = np.prod(frames.size) >= FEWEST_PIXELS
 
     def chosen(self, progress: Progress) -> MotionResult:
+        survey = self._survey(self.wider, progress)
         subtraction = Subtraction(self.frames, self.settings, self.region, self.parameters)
         reading = progress.before(partial(self._of_objects, "background"))
         sample = partial(subtraction.sample, self.wider, reading)
-        chooser = Chooser(
-            self.frames, self.wider, self.settings, self.region, self.parameters, sample, progress
-        )
+        chooser = Chooser(survey, sample, self.settings, self.parameters, progress)
         found_by = chooser.choose()
+        was_chosen = self.settings.find_by == "auto"
         if found_by == "feature tracks":
             result = self.by_feature_tracks(progress)
-            if self.settings.scene == "auto" == self.settings.find_by and chooser.camera_moves:
-                result = replace(result, scene="moving")
+            if was_chosen:
+                result = replace(result, scene="moving" if chooser.camera_moves else "still")
         elif found_by == "spots":
-            result = self._by_spots(chooser.spots, progress)
+            result = self._by_spots(survey.finder, progress)
         else:
             found = subtraction.segment(chooser.sampled, self.journal, reading)
             result = self._of_objects("background", found, progress)
-        return result
+        if was_chosen and result.scene == "still" and chooser.camera_moves:
+            return with_verdict(result, CAMERA_MOVES)
+        return self.judged(result, survey, progress)
+
+    def judged(self, result: MotionResult, survey: Survey | None, progress: Progress) -> MotionResult:
+        """A `survey` serves if it is of the frames that were segmented."""
+        span = result.settings.tracker.frames_of(len(self.frames))
+        if survey is None or survey.span != span:
+            survey = self._survey(span, progress)
+        return with_verdict(result, verdict_on(result, survey))
 
     def taught(self, detector: TrainedDetector, progress: Progress) -> MotionResult:
         def finish(taught: Taught, progress: Progress) -> MotionResult:
@@ -210,6 +223,9 @@ class _ClipRun:
         return finish(
             track(self.frames, self.settings.tracker, self.region, reading, journal=self.journal), progress
         )
+
+    def _survey(self, span: range, progress: Progress) -> Survey:
+        return Survey(self.frames, span, self.settings.tracker.working_size, self.region, progress)
 
     def _by_spots(self, finder: SpotFinder | None, progress: Progress) -> MotionResult:
         if finder is None:

@@ -9,6 +9,7 @@ from napari_gops.arrays import offsets_of, ranges
 from napari_gops.detection.background.drift import Landmarks
 from napari_gops.detection.background.evidence import Scan
 from napari_gops.detection.background.features import Features
+from napari_gops.detection.background.floor import Table
 from napari_gops.detection.background.sampling import SampledScene
 from napari_gops.detection.background.scan import BackgroundDetector
 from napari_gops.detection.background.steadying import steadied
@@ -26,7 +27,7 @@ def enlarged(points: np.ndarray, enlargement: np.ndarray) -> np.ndarray:
     return ((points + 0.5) * enlargement - 0.5).astype(np.float32)
 
 
-def at_full_size(outlines: Outlines, enlargement: np.ndarray) -> Outlines:
+def at_full_size(outlines: Table, enlargement: np.ndarray) -> Table:
     return replace(
         outlines,
         position=enlarged(outlines.position, enlargement),

@@ -9,11 +9,6 @@ from napari_gops.motion.knocks import PAUSE, find_knocks
 
 LIGHT_STEP = 1.5  # the factor, from one frame to the next, that is more than flicker
 
-NOTHING_MOVES = (
-    "Nothing was seen to move. If something does, raise the sensitivity, or choose frames in which it "
-    "leaves its place."
-)
-
 
 def of_scan(scanned: Scan, sampled: SampledScene, bad_frames: np.ndarray, flooded: np.ndarray) -> list[str]:
     notes = []

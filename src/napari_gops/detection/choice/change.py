@@ -12,10 +12,14 @@ from napari_gops.detection.background.subtraction import View, grey_of, subtract
 from napari_gops.detection.choice.stretches import Stretches
 from napari_gops.motion.frames import Size
 from napari_gops.motion.region import allowed_at
+from napari_gops.objects.regions import Regions
 
 MOST_DRIFT = 0.05  # of the picture's long side, by which a still camera may drift or shake
 QUIET = 0.8  # the share of the picture from which the noise is taken
 QUIET_TO_SIGMA = 1.8  # the mean of that share of a half-normal distribution is 0.56 σ
+STIRRED = 0.02  # of an object's box, which must change if it is no part of the scenery
+NEARBY = 0.02  # of the picture's long side, within which changes lie in one place
+MOST_FLICKER = 0.1  # of the picture; more is the scene itself
 LEVELS = ModelParameters()
 
 
@@ -33,6 +37,10 @@ class Changes(NamedTuple):
     """From the first frame of each stretch to its second."""
     leaps: list[Change]
     """From each stretch to the next, over which slow and waiting objects show too."""
+    flicker: np.ndarray
+    """(H, W) bool: the few places that change in most steps, such as a clock, a screen or a bush."""
+    scenery_rests: bool
+    """Whether it is seen to hold still through most stretches."""
     scenery_moves: bool
     """Whether there is scenery, and it does not stay in place. A crowd of cells passes for that too."""
 
@@ -53,7 +61,8 @@ class Changes(NamedTuple):
         ]
         stays = [leap.shift is not None and leap.shift <= MOST_DRIFT for leap in leaps]
         has_scenery = Landmarks(grey_of(pictures[spans[0][0]]), DriftParameters()).is_spread
-        scenery_moves = has_scenery and 2 * sum(rests) <= len(rests) and 2 * sum(stays) <= len(stays)
+        scenery_rests = 2 * sum(rests) > len(rests)
+        scenery_moves = has_scenery and not scenery_rests and 2 * sum(stays) <= len(stays)
         noise = max(float(np.median([_noise(step.amount) for step in steps])), LEVELS.min_noise)
 
         def beyond_noise(change: Change) -> Change:
@@ -67,7 +76,19 @@ class Changes(NamedTuple):
                 amount *= allowed_at(region, change.after, view.size)
             return change._replace(amount=amount)
 
-        return cls([*map(beyond_noise, steps)], [*map(beyond_noise, leaps)], scenery_moves)
+        steps = [*map(beyond_noise, steps)]
+        return cls(steps, [*map(beyond_noise, leaps)], _flicker(steps), scenery_rests, scenery_moves)
+
+    def stirring(self, regions: Regions, size: Size) -> float:
+        """The share of these regions on which anything changes. They are at the full `size`."""
+        zoom = self.flicker.shape[1] / size[0]
+        stirs = []
+        for frame in np.unique(regions.frame).tolist():
+            amounts = [each.amount for each in self.steps + self.leaps if frame in (each.before, each.after)]
+            is_changed = np.any(amounts, axis=0)
+            crops = (is_changed[scaled_box(regions.box[row], zoom)] for row in regions.rows_at(frame))
+            stirs += [np.count_nonzero(crop) > STIRRED * crop.size for crop in crops]
+        return float(np.mean(stirs)) if stirs else 0.0
 
     @property
     def share(self) -> float:
@@ -78,6 +99,18 @@ class Changes(NamedTuple):
 def camera_between(earlier: np.ndarray, later: np.ndarray) -> np.ndarray | None:
     """From one grey picture to another: `AT_REST`, a transform, or None if the scenery is not found again."""
     return Landmarks(earlier, DriftParameters()).camera(later)
+
+
+def scaled_box(box: np.ndarray, zoom: float) -> tuple[slice, slice]:
+    left, top, right, bottom = (int(max(side * zoom, 0)) for side in box.tolist())
+    return slice(top, bottom + 1), slice(left, right + 1)
+
+
+def _flicker(steps: list[Change]) -> np.ndarray:
+    near = np.ones((max(int(NEARBY * max(steps[0].amount.shape)), 1),) * 2, np.uint8)
+    n_steps = np.sum([cv2.dilate(step.amount, near) > 0 for step in steps], axis=0)
+    places = cv2.dilate((n_steps > max(len(steps) / 2, 1)).view(np.uint8), near) > 0
+    return places & (places.mean() < MOST_FLICKER)
 
 
 def _difference(pictures: dict[int, np.ndarray], before: int, after: int, most_shift: float) -> Change:

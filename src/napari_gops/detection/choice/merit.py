@@ -8,13 +8,14 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from napari_gops.detection.choice.change import Change, Changes
+from napari_gops.detection.choice.change import Change, Changes, scaled_box
+from napari_gops.linking.matching import NONE, FrameIndex
 from napari_gops.motion.frames import Size
 from napari_gops.objects.outlines import Outlines, keys_of
+from napari_gops.objects.regions import Regions
 
 FRINGE = 0.35  # body widths round an outline, within which legs, blur and halos are the object's
 TRIFLE = 5  # grey levels over one object's area; so little change needs no explaining
-STIRRED = 0.02  # of an object's box, which must change if it is no part of the scenery
 
 
 class Merit(NamedTuple):
@@ -28,66 +29,62 @@ class Merit(NamedTuple):
     """The share of the change within the stretches that lies on objects, beyond chance."""
     explained_later: float = 0.0
     """The same between the stretches."""
-    stirring: float = 0.0
-    """The share of the objects on which anything changes."""
     coverage: float = 0.0
-    """The share of the picture that they take up."""
+    """The share of the picture that the objects take up."""
 
     @classmethod
     def of(cls, outlines: Outlines, spans: Sequence[range], changes: Changes, size: Size) -> Self:
-        """The outlines are at the full `size`. Only those in the `spans` count."""
-        seen = outlines.select(np.isin(outlines.frame, np.concatenate(spans)) & ~outlines.inferred)
+        """The outlines are at the full `size`. Each of the `spans` must have all of its own."""
+        seen = outlines.select(~outlines.inferred & (outlines.area > 0))
         if not len(seen):
             return cls()
         usual = float(np.median(seen.area))
-        height, width = changes.steps[0].amount.shape
+        height, width = changes.flicker.shape
         zoom = width / size[0]
         fringe = np.ones((2 * max(int(FRINGE * sqrt(usual) * zoom), 1) + 1,) * 2, np.uint8)
 
         @cache
         def cover(frame: int) -> np.ndarray:
-            return cv2.dilate(painted(seen, frame, zoom, (width, height)), fringe)
+            return cv2.dilate(_painted(seen, frame, zoom, (width, height)), fringe) > 0
 
         def explained(pairs: list[Change]) -> float:
             covers = [cover(change.before) | cover(change.after) for change in pairs]
-            return _explained(pairs, covers, TRIFLE * usual * zoom**2)
+            return _explained(pairs, covers, changes.flicker, TRIFLE * usual * zoom**2)
 
         return cls(
             _lasting(seen, spans),
             float(_ratios(seen.area, usual).mean()),
             explained(changes.steps),
             explained(changes.leaps),
-            _stirring(seen, changes, zoom),
-            float(np.mean([cover(span[0]).mean() for span in spans])),
+            float(np.mean([cover(step.before).mean() for step in changes.steps])),
         )
 
     @property
     def total(self) -> float:
         """Shadows, tails and debris change too, so what is left unexplained counts for less than the rest."""
-        return (
-            self.lasting * self.evenness * self.stirring * sqrt((self.explained + self.explained_later) / 2)
-        )
+        return self.lasting * self.evenness * sqrt((self.explained + self.explained_later) / 2)
 
 
-def painted(outlines: Outlines, frame: int, zoom: float, size: Size) -> np.ndarray:
-    """(H, W) uint8: 1 on this frame's outlines, scaled by `zoom`."""
+def shared_rows(regions: Regions, others: Regions) -> np.ndarray:
+    """Of the `regions` that are the nearest to one of the `others`, and within its width."""
+    if not (len(regions) and len(others)):
+        return np.empty(0, int)
+    nearest = FrameIndex(regions.frame, regions.position).nearest(others.frame, others.position, 1)[:, 0]
+    apart = np.linalg.norm(regions.position[nearest] - others.position, axis=1)
+    return np.unique(nearest[(nearest != NONE) & (apart < np.sqrt(others.area))])
+
+
+def _painted(outlines: Outlines, frame: int, zoom: float, size: Size) -> np.ndarray:
     picture = np.zeros(size[::-1], np.uint8)
     for row in outlines.rows_at(frame):
-        left, top, right, bottom = _scaled(outlines.box[row], zoom)
-        crop = picture[top:bottom, left:right]
-        if crop.size and outlines.area[row]:
+        crop = picture[scaled_box(outlines.box[row], zoom)]
+        if crop.size:
             crop |= cv2.resize(outlines.bitmap(row), crop.shape[::-1])
     return picture
 
 
-def _scaled(box: np.ndarray, zoom: float) -> list[int]:
-    return [
-        int(max(side * zoom + outward, 0)) for side, outward in zip(box.tolist(), (0, 0, 1, 1), strict=True)
-    ]
-
-
 def _ratios(one: np.ndarray, other: np.ndarray | float) -> np.ndarray:
-    return np.minimum(one, other) / np.maximum(one, other).clip(min=1)
+    return np.minimum(one, other) / np.maximum(one, other)
 
 
 def _lasting(seen: Outlines, spans: Sequence[range]) -> float:
@@ -99,27 +96,16 @@ def _lasting(seen: Outlines, spans: Sequence[range]) -> float:
     return float(2 * kept / (has_next.sum() + has_previous.sum()))
 
 
-def _explained(changes: list[Change], covers: list[np.ndarray], trifle: float) -> float:
+def _explained(changes: list[Change], covers: list[np.ndarray], flicker: np.ndarray, trifle: float) -> float:
     """Cohen's kappa, so that covering the whole picture explains nothing."""
-    totals = np.array([cv2.sumElems(change.amount)[0] for change in changes]) + trifle
-    missed = np.array(
-        [change.amount[cover == 0].sum() for change, cover in zip(changes, covers, strict=True)]
+    on, off = np.transpose(
+        [
+            (change.amount[cover].sum() + trifle, change.amount[~cover & ~flicker].sum())
+            for change, cover in zip(changes, covers, strict=True)
+        ]
     )
+    totals = on + off
     by_chance = 1 - np.mean(covers, axis=(1, 2))
-    kappas = (1 - missed / totals / by_chance.clip(min=1e-6)).clip(0, 1) * (by_chance > 0)
+    kappas = (1 - off / totals / by_chance.clip(min=1e-6)).clip(0, 1) * (by_chance > 0)
     # Where more changes there is more to go by, but one knock or hand must not outweigh all the rest.
     return float(np.average(kappas, weights=totals.clip(max=np.median(totals))))
-
-
-def _stirring(seen: Outlines, changes: Changes, zoom: float) -> float:
-    stirs = []
-    for frame in {step.before for step in changes.steps}:
-        amounts = [
-            each.amount for each in changes.steps + changes.leaps if frame in (each.before, each.after)
-        ]
-        is_changed = np.any(amounts, axis=0)
-        for row in seen.rows_at(frame):
-            left, top, right, bottom = _scaled(seen.box[row], zoom)
-            crop = is_changed[top:bottom, left:right]
-            stirs.append(np.count_nonzero(crop) > STIRRED * crop.size)
-    return float(np.mean(stirs)) if stirs else 0.0

@@ -12,6 +12,7 @@ from napari_gops.motion.frames import Frames, Size
 from napari_gops.progress import Progress
 
 N_STRETCHES = 4  # one knock or change of light then spoils only one of the three leaps between them
+STAGE = "Trying a few stretches"
 LENGTH = 6  # frames; enough for the linker to tell objects from flicker
 
 
@@ -37,7 +38,7 @@ class Stretches:
         spans: list[range] = []
         pictures: dict[int, np.ndarray] = {}
         for start in starts:
-            progress.report("Choosing a method")
+            progress.report(STAGE)
             if start not in pictures:
                 spans.append(range(start, start + length))
                 with closing(frames.stream(start, start + length, size)) as stream:

@@ -1,5 +1,6 @@
 """Each way of finding objects, run on some stretches of a clip."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from napari_gops.detection.choice.stretches import Stretches
 from napari_gops.detection.detector import Detector, identify
 from napari_gops.detection.single_frames import SingleFrameDetector
 from napari_gops.detection.spots.finder import SpotFinder
+from napari_gops.lazy import LazyStack
 from napari_gops.motion.frames import Size
 from napari_gops.motion.journal import NO_JOURNAL
 from napari_gops.motion.masks.from_tracks import Masks
@@ -68,7 +70,7 @@ class Trial:
         return at_full_size(outlines, np.divide(self._stretches.size, size))
 
 
-def outlines_of(masks: Masks, frames: range) -> Outlines:
+def outlines_of(masks: LazyStack, frames: Iterable[int]) -> Outlines:
     rows = []
     for frame in frames:
         mask = masks[frame]

@@ -29,7 +29,7 @@ class SpotParameters:
     working_sigma: float = 4.0
     """Frames are shrunk until the filter is this many pixels wide, as σ."""
     plateau: float = 0.99
-    """The finest size is taken that has this share of the best one's energy, which may lie on a long plateau."""
+    """The finest size is taken that has this share of the most energy, which may lie on a long plateau."""
     significance: float = 4.0
     """Standard deviations of noise that a spot must reach."""
     saddle: float = 0.6
