@@ -105,7 +105,13 @@ def group_samples(
             take_more(stretch, count)
         groups = _merged(_alike(shown(), partial(differ, least)), is_new_state, FEWEST)
     kept = [group for group, count in Counter(groups.values()).most_common(MOST_STATES) if count >= FEWEST]
-    if len(kept) < 2:
+    # Animals that meet make a long patch too, but they leave the median of a group's samples as it was.
+    medians = [
+        np.median([picture(index) for index in groups if groups[index] == group], axis=0).astype(np.uint8)
+        for group in kept
+    ]
+    changes = [change_between(medians[0], median) for median in medians[1:]]
+    if not any(found.wide_share or found.is_switched for found in changes):
         return as_one
     return {index: kept.index(group) for index, group in groups.items() if group in kept}
 
