@@ -60,6 +60,7 @@ def test_time_under_a_lid_counts_for_its_zone_and_is_marked(stays):
     assert (row.entries_lid, row.first_frame, row.last_frame) == (len(stays), 0, 159)
     assert row.time_in_lid == pytest.approx(inside, abs=3 * len(stays))
     assert row.inferred_time_in_lid == pytest.approx(np.sum(path[:, 0] > LID + 7), abs=3 * len(stays))
+    assert row.rest_time <= row.duration - row.inferred_frames
     assert ["out of sight" in note for note in result.notes] == [True]
 
 

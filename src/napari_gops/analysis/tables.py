@@ -17,6 +17,7 @@ from napari_gops.analysis.registration import Drift
 from napari_gops.arrays import ranges
 from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS, AnalysisSettings
 from napari_gops.objects.table import Objects
+from napari_gops.objects.transforms import moved
 from napari_gops.progress import Progress
 
 DIRECTIONS = {1: "forward", -1: "backward"}
@@ -43,6 +44,8 @@ class Tables:
     """What an outline's size is called."""
     is_unmeasured: np.ndarray | bool = False
     """For each row, whether its label is missing or also another object's, and so says nothing of it."""
+    is_knocked: bool = False
+    """Whether the `drift` is only that of knocks. Then x and y still say where an object is in its frame."""
 
     @property
     def clock(self) -> np.ndarray:
@@ -72,7 +75,7 @@ class Tables:
                 **dict(zip("xyz", self._places.T, strict=False)),
                 "speed": paths.speed,
                 "distance": before.to_numpy(),
-                "resting": paths.resting,
+                "resting": self._resting,
                 self.extent: area,
                 **{f"intensity_{name}": values for name, values in means.items()},
                 **{f"in_{name}": inside for name, inside in self._inside.items()},
@@ -100,7 +103,7 @@ class Tables:
             "distance": distance,
             "mean_speed": distance / np.where(elapsed > 0, elapsed, np.nan),
             "max_speed": per_group(paths.step_speed, "max"),
-            "rest_time": per_group(self._durations * paths.resting),
+            "rest_time": per_group(self._durations * self._resting),
             "displacement": displacement,
             "straightness": displacement / np.where(distance > 0, distance, np.nan),
             f"mean_{self.extent}": per_group(np.where(objects.inferred, np.nan, area), "mean"),
@@ -236,7 +239,16 @@ class Tables:
 
     @cached_property
     def _places(self) -> np.ndarray:
-        return self.calibration.places(self.paths.pixels)
+        pixels = self.paths.pixels
+        # The ground's points lie on the floor, and so are not knocked.
+        if self.is_knocked and self.drift is not None and self.settings.ground is None:
+            pixels = moved(self.drift.transforms[self.objects.frame], pixels)
+        return self.calibration.places(pixels)
+
+    @property
+    def _resting(self) -> np.ndarray:
+        """What an object does out of sight is not known."""
+        return self.paths.resting & ~self.objects.inferred
 
     @cached_property
     def _under_masks(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_gops.analysis.calibration import Calibration
-from napari_gops.analysis.knocked import KnockedTables
 from napari_gops.analysis.measurements import Measurements, measure
 from napari_gops.analysis.stabilised import StabilisedView
 from napari_gops.analysis.tables import Tables
@@ -152,7 +151,7 @@ def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress)
     bridged = (result.outlines.repair == Repair.MISSED) | (result.outlines.fusions() >= 0)
     drift = drift_of(result, BACKGROUND, settings.drift_model, progress) if settings.remove_drift else None
     knocks = None if settings.remove_drift else knocks_of(result)
-    return (Tables if knocks is None else KnockedTables)(
+    return Tables(
         objects,
         result.name,
         result.parents,
@@ -165,4 +164,5 @@ def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress)
         progress,
         "volume" if result.is_volume else "area",
         np.isin(objects.keys(), result.outlines.keys()[bridged]),
+        is_knocked=knocks is not None,
     )

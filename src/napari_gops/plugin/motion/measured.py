@@ -80,9 +80,8 @@ class Measured:
             return f"{length}²"
         if column in ("volume", "mean_volume"):
             return f"{length}³"
-        return (
-            time if column in ("rest_time", "duration") or column.startswith(("time_in_", "latency_")) else ""
-        )
+        is_of_zone = column.startswith(("time_in_", "inferred_time_in_", "latency_"))
+        return time if is_of_zone or column in ("rest_time", "duration") else ""
 
     def statement(self) -> str:
         """The counts at each line, the scale, the smoothing and what was taken for jitter."""

@@ -33,8 +33,9 @@ Role = Qt.ItemDataRole
 
 
 def title_of(column: str, unit: str = "") -> str:
-    """What follows the first word or two may be a name that the user gave, and is left as it is."""
-    words = column.removeprefix("mean_").replace("_", " ", 2 if column.startswith("time_in_") else 1)
+    """What follows the first few words may be a name that the user gave, and is left as it is."""
+    lead = next((lead for lead in ("time_in_", "inferred_time_in_") if column.startswith(lead)), "_")
+    words = column.removeprefix("mean_").replace("_", " ", lead.count("_"))
     return (words if len(words) == 1 else words[0].upper() + words[1:]) + (f" ({unit})" if unit else "")
 
 
