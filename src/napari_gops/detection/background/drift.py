@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
+from scipy.ndimage import median_filter
 
 from napari_gops.detection.background.alignment import edges_of, likeliest_shift
 from napari_gops.motion.frames import fit_within
@@ -19,6 +20,7 @@ CONTRAST = 32  # grey levels to which the scenery's deviation is raised; four of
 ALIKE = 0.4  # the correlation below which two pictures share no scenery; noise alone gives under 0.1
 WORN = 0.75  # a reference is replaced when its correlation falls to this share of its best
 JUMPS = 0.1  # the share of the steps between sampled frames that may be knocks
+SHAKY = 7  # sampled frames, within which a camera that shakes is back where it was
 MOST_LOST = 0.2  # the share of frames that may fail to match, and keep the place of the one before
 
 
@@ -179,12 +181,17 @@ def _scenery(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def is_panning(cameras: list[np.ndarray], size: tuple[int, int], most: float) -> bool:
-    """Whether a corner of the picture moves by more than this share of the long side, but for a few jumps."""
+    """Whether a corner of the picture moves by more than this share of the long side.
+
+    Neither a few jumps count, nor shake.
+    """
     corners = np.array([[0, 0, 1], [*size, 1]], np.float32)
     places = np.array([corners @ camera.T for camera in cameras]) / max(size)
     jumps = 1 + np.flatnonzero(np.abs(np.diff(places, axis=0)).max((1, 2), initial=0) > most / 2)
     rests = np.split(places, jumps) if len(jumps) <= JUMPS * len(cameras) else [places]
-    return any(np.ptp(rest, axis=0).max() > most for rest in rests)
+    return any(
+        np.ptp(median_filter(rest, (SHAKY, 1, 1), mode="nearest"), axis=0).max() > most for rest in rests
+    )
 
 
 def _best_corner_of_each_cell(grey: np.ndarray, parameters: DriftParameters) -> np.ndarray:

@@ -19,6 +19,7 @@ RESTLESS = 0.1  # of an island's pixels, the least with no such lull; a clock's 
 SPILL = 0.15  # the most of its blobs that lies outside an island; at a feeder or on a lane, more does
 TRAVEL = 0.5  # the most variance of an island's centre, over that of its pixels about the centre
 ALIKE = 1.5  # the factor in size and in contrast within which blobs are of a kind
+SPECK = 50  # times the level of noise; the residuals of a speck of compression add up to less
 N_TRAVELLERS = 256  # the heaviest blobs elsewhere, with which those of an island are compared
 MOST = 0.1  # of the picture; more than this is the scene's own life
 LINE = 3  # times its height, within which the slow digits of a clock lie beside the quick ones
@@ -69,7 +70,7 @@ def flickering(
     ]
     blobs = _Blobs(*map(np.concatenate, zip(*parts, strict=True)))
     is_fixture = is_small & _stay(blobs, count)
-    is_fixture &= _unlike_travellers(blobs, is_fixture)
+    is_fixture &= _unlike_travellers(blobs, is_fixture, level)
     lines = np.zeros_like(nowhere)
     for left, top, width, height, _ in stats[is_fixture & churns]:
         lines[top : top + height, max(left - LINE * height, 0) : left + width + LINE * height] = True
@@ -146,11 +147,12 @@ def _stay(blobs: _Blobs, count: int) -> np.ndarray:
     return (is_within.sum(1) > (1 - 2 * SPILL) * (area > 0).sum(1)) & (between < TRAVEL * within)
 
 
-def _unlike_travellers(blobs: _Blobs, stays: np.ndarray) -> np.ndarray:
+def _unlike_travellers(blobs: _Blobs, stays: np.ndarray, level: float) -> np.ndarray:
     """For each island. One whose blobs are also seen on their way is a haunt, or the place of a queue."""
     energy = blobs.area * blobs.contrast**2
     (own,) = np.nonzero(stays[blobs.island])
-    (others,) = np.nonzero(~stays[blobs.island])
+    # With nothing but specks elsewhere, what stirs in one place is what was filmed, such as a huddle.
+    (others,) = np.nonzero(~stays[blobs.island] & (blobs.area * blobs.contrast > SPECK * level))
     if len(np.unique(blobs.sample[others])) < BUSY * blobs.sample.max():
         return np.zeros_like(stays)
     others = others[np.argsort(energy[others])[-N_TRAVELLERS:]]

@@ -33,6 +33,11 @@ def of_scan(scanned: Scan, sampled: SampledScene, bad_frames: np.ndarray, floode
             f"The light changes sharply {_times(start + steps)}. That was allowed for; check the objects "
             "there."
         )
+    if any(state.model.has_flicker for state in sampled.states):
+        notes.append(
+            "Something keeps changing in one place, such as a clock, glare or a shimmer, and was left "
+            "out. Objects may be missed while they cross it. If it is an animal, teach a detector."
+        )
     if len(flooded):
         notes.append(
             f"Most of the picture differs from the empty scene {when(flooded)}, so objects there are not to "
