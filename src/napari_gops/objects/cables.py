@@ -1,7 +1,7 @@
 """Tell a cable from a tail. Both are thin, but a tail's tip goes where its body goes, and a cable's stays."""
 
+import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt
 from scipy.spatial.distance import cdist
 
 from napari_gops.objects.detections import Detections
@@ -40,12 +40,16 @@ def cable_width(detections: Detections, fullness: np.ndarray, major: np.ndarray)
 def _strand(detections: Detections, row: int) -> tuple[float, np.ndarray, np.ndarray, float]:
     """A detection's girth, the centre of its thick part, its pixel farthest from that part, and how far."""
     inside = np.pad(detections.bitmap(row), 1)
-    depth = distance_transform_edt(inside)
+    depth = _depth(inside)
     is_thick = depth > THIN * depth.max()
-    away = distance_transform_edt(~is_thick) * inside
+    away = _depth(~is_thick) * inside
     corner = detections.box[row, 1::-1]
     tip = corner + np.unravel_index(away.argmax(), away.shape)
     return 2 * depth.max(), corner + np.argwhere(is_thick).mean(0), tip, away.max()
+
+
+def _depth(mask: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
 
 
 def _mean_gap(points: np.ndarray, frame: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import pytest
 
 import napari_gops as gops
 from napari_gops.detection.background import scan
+from napari_gops.detection.background.grouping import group_samples
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.sampling import sample_scene
 from napari_gops.io.clips.frames import as_frames
@@ -25,6 +26,7 @@ PATHS = np.array(
         np.c_[120 + 60 * np.cos(TIME / 19), 115 + 8 * np.sin(TIME / 19)],
     ]
 )
+BY_BACKGROUND = gops.MotionSettings(find_by="background")
 RIGHT_HALF = [(120, 0), (240, 0), (240, 180), (120, 180)]
 
 
@@ -147,6 +149,27 @@ def test_an_animal_that_sleeps_from_before_a_change_to_the_end_is_still_seen(cha
     paths = np.array([PATHS[0], PATHS[1, TIME.clip(max=55)]])
     frames, places = film(paths=paths, **change)
     assert_followed(gops.segment_video(frames), places, paths)
+
+
+def test_a_camera_that_shakes_widely_is_steadied():
+    shifts = np.random.default_rng(3).normal(0, 3.5, (N_FRAMES, 2))
+    frames, places = film(camera=lambda frame: np.c_[np.eye(2), shifts[frame]])
+    result = gops.segment_video(frames, settings=BY_BACKGROUND)
+    assert result.n_motions == 3
+    assert result.cameras is not None
+    for _, own in result.to_dataframe().groupby("motion"):
+        misses = np.linalg.norm(places[:, own.frame] - own[["x", "y"]].to_numpy(), axis=2)
+        assert np.sum(misses < 3, axis=1).max() > 0.9 * N_FRAMES
+
+
+@pytest.mark.parametrize("half_length", [15, 26])
+def test_a_sleeve_that_comes_and_goes_is_no_state_of_the_scene(half_length):
+    samples = np.full((32, *SIZE[::-1], 3), 180, np.uint8)
+    for time, sample in enumerate(samples):
+        cv2.ellipse(sample, (int(120 + 80 * np.sin(time / 3)), 40), (half_length, 6), 0, 0, 360, [50] * 3, -1)
+        reach = 30 * max(np.sin(time / 1.5), 0)
+        cv2.ellipse(sample, (int(255 - reach), 120), (20, 40), 0, 0, 360, [240] * 3, -1)
+    assert set(group_samples(dict(enumerate(samples)), range(32), lambda *_: None).values()) == {0}
 
 
 def test_a_saved_run_still_allows_for_its_knock(tmp_path):

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import napari_gops as gops
+from napari_gops.detection.background.model import ModelParameters, fit_background
+from napari_gops.detection.background.subtraction import View
 
 SIZE = 240, 160
 N_FRAMES = 64
@@ -111,6 +113,27 @@ def test_what_flickers_in_one_place_is_no_object_and_spoils_none(fixture):
         for path in paths:
             disc(frame, path[time], 8, 50)
     assert_follows(segmented(frames), paths, np.pi * 8.5**2)
+
+
+def test_a_faint_animal_is_found_beside_a_bright_clock_which_is_noted():
+    frames = np.full_like(floor(), 140)
+    for time, frame in enumerate(frames):
+        boxed_clock(frame, time)
+        disc(frame, ARC[time], 8, 120)
+    result = segmented(frames)
+    assert_follows(result, [ARC], np.pi * 8.5**2)
+    assert any("clock" in note for note in result.notes)
+
+
+def test_an_animal_that_fidgets_alone_among_specks_is_not_taken_for_flicker():
+    rng = np.random.default_rng(0)
+    frames = np.full_like(floor(), 140)
+    for frame in frames:
+        disc(frame, rng.normal((120, 80), 2), 14, 50)
+        frame[rng.integers(160), rng.integers(240)] = 190
+    assert not fit_background(
+        [View(SIZE, False).of(frame) for frame in frames[::2]], ModelParameters()
+    ).has_flicker
 
 
 def test_a_small_animal_that_paces_a_short_tube_is_not_taken_for_flicker():

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from napari_gops.detection.background.alignment import Alignment, align
-from napari_gops.detection.background.light import fit_light, middle
+from napari_gops.detection.background.light import fit_light, middle, shrunk
 from napari_gops.detection.background.model import NEIGHBOURS, distance
 from napari_gops.detection.background.subtraction import View, grey_of
 from napari_gops.motion.exposure import are_blank
@@ -62,7 +62,7 @@ def group_samples(
     view = View(fit_within(next(iter(samples.values())).shape[1::-1], SIDE), in_colour=True)
     if len(samples) < 2 * FEWEST or min(view.size) < 4 * CHANGE:
         return as_one
-    picture = cache(lambda index: view.of(samples[index]))
+    picture = cache(lambda index: view.of(shrunk(samples[index], view.size)))
     change = cache(lambda one, other: change_between(picture(one), picture(other)))
 
     def shown() -> list[int]:
@@ -105,6 +105,8 @@ def group_samples(
             take_more(stretch, count)
         groups = _merged(_alike(shown(), partial(differ, least)), is_new_state, FEWEST)
     kept = [group for group, count in Counter(groups.values()).most_common(MOST_STATES) if count >= FEWEST]
+    if len(kept) < 2:
+        return as_one
     # Animals that meet make a long patch too, but they leave the median of a group's samples as it was.
     medians = [
         np.median([picture(index) for index in groups if groups[index] == group], axis=0).astype(np.uint8)
@@ -129,9 +131,9 @@ def change_between(one: np.ndarray, other: np.ndarray) -> Change:
     _, patches, stats, _ = cv2.connectedComponentsWithStats(changed)
     is_long = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1) > LONG * min(changed.shape)
     is_long[0] = False
-    wide = is_long[patches].view(np.uint8)
+    wide = is_long.take(patches).view(np.uint8)
     is_spread = wide.any() and cv2.contourArea(cv2.convexHull(cv2.findNonZero(wide))) > SPREAD * wide.size
-    hues = [float(np.ptp(picture[::4, ::4], axis=2).mean()) for picture in (one, other)]
+    hues = [np.ptp(cv2.split(picture[::4, ::4]), axis=0).mean() for picture in (one, other)]
     loses_colour = min(hues) < 1 and max(hues) > 2
     is_switched = loses_colour or np.abs(np.log(levels[0] / levels[1])).max() > np.log(SWITCHED)
     mask = cv2.dilate(changed, NEIGHBOURS, iterations=CHANGE)

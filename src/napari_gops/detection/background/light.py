@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from napari_gops.arrays import N_FITS
@@ -47,6 +48,13 @@ def probes_of(picture: np.ndarray, count: float) -> np.ndarray:
     """A float32 grid of about so many of its pixels."""
     stride = max(int(np.sqrt(picture.shape[0] * picture.shape[1] / count)), 1)
     return picture[stride // 2 :: stride, stride // 2 :: stride].astype(np.float32)
+
+
+def shrunk(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """(H, W, C) means over areas. Halving first is several times quicker, and nearly the same."""
+    while picture.shape[1] >= 2 * size[0] and picture.shape[0] >= 2 * size[1]:
+        picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA).reshape(size[1], size[0], -1)
 
 
 def is_blank(seen: np.ndarray, usual: np.ndarray) -> bool:

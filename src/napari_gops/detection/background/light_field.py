@@ -6,7 +6,7 @@ The ratio of a frame to the background model is that light, once medians have ta
 import cv2
 import numpy as np
 
-from napari_gops.detection.background.light import MIN_GAIN, Light, is_blank, middle, probes_of
+from napari_gops.detection.background.light import MIN_GAIN, Light, is_blank, middle, probes_of, shrunk
 from napari_gops.detection.background.model import NEIGHBOURS, largest_channel
 from napari_gops.motion.frames import fit_within
 
@@ -35,7 +35,7 @@ def with_field(light: Light, picture: np.ndarray, scene: np.ndarray, is_usual: b
     if not (is_usual or _is_relit(seen, usual, light)):
         return light
     size = fit_within(picture.shape[1::-1], SIDE)
-    seen, usual = (_resized(image, size, cv2.INTER_AREA).astype(np.float32) for image in (picture, scene))
+    seen, usual = (shrunk(image, size).astype(np.float32) for image in (picture, scene))
     logarithm = _smooth_part(np.log((seen + FLOOR) / (usual + FLOOR)))
     gains = np.exp(logarithm).clip(min=MIN_GAIN)
     edges = cv2.morphologyEx(logarithm, cv2.MORPH_GRADIENT, NEIGHBOURS).reshape(logarithm.shape)
@@ -52,7 +52,7 @@ def has_creeping_shadow(picture: np.ndarray, scene: np.ndarray) -> bool:
     That leaves a long stripe. An object's outline is new, but a shadow's has only moved.
     """
     size = fit_within(picture.shape[1::-1], SIDE)
-    seen, usual = (_resized(image, size, cv2.INTER_AREA).astype(np.float32) for image in (picture, scene))
+    seen, usual = (shrunk(image, size).astype(np.float32) for image in (picture, scene))
     changed = cv2.morphologyEx(_differs(seen, usual).view(np.uint8), cv2.MORPH_OPEN, NEIGHBOURS)
     _, patches, stats, _ = cv2.connectedComponentsWithStats(changed)
     is_long = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1) > STRIPE * min(size)
@@ -137,5 +137,5 @@ def _stripe_median(values: np.ndarray) -> np.ndarray:
     return np.where(np.abs(median) < 1e2, median, values)
 
 
-def _resized(image: np.ndarray, size: tuple[int, ...], how: int = cv2.INTER_LINEAR) -> np.ndarray:
-    return cv2.resize(image, size, interpolation=how).reshape(size[1], size[0], -1)
+def _resized(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    return cv2.resize(image, size).reshape(size[1], size[0], -1)

@@ -5,8 +5,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from napari_gops.arrays import offsets_of, ranges
 from napari_gops.compiled import compiled
@@ -133,11 +131,35 @@ def copy_runs(
 def _components(y: np.ndarray, left: np.ndarray, length: np.ndarray, rows: int, columns: int) -> np.ndarray:
     """Each run's component, numbered in the order of reading."""
     starts = (y.astype(np.int64) << 32) + left
-    stops = starts + length
-    # The runs that one reaches in its own row, or in a row above, are consecutive.
-    above = np.arange(rows + 1, dtype=np.int64)[:, None] << 32
-    firsts = np.searchsorted(stops, starts - above - columns, "right")
-    counts = np.searchsorted(starts, stops - above + columns) - firsts
-    reached = ranges(firsts.T.ravel(), counts.T.ravel())
-    graph = csr_array((np.ones(len(reached)), reached, offsets_of(counts.sum(0))), (len(y), len(y)))
-    return connected_components(graph, directed=False)[1].astype(np.int64)
+    component = np.arange(len(y), dtype=np.int64)
+    _join_runs(starts, starts + length, int(rows), int(columns), component)
+    return component
+
+
+@compiled
+def _join_runs(starts: np.ndarray, stops: np.ndarray, rows: int, columns: int, parent: np.ndarray) -> None:
+    """Union-find, in which a run's `parent` comes before it. At the end, that is its component's number."""
+    for above in range(rows + 1):
+        # The runs that one reaches in its own row, or in a row above, are consecutive.
+        first = 0
+        for run in range(len(starts)):
+            while stops[first] <= starts[run] - (above << 32) - columns:
+                first += 1
+            for reached in range(first, run):
+                if starts[reached] >= stops[run] - (above << 32) + columns:
+                    break
+                one = run
+                other = reached
+                while parent[one] != parent[other]:  # Rem's algorithm, which shortens the paths as it goes
+                    if parent[one] < parent[other]:
+                        one, other = other, one
+                    onward = parent[one]
+                    parent[one] = parent[other]
+                    one = onward
+    count = 0
+    for run in range(len(parent)):
+        if parent[run] == run:
+            parent[run] = count
+            count += 1
+        else:
+            parent[run] = parent[parent[run]]

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from napari_gops.detection.background.light import MIN_GAIN, fit_light
 from napari_gops.detection.background.light_field import has_creeping_shadow, with_field
 from napari_gops.detection.background.model import BackgroundModel, ModelParameters, fit_background
 from napari_gops.detection.background.run_lengths import Foreground
-from napari_gops.detection.background.shade import boosts_for, dims_objects
+from napari_gops.detection.background.shade import boosts_at, boosts_for, dims_objects
 from napari_gops.detection.background.states import State, related, under_objects
 from napari_gops.detection.background.subtraction import (
     FINEST_BLUR,
@@ -203,15 +204,20 @@ def _look(
         return residuals, [level_in(state.level, one.light, camera) for state, one, camera in frames]
 
     residuals, levels = compared(states)
-    sizes, foregrounds = _sizes(residuals, levels, _strongest(residuals), rules.blobs)
-    if sizes is not None and (boosts := boosts_for([state.model.picture for state in states])):
+    sizes, foregrounds = _sizes(residuals, levels, _strongest(residuals, levels), rules.blobs)
+    # People's clothes differ too much for their contrast to tell shade from a dark ground.
+    may_dim = sizes is not None and not sizes.upright
+    boosts = boosts_for([state.model.picture for state in states]) if may_dim else []
+    if sizes is not None and boosts:
         shaded = [state.with_boost(boost) for state, boost in zip(states, boosts, strict=True)]
         trial = compared(shaded)
         blobs, _ = _blobs(*trial, sizes, rules.blobs)
-        if dims_objects(blobs, [boosts[group] for group in groups], sizes):
+        own = [boosts[group] for group in groups]
+        if dims_objects(blobs, own, sizes):
             states = shaded
             residuals, levels = trial
-            sizes, foregrounds = _sizes(residuals, levels, _strongest(residuals), rules.blobs)
+            if np.any(boosts_at(blobs, own) > 1):
+                sizes, foregrounds = _sizes(residuals, levels, _strongest(residuals, levels), rules.blobs)
     main = np.flatnonzero(groups == 0).tolist()
     is_spotted = sizes is not None and falls_apart(
         [plain[row] for row in main],
@@ -221,7 +227,9 @@ def _look(
         sizes,
     )
     if is_spotted:
-        sizes, _ = _sizes(residuals, levels, _strongest(residuals) * FAINT_SPOT, for_spots(rules.blobs))
+        sizes, _ = _sizes(
+            residuals, levels, _strongest(residuals, levels) * FAINT_SPOT, for_spots(rules.blobs)
+        )
     states = under_objects(states, groups, foregrounds)
     is_moved = any(state.floor is not AT_REST for state in states)
     return SampledScene(
@@ -250,12 +258,19 @@ def _state_of(
     if registered < MOSTLY:
         cameras = [AT_REST] * len(pictures)
     steady = on_all_cores(subtract, pictures, repeat(reference), cameras)
-    needs_field = [
-        one.light.field is not None
-        or has_creeping_shadow(one.picture, warped(reference, camera, one.picture))
-        for one, camera in zip(steady, cameras, strict=True)
-    ]
-    is_uneven = bool(np.mean(needs_field) >= OFTEN)
+
+    @cache
+    def needs_field(row: int) -> bool:
+        picture, _, light = steady[row]
+        return light.field is not None or has_creeping_shadow(
+            picture, warped(reference, cameras[row], picture)
+        )
+
+    # A few frames tell that the light is even, as it mostly is.
+    rows = range(len(pictures))
+    is_uneven = any(map(needs_field, rows[:: round(1 / OFTEN)])) and sum(
+        map(needs_field, rows)
+    ) >= OFTEN * len(rows)
     if is_uneven:
         # A large object in the reference would pass for light, and stay in the model.
         few = [
@@ -275,8 +290,10 @@ def _state_of(
     return State(model, model.level, bool(registered >= MOSTLY), drifts, is_uneven), cameras
 
 
-def _strongest(residuals: list[np.ndarray]) -> float:
-    return float(np.median([residual.max() for residual in residuals]))
+def _strongest(residuals: list[np.ndarray], levels: list[np.ndarray]) -> float:
+    """The usual frame's largest departure. What stays within its level, as a clock does, is none."""
+    frames = zip(residuals, levels, strict=True)
+    return float(np.median([(residual * (residual > level)).max() for residual, level in frames]))
 
 
 def _blobs(

@@ -37,11 +37,16 @@ def boosts_for(scenes: list[np.ndarray]) -> list[np.ndarray]:
     return boosts if any(np.mean(boost > DIM[0]) > LEAST_SHARE for boost in boosts) else []
 
 
+def boosts_at(blobs: Detections, boosts: list[np.ndarray]) -> np.ndarray:
+    """At the centre of each blob, from a boost for each frame."""
+    x, y = np.rint(blobs.position).astype(int).T
+    return np.array([boosts[frame][row, column] for frame, row, column in np.c_[blobs.frame, y, x]])
+
+
 def dims_objects(blobs: Detections, boosts: list[np.ndarray], sizes: Sizes) -> bool:
     """From the blobs that were found under a boost for each frame: whether those in shade need it."""
-    x, y = np.rint(blobs.position).astype(int).T
-    boost = np.array([boosts[frame][row, column] for frame, row, column in np.c_[blobs.frame, y, x]])
-    is_sized = np.abs(np.log(blobs.area / sizes.area_at(y))) < np.log(SIZED)
+    boost = boosts_at(blobs, boosts)
+    is_sized = np.abs(np.log(blobs.area / sizes.area_at(blobs.position[:, 1]))) < np.log(SIZED)
     if is_sized.any():  # reflections are of that size too, but faint
         is_sized &= blobs.score > np.quantile(blobs.score[is_sized], CLEAREST) / 2
     shaded = is_sized & (boost > DIM[0])
@@ -49,7 +54,7 @@ def dims_objects(blobs: Detections, boosts: list[np.ndarray], sizes: Sizes) -> b
     if not lit.any():
         return False
     if not shaded.any():  # then a boost brings nothing else up, and is ready for a visit between the samples
-        return not np.any(boost > DIM[0]) and not sizes.upright
+        return not np.any(boost > DIM[0])
     usual = np.median(blobs.score[lit])
     boosted, plain = (
         abs(np.log(np.median(scores[shaded]) / usual)) for scores in (blobs.score, blobs.score / boost)

@@ -26,6 +26,7 @@ from napari_gops.motion.frames import fit_within
 N_PROBES = 5000  # values; a wall that moves by a pixel or two changes dozens of them
 OUTLIER = 20  # grey levels; a larger miss says no more about the state
 RESTING = 0.1  # of a patch, the least that an object must cover for the patch to be its ghost
+WHOLE = 20  # a boost of 1, as a byte; bytes multiply several times faster than floats
 LARGEST = 0.3  # of the picture's long side; a longer patch is no resting object
 
 
@@ -38,22 +39,27 @@ class State(NamedTuple):
     is_uneven: bool
     """Whether the light keeps changing from place to place."""
     boost: np.ndarray | None = None
-    """(H, W) float32: the factor that makes up for shade."""
+    """(H, W) uint8: the factor that makes up for shade, times `WHOLE`."""
     floor: np.ndarray = AT_REST
     """(2, 3) to this state's model from the first one's, for the floor that the objects are on."""
     moved: np.ndarray | None = None
     """The corners of a polygon round all that has moved with it."""
 
     def with_boost(self, boost: np.ndarray) -> Self:
-        return self._replace(boost=boost, level=cv2.convertScaleAbs(self.model.level * boost))
+        coded = cv2.convertScaleAbs(boost, alpha=WHOLE)
+        return self._replace(boost=coded, level=_boosted(self.model.level, coded))
 
     def brightened(self, seen: Subtracted, camera: np.ndarray) -> Subtracted:
         """As if nothing lay in shade."""
         if self.boost is None:
             return seen
         boost = warped(self.boost, camera, self.boost)
-        picture = eight_bit(seen.picture * boost[..., None])
-        return seen._replace(picture=picture, residual=cv2.multiply(seen.residual, boost, dtype=cv2.CV_8U))
+        picture = _boosted(seen.picture, cv2.merge([boost] * seen.picture.shape[2]))
+        return seen._replace(picture=picture, residual=_boosted(seen.residual, boost))
+
+
+def _boosted(picture: np.ndarray, boost: np.ndarray) -> np.ndarray:
+    return cv2.multiply(picture, boost, scale=1 / WHOLE).reshape(picture.shape)
 
 
 def likeliest_state(picture: np.ndarray, scenes: list[np.ndarray]) -> int:
