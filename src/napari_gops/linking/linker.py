@@ -17,6 +17,8 @@ from napari_gops.linking.scenery import drop_flickering
 from napari_gops.linking.tracklets import Tracklets
 from napari_gops.linking.tracks import Tracks
 from napari_gops.objects.detections import Detections, FieldOfView, Traits
+from napari_gops.objects.intruders import intruders
+from napari_gops.objects.sizes import Sizes
 from napari_gops.progress import Progress
 
 FEWEST_CROSSINGS = 25  # crossing times in a clip; where objects barely move, its length measures time
@@ -37,6 +39,8 @@ def link(
 ) -> Tracks | None:
     """None if no detection is an object. A given number of objects rules out divisions."""
     detections, scales = in_true_proportions(detections, field_of_view)
+    if not traits.sees_resting and (is_intruder := intruders(detections, field_of_view.size)).any():
+        scales = scales._replace(sizes=Sizes.of(detections.select(~is_intruder)))
     if n_objects:
         parameters = replace(parameters, division_cost=None)
     trusting = replace(parameters, trusts_links=not traits.merges)

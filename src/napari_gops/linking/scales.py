@@ -46,4 +46,5 @@ def in_true_proportions(detections: Detections, field_of_view: FieldOfView) -> t
             area=detections.area * spacing.prod(),
             covariance=detections.covariance * np.outer(spacing, spacing),
         )
-    return detections, Scales(field_of_view.span, np.array(field_of_view.size), spacing, Sizes.of(detections))
+    span = field_of_view.shown or field_of_view.span
+    return detections, Scales(span, np.array(field_of_view.size), spacing, Sizes.of(detections))

@@ -31,6 +31,8 @@ class FieldOfView(NamedTuple):
     """Pixels along x, y and perhaps z."""
     spacing: tuple[float, ...] | None = None
     """A pixel's size along each axis, in any unit. None if it is the same along all."""
+    shown: range | None = None
+    """The `span` without the blank frames at its ends, if those are known."""
 
 
 class Traits(NamedTuple):

@@ -151,12 +151,14 @@ def test_an_animal_that_sleeps_from_before_a_change_to_the_end_is_still_seen(cha
     assert_followed(gops.segment_video(frames), places, paths)
 
 
-def test_a_camera_that_shakes_widely_is_steadied():
-    shifts = np.random.default_rng(3).normal(0, 3.5, (N_FRAMES, 2))
+@pytest.mark.parametrize("seed", [3, 4])
+def test_a_camera_that_shakes_widely_is_steadied(seed):
+    shifts = np.random.default_rng(seed).normal(0, 3.5, (N_FRAMES, 2))
     frames, places = film(camera=lambda frame: np.c_[np.eye(2), shifts[frame]])
     result = gops.segment_video(frames, settings=BY_BACKGROUND)
     assert result.n_motions == 3
     assert result.cameras is not None
+    assert not any("light changes" in note for note in result.notes)
     for _, own in result.to_dataframe().groupby("motion"):
         misses = np.linalg.norm(places[:, own.frame] - own[["x", "y"]].to_numpy(), axis=2)
         assert np.sum(misses < 3, axis=1).max() > 0.9 * N_FRAMES

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import napari_gops as gops
+from napari_gops.detection.background.drift import AT_REST
 from napari_gops.detection.background.model import ModelParameters, fit_background
-from napari_gops.detection.background.subtraction import View
+from napari_gops.detection.background.subtraction import View, subtract
 
 SIZE = 240, 160
 N_FRAMES = 64
@@ -32,7 +33,7 @@ def disc(frame, place, radius, grey):
 def segmented(frames):
     noise = np.random.default_rng(2).normal(0, 1.5, frames.shape)
     return gops.segment_video(
-        (frames + noise).clip(0, 255).astype(np.uint8), settings=gops.MotionSettings(scene="still")
+        (frames + noise).clip(0, 255).astype(np.uint8), settings=gops.MotionSettings(find_by="background")
     )
 
 
@@ -134,6 +135,28 @@ def test_an_animal_that_fidgets_alone_among_specks_is_not_taken_for_flicker():
     assert not fit_background(
         [View(SIZE, False).of(frame) for frame in frames[::2]], ModelParameters()
     ).has_flicker
+
+
+@pytest.mark.parametrize("cloth", [30, 245])
+def test_a_huge_sleeve_at_the_edge_does_not_set_the_size_of_the_animal(cloth):
+    frames = floor(140)
+    path = ARC * (0.7, 1)
+    for time, frame in enumerate(frames):
+        disc(frame, path[time], 6, 50)
+        reach = 25 * np.sin(time / 3) + 10 * np.sin(time / 1.3)
+        cv2.ellipse(
+            frame, (round(240 - reach), round(80 + 10 * np.sin(time / 4))), (40, 70), 0, 0, 360, cloth, -1
+        )
+    result = segmented(frames)
+    (name,) = {int(result.masks[time][round(y), round(x)]) for time, (x, y) in enumerate(path)}
+    assert result.summary().set_index("motion").mean_area[name] == pytest.approx(np.pi * 6.5**2, rel=0.3)
+    assert not any("shifts" in note or "light changes" in note for note in result.notes)
+
+
+def test_a_large_plain_hand_is_not_taken_for_a_shadow():
+    scene = np.full((*SIZE[::-1], 1), 190, np.uint8)
+    picture = cv2.ellipse(scene.copy(), (120, 45), (48, 54), 0, 0, 360, 100, -1)
+    assert subtract(picture, scene, AT_REST).residual[45, 120] == pytest.approx(90, abs=3)
 
 
 def test_a_small_animal_that_paces_a_short_tube_is_not_taken_for_flicker():

@@ -190,7 +190,7 @@ def is_panning(cameras: list[np.ndarray], size: tuple[int, int], most: float) ->
     jumps = 1 + np.flatnonzero(np.abs(np.diff(places, axis=0)).max((1, 2), initial=0) > most / 2)
     rests = np.split(places, jumps) if len(jumps) <= JUMPS * len(cameras) else [places]
     return any(
-        np.ptp(median_filter(rest, (SHAKY, 1, 1), mode="nearest"), axis=0).max() > most for rest in rests
+        np.ptp(median_filter(rest, (SHAKY, 1, 1), mode="reflect"), axis=0).max() > most for rest in rests
     )
 
 

@@ -31,6 +31,7 @@ SWITCHED = 1.25  # the factor on a channel's brightness from which the light is 
 MOVED = 0.4, 0.05  # the correlation of the edges after a move, and what the move must add to it
 RESTLESS = 0.2  # of the steps between samples; if the scenery changes in more, the camera may shake
 SHAKE = 0.02  # of the long side, by which it then moves and stays in the same state
+THROUGHOUT = 0.5  # of the picture, over which a change of state must then reach
 KEPT = 0.25  # the correlation of the edges in another light, which adds edges of its own
 ENOUGH = 12  # samples for a state's model; more are taken round a state that has fewer
 FEWEST = 4  # samples, below which a state gets no model
@@ -80,6 +81,10 @@ def group_samples(
 
     is_restless = np.mean([differ(BEYOND[0], *pair) for pair in pairwise(indices)]) > RESTLESS
 
+    def is_beyond_shake(alignment: Alignment) -> bool:
+        centre = np.divide(view.size, 2)
+        return np.abs(alignment.transform @ [*centre, 1] - centre).max() > SHAKE * max(view.size)
+
     @cache
     def is_new_state(one: int, other: int) -> bool:
         """Unlike a hand or a queue of cars, which leave the scenery as it is, and a cut to another scene."""
@@ -88,8 +93,7 @@ def group_samples(
         is_relit = found.is_switched or found.share > RELIT
         if not is_moved(alignment):
             return is_relit and alignment.unmoved > KEPT
-        shift = np.abs(alignment.transform @ [*np.divide(view.size, 2), 1] - np.divide(view.size, 2)).max()
-        return not is_restless or shift > SHAKE * max(view.size)
+        return not is_restless or is_beyond_shake(alignment)
 
     for least in BEYOND:  # large objects that move by fits and starts look like many small changes of state
         groups = _alike(indices, partial(differ, least))
@@ -112,8 +116,16 @@ def group_samples(
         np.median([picture(index) for index in groups if groups[index] == group], axis=0).astype(np.uint8)
         for group in kept
     ]
-    changes = [change_between(medians[0], median) for median in medians[1:]]
-    if not any(found.wide_share or found.is_switched for found in changes):
+
+    def is_real(median: np.ndarray) -> bool:
+        found = change_between(medians[0], median)
+        if found.is_switched or not is_restless:
+            return found.is_switched or found.wide_share > 0
+        # Under shake, or beside a sleeve that sways, any two medians differ somewhere.
+        alignment = align(grey_of(medians[0]), grey_of(median), found.mask)
+        return found.mask.mean() > THROUGHOUT and is_moved(alignment) and is_beyond_shake(alignment)
+
+    if not any(map(is_real, medians[1:])):
         return as_one
     return {index: kept.index(group) for index, group in groups.items() if group in kept}
 

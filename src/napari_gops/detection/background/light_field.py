@@ -21,6 +21,7 @@ SAME = 0.04, 4  # the share and the grey levels within which a pixel is as expec
 WIDE = 0.15  # of the picture; a smooth change over so much of it is no object
 NARROW = 0.03  # of the picture; from here on it is light if the ground's texture shows through it
 SHOWS = 0.7  # of that texture, the most that is then left in the ratio; an opaque thing leaves all
+SHARP = 0.8  # of the change in a patch, which its rim reaches unless it fades out as a lamp's light does
 LEFT = 0.25  # of the changed pixels, the most that a field may leave; twice that if it explains a wide area
 SAME_EDGE = 1.3  # the factor within which an edge that has moved keeps its strength
 DOUBT = 0.02, 0.5  # the shares of the ground's brightness and of a step in the light by which a field errs
@@ -75,7 +76,7 @@ def _is_relit(seen: np.ndarray, usual: np.ndarray, light: Light) -> bool:
     if (share := changed.mean()) < NARROW:
         return False
     ratio = np.log((seen + FLOOR) / (usual + FLOOR))
-    if share < WIDE:
+    if share < WIDE or _may_be_hand(changed, ratio):
         pairs = changed[:, 1:] & changed[:, :-1]
         left, texture = (np.abs(np.diff(image, axis=1))[pairs] for image in (ratio, np.log(usual + FLOOR)))
         if not pairs.any() or middle(left.ravel()) >= SHOWS * middle(texture.ravel()):
@@ -87,6 +88,18 @@ def _is_relit(seen: np.ndarray, usual: np.ndarray, light: Light) -> bool:
 
     # A field explains no more than a small median does, which is far quicker.
     return explains(cv2.medianBlur(ratio, 3).reshape(ratio.shape)) and explains(_smooth_part(ratio))
+
+
+def _may_be_hand(changed: np.ndarray, ratio: np.ndarray) -> bool:
+    """Whether the change is mostly one patch with a sharp outline, which touches one side at most."""
+    _, patches, stats, _ = cv2.connectedComponentsWithStats(changed.view(np.uint8))
+    patch = patches == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
+    n_sides = sum(side.any() for side in (patch[0], patch[-1], patch[:, 0], patch[:, -1]))
+    if n_sides > 1 or 2 * patch.sum() < changed.sum():
+        return False
+    depth = largest_channel(ratio - np.median(ratio[~patch], axis=0))
+    rim = patch & (cv2.erode(patch.view(np.uint8), NEIGHBOURS, iterations=2) == 0)
+    return middle(depth[rim]) > SHARP * middle(depth[patch])
 
 
 def _differs(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:

@@ -32,6 +32,7 @@ from napari_gops.motion.exposure import are_blank
 from napari_gops.motion.frames import Frames, fit_within
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.detections import Detections
+from napari_gops.objects.intruders import intruders
 from napari_gops.objects.sizes import Sizes
 from napari_gops.progress import Progress
 from napari_gops.threads import on_all_cores
@@ -320,7 +321,7 @@ def _sizes(
         if not len(blobs.area):
             break
         before = sizes
-        sizes = Sizes.of(blobs, before)
+        sizes = Sizes.of(blobs.select(~intruders(blobs, residuals[0].shape[::-1])), before)
         if (
             before is not None
         ):  # the contrast sets the outlines, so taking it from those again would feed back

@@ -143,10 +143,12 @@ class BackgroundDetector:
         self.flooded_frames = flooded if is_usual else flooded[:0]
         self.bad_frames = blank if is_usual else np.union1d(blank, flooded)
         self.scan = on_the_floor(scanned.without_frames(self.bad_frames), span, self.sampled.view.size)
+        good = np.setdiff1d(span, self.bad_frames)
+        shown = range(good[0], good[-1] + 1) if len(good) else None
         if self.scan.floor is None:
-            self.field_of_view = FieldOfView(span, self.sampled.view.size)
+            self.field_of_view = FieldOfView(span, self.sampled.view.size, shown=shown)
             return self.scan.blobs
-        self.field_of_view = FieldOfView(span, self.scan.floor.size)
+        self.field_of_view = FieldOfView(span, self.scan.floor.size, shown=shown)
         return self.scan.floor.placed(self.scan.blobs)
 
 
