@@ -120,7 +120,7 @@ def group_samples(
     def is_real(median: np.ndarray) -> bool:
         found = change_between(medians[0], median)
         if found.is_switched or not is_restless:
-            return found.is_switched or found.wide_share > 0
+            return found.is_switched or found.wide_share > UNUSUAL * usual_wide
         # Under shake, or beside a sleeve that sways, any two medians differ somewhere.
         alignment = align(grey_of(medians[0]), grey_of(median), found.mask)
         return found.mask.mean() > THROUGHOUT and is_moved(alignment) and is_beyond_shake(alignment)
