@@ -39,6 +39,8 @@ class Changes(NamedTuple):
     """From each stretch to the next, over which slow and waiting objects show too."""
     flicker: np.ndarray
     """(H, W) bool: the few places that change in most steps, such as a clock, a screen or a bush."""
+    is_quiet: bool
+    """Whether nothing changes by clearly more than noise."""
     scenery_rests: bool
     """Whether it is seen to hold still through most stretches."""
     scenery_moves: bool
@@ -77,10 +79,12 @@ class Changes(NamedTuple):
             return change._replace(amount=amount)
 
         steps = [*map(beyond_noise, steps)]
-        return cls(steps, [*map(beyond_noise, leaps)], _flicker(steps), scenery_rests, scenery_moves)
+        leaps = [*map(beyond_noise, leaps)]
+        is_quiet = all(change.amount.max() < LEVELS.significance * noise for change in steps + leaps)
+        return cls(steps, leaps, _flicker(steps), is_quiet, scenery_rests, scenery_moves)
 
-    def stirring(self, regions: Regions, size: Size) -> float:
-        """The share of these regions on which anything changes. They are at the full `size`."""
+    def stir(self, regions: Regions, size: Size) -> np.ndarray:
+        """Whether anything changes on each of these regions, which are at the full `size`."""
         zoom = self.flicker.shape[1] / size[0]
         stirs = []
         for frame in np.unique(regions.frame).tolist():
@@ -88,7 +92,7 @@ class Changes(NamedTuple):
             is_changed = np.any(amounts, axis=0)
             crops = (is_changed[scaled_box(regions.box[row], zoom)] for row in regions.rows_at(frame))
             stirs += [np.count_nonzero(crop) > STIRRED * crop.size for crop in crops]
-        return float(np.mean(stirs)) if stirs else 0.0
+        return np.array(stirs, bool)
 
     @property
     def share(self) -> float:

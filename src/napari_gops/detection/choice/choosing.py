@@ -20,6 +20,7 @@ RESTLESS = 0.1  # of the picture; a camera that moves changes more between two s
 SWEPT = 0.6  # of the picture; where more changes as the scenery shifts, no background model can hold
 FLOODED = 2 / 3  # of the picture; blobs that cover more are scenery that has moved
 CROWD = 10  # spots on a plain ground, from which what seemed to be scenery is only they
+ASTIR = 0.25  # of such a crowd; if so many stir, those like them that rest are objects too
 HOLDS = 0.75  # of the change between stretches, which the objects of a still scene explain
 TELLING = 0.4  # of that change, the least that spots explain if they are what moves
 AGREED = 0.9  # the share of the objects that two methods have in common, from which they see the same
@@ -28,7 +29,7 @@ ADEQUATE = 0.4  # the merit from which feature tracks are not tried
 THRONG = 25  # spots, from which subtraction's blobs are often several objects each
 # The factors on its rival's merit that a method must pass. In a throng, spots part what touches, which the
 # merit hardly sees. Among a few, subtraction tells more in contacts. Feature tracks give coarse outlines.
-LEAD_IN_THRONG = 0.9
+LEAD_IF_WANTED = 0.9
 LEAD_OF_SPOTS = 1.05
 LEAD_OF_TRACKS = 1.3
 
@@ -60,7 +61,9 @@ class Chooser:
         if self.camera_moves:
             return "feature tracks" if self._settings.scene == "auto" else self._best_still[0]
         found_by, merit = self._best_still
-        is_poor = merit.total < ADEQUATE and merit.explained_later < HOLDS and self._survey.changes.share > 0
+        is_poor = (
+            merit.total < ADEQUATE and merit.explained_later < HOLDS and not self._survey.changes.is_quiet
+        )
         if is_poor or self._scenery_moves:
             tracked = self._survey.merit_of(self._trial().by_tracks(self._settings))
             if tracked.total > LEAD_OF_TRACKS * merit.total:
@@ -97,21 +100,37 @@ class Chooser:
         survey = self._survey
         subtracted = self._trial().by_background(self.sampled)
         plain = survey.merit_of(subtracted)
-        if survey.finder is None or survey.spots is None:
+        if survey.finder is None or not self._n_spots:
             return "background", plain
         is_agreed = self._agreement(subtracted) >= AGREED
         if is_agreed and plain.total >= CLEAN:
             return "background", plain
-        outlines = self._trial().by_spots(survey.finder)
-        spotted = survey.merit_of(outlines)
-        if self.sampled.sizes is None and survey.changes.share == 0:  # nothing moves at all
+        spotted = survey.merit_of(self._trial().by_spots(survey.finder))
+        if survey.changes.is_quiet and not len(subtracted):
             return "spots", spotted
-        # Subtraction finds only what differs from the scenery, but a spot may be a mark on it.
-        total = spotted.total * survey.changes.stirring(survey.in_first_frames(outlines), survey.frames.size)
-        lead = LEAD_IN_THRONG if self._n_spots >= THRONG and not is_agreed else LEAD_OF_SPOTS
-        if spotted.explained_later > TELLING and total > lead * plain.total:
+        is_wanted = self._n_spots >= THRONG or self._count_is_theirs()
+        lead = LEAD_IF_WANTED if is_wanted and not is_agreed else LEAD_OF_SPOTS
+        if (
+            spotted.explained_later > TELLING
+            and spotted.total * self._share_of_objects() > lead * plain.total
+        ):
             return "spots", spotted
         return "background", plain
+
+    def _share_of_objects(self) -> float:
+        """Of the spots. Subtraction finds only what differs from the scenery, but a spot may be a mark on it."""
+        spots = self._survey.clear_spots
+        if spots is None or self._count_is_theirs():
+            return 1.0
+        stirs = self._survey.changes.stir(spots, self._survey.frames.size)
+        if self._n_spots >= CROWD and stirs.mean() >= ASTIR:
+            stirs |= self._survey.look_like(spots, stirs)
+        return float(stirs.mean())
+
+    def _count_is_theirs(self) -> bool:
+        """Whether the user's count is that of the spots."""
+        wanted = self._settings.n_objects or 0
+        return AGREED * max(wanted, self._n_spots) < min(wanted, self._n_spots)
 
     def _trial(self) -> Trial:
         self._progress.report(STAGE)

@@ -21,12 +21,13 @@ SLIGHT = 0.3  # the weight of contacts and breaks, which good results have too
 SETTLING = 1  # frames at either end of the clip in which a track may begin or end
 FEW = 30  # objects at a time, which a user can count
 ENCLOSED = 0.2  # of the time; objects that are at the edge for more probably come and go
-ALIKE = 0.6  # the least ratio of areas, of lengths and of contrasts between things of one kind
 UNNAMED = 0.3  # of the objects; so many more of their kind are no mere dirt
 BORDERLINE = 0.2  # in a spot's score, on either side of the threshold
 UNDECIDED = 0.5  # borderline spots for each clear one
-MANY = 12  # breaks; fewer may lie together by chance
-LOCAL = 0.75, 0.2  # that share of the breaks, within this share of the picture, has one cause
+JUMP = 1.5  # the factor on an area, from one frame to the next, that no change of pose explains
+MANY = 12  # faults; fewer may lie together by chance
+MOSTLY = 0.8  # of the faults, which must lie together
+LOCAL = 0.15  # of the picture, within which they have one cause
 
 REMEDIES: dict[Remedy, str] = {
     "teach": "teach a detector with a few boxes",
@@ -83,7 +84,7 @@ def judge(findings: Findings, survey: Survey) -> Verdict:
     objects, merit, parents, n_asked = findings
     n_found = len(np.unique(objects.motion))
     if not n_found:
-        if survey.changes.share == 0:
+        if survey.changes.is_quiet:
             return Verdict.of("Nothing was seen to move, and any objects at rest do not stand out", "teach")
         return Verdict.of("The picture changes, but no object was found", "teach")
     if n_found < (n_asked or 0):
@@ -92,8 +93,8 @@ def judge(findings: Findings, survey: Survey) -> Verdict:
     soundness = soundness_of(objects, merit, breaks)
     if np.prod(soundness) >= TRUSTED:
         return Verdict()
-    if _lie_together(objects.position[breaks], n_found, survey.frames.size):
-        return Verdict.of("Objects keep coming and going in one place, which may be moving scenery", "region")
+    if _faults_are_local(objects, breaks, survey.frames.size):
+        return Verdict.of("Objects keep changing in one place, which may be scenery that moves", "region")
     can_count = n_asked is None and not parents and _are_few_and_enclosed(objects, survey.frames.size)
     return Verdict.of(soundness.cause(), "count" if can_count and merit.explained > 1 / 2 else "teach")
 
@@ -115,15 +116,14 @@ def judge_look_alikes(outlines: Outlines, survey: Survey) -> Verdict:
     own = survey.in_first_frames(outlines)
     if spots is None or len(named := shared_rows(spots, own)) <= len(own) / 2:
         return Verdict()
-    ground = np.median(survey.stretches.grey(int(own.frame[0]), survey.size))
-    length = (spots.box[:, 2:] - spots.box[:, :2]).max(1)
-    looks = np.c_[spots.area, length, np.abs(spots.brightness[:, 0] - ground) + 1]
-    is_alike = np.all(np.abs(np.log(looks / np.median(looks[named], axis=0))) < -np.log(ALIKE), axis=1)
+    is_alike = survey.look_like(spots, named)
     for row in range(len(own)):  # a body may hold several spots
         is_within = (own.box[row, :2] <= spots.position) & (spots.position < own.box[row, 2:])
         is_alike[(spots.frame == own.frame[row]) & is_within.all(1)] = False
     is_alike[named] = False
-    if is_alike.sum() < UNNAMED * len(own):
+    # What is there in only some stretches is a mark that was left, such as a stain.
+    n_unnamed = min(is_alike[spots.frame == span[0]].sum() for span in survey.stretches.spans)
+    if n_unnamed < UNNAMED * len(own) / len(survey.stretches.spans):
         return Verdict()
     return Verdict.of(
         "Some things look like the objects and have no name, perhaps because they rest", "teach"
@@ -167,11 +167,18 @@ def _touch(objects: Objects) -> np.ndarray:
     return meets.all(1) & (nearest != NONE)
 
 
-def _lie_together(places: np.ndarray, n_objects: int, size: Size) -> bool:
-    if len(places) < max(n_objects, MANY):
+def _faults_are_local(objects: Objects, breaks: np.ndarray, size: Size) -> bool:
+    """Whether breaks and jumps in size gather in a small part of the picture, and objects lie outside it too."""
+    jumps = (np.abs(np.diff(np.log(objects.area.clip(min=1)))) > np.log(JUMP)) & (
+        np.diff(objects.motion) == 0
+    )
+    faults = objects.position[np.r_[breaks, np.flatnonzero(jumps)]]
+    if len(faults) < MANY:
         return False
-    reach = np.quantile(np.abs(places - np.median(places, axis=0)).max(1), LOCAL[0])
-    return bool((2 * reach) ** 2 < LOCAL[1] * np.prod(size))
+    centre = np.median(faults, axis=0)
+    reach = np.quantile(np.abs(faults - centre).max(1), MOSTLY)
+    is_outside = np.abs(objects.position - centre).max(1) > 2 * reach
+    return bool((2 * reach) ** 2 < LOCAL * np.prod(size) and is_outside.mean() > 1 - MOSTLY)
 
 
 def _are_few_and_enclosed(objects: Objects, size: Size) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from napari_gops.detection.choice.change import Change, Changes, scaled_box
 from napari_gops.linking.matching import NONE, FrameIndex
 from napari_gops.motion.frames import Size
+from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.outlines import Outlines, keys_of
 from napari_gops.objects.regions import Regions
 
@@ -35,7 +36,7 @@ class Merit(NamedTuple):
     @classmethod
     def of(cls, outlines: Outlines, spans: Sequence[range], changes: Changes, size: Size) -> Self:
         """The outlines are at the full `size`. Each of the `spans` must have all of its own."""
-        seen = outlines.select(~outlines.inferred & (outlines.area > 0))
+        seen = outlines.select(~outlines.inferred & (outlines.area > 0) & (outlines.motion > BACKGROUND))
         if not len(seen):
             return cls()
         usual = float(np.median(seen.area))

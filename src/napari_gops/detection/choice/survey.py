@@ -12,13 +12,15 @@ from napari_gops.detection.choice.stretches import Stretches
 from napari_gops.detection.sightings import Sighting
 from napari_gops.detection.spots.finder import EVEN, SpotFinder
 from napari_gops.detection.spots.model import SpotParameters, fit_spots
-from napari_gops.detection.spots.plausibility import stand_out
+from napari_gops.detection.spots.plausibility import roundness, stand_out
 from napari_gops.motion.frames import Frames, Size, fit_within
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.detections import Detections
 from napari_gops.objects.outlines import Outlines
 from napari_gops.progress import Progress
 from napari_gops.threads import on_all_cores
+
+ALIKE = 0.6  # the least ratio of areas, of lengths and of contrasts between things of one kind
 
 
 class Survey:
@@ -47,8 +49,11 @@ class Survey:
         self._progress.check()
         greys = [self.stretches.grey(frame, self._finest) for frame in self._firsts]
         allowed = [self._allowed(frame, self._finest) for frame in self._firsts]
-        model = fit_spots(greys, allowed, SpotParameters())
-        return None if model is None else SpotFinder(model, SpotParameters())
+        parameters = SpotParameters()
+        finders = [SpotFinder(model, parameters) for model in fit_spots(greys, allowed, parameters)]
+        if len(finders) < 2:
+            return next(iter(finders), None)
+        return max(finders, key=lambda finder: roundness(self._look(finder, self._firsts[-1])))
 
     @cached_property
     def spots(self) -> Detections | None:
@@ -57,9 +62,9 @@ class Survey:
             return None
 
         def look(frame: int) -> tuple[Sighting, bool]:
-            allowed = self._allowed(frame, finder.size)
-            seen = finder.look(frame, self.stretches.colour(frame, finder.size), allowed)
-            return seen, stand_out(seen, self.stretches.grey(frame, finder.size), finder.width, allowed)
+            seen = self._look(finder, frame)
+            grey = self.stretches.grey(frame, finder.size)
+            return seen, stand_out(seen, grey, finder.width, self._allowed(frame, finder.size))
 
         sightings, votes = zip(*on_all_cores(look, self._firsts), strict=True)
         if 2 * sum(votes) < len(votes):
@@ -71,6 +76,13 @@ class Survey:
     def clear_spots(self) -> Detections | None:
         return None if self.spots is None else self.spots.select(self.spots.score >= EVEN)
 
+    def look_like(self, spots: Detections, models: np.ndarray) -> np.ndarray:
+        """Which of these spots have about the usual area, length and contrast of the rows `models`."""
+        ground = np.median(self.stretches.grey(self._firsts[0], self.size))
+        length = (spots.box[:, 2:] - spots.box[:, :2]).max(1)
+        looks = np.c_[spots.area, length, np.abs(spots.brightness[:, 0] - ground) + 1]
+        return np.all(np.abs(np.log(looks / np.median(looks[models], axis=0))) < -np.log(ALIKE), axis=1)
+
     def merit_of(self, outlines: Outlines) -> Merit:
         return Merit.of(outlines, self.stretches.spans, self.changes, self.frames.size)
 
@@ -81,6 +93,11 @@ class Survey:
     @property
     def _firsts(self) -> list[int]:
         return [span[0] for span in self.stretches.spans]
+
+    def _look(self, finder: SpotFinder, frame: int) -> Sighting:
+        return finder.look(
+            frame, self.stretches.colour(frame, finder.size), self._allowed(frame, finder.size)
+        )
 
     def _allowed(self, frame: int, size: Size) -> np.ndarray:
         return np.ones(size[::-1], np.uint8) if self.region is None else allowed_at(self.region, frame, size)

@@ -1,6 +1,7 @@
 """Each way of finding objects, run on some stretches of a clip."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -53,12 +54,12 @@ class Trial:
         return Outlines.joined(parts)
 
     def by_tracks(self, settings: MotionSettings) -> Outlines:
+        plain = MotionSettings(scene="still", sensitivity=settings.sensitivity)
         parts = []
         for span in self._stretches.spans:
             tracker = settings.tracker.model_copy(update={"first_frame": span[0], "last_frame": span[-1]})
-            tracks = track(self._stretches, tracker, self._region, self._progress).tracks
-            if np.any(tracks.lengths > 1):
-                plain = MotionSettings(scene="still", sensitivity=settings.sensitivity)
+            with suppress(ValueError):  # no feature can be followed here
+                tracks = track(self._stretches, tracker, self._region, self._progress).tracks
                 labels = segment(tracks, plain, self._progress)[0].labels
                 parts.append(outlines_of(Masks(self._stretches, tracks, labels, self._region), span))
         return Outlines.joined([Outlines.of(), *parts])

@@ -30,6 +30,8 @@ class SpotParameters:
     """Frames are shrunk until the filter is this many pixels wide, as σ."""
     plateau: float = 0.99
     """The finest size is taken that has this share of the most energy, which may lie on a long plateau."""
+    rival: float = 1.4
+    """A sign with this many times less energy may still be right: in a tight crowd, the gaps have more."""
     significance: float = 4.0
     """Standard deviations of noise that a spot must reach."""
     saddle: float = 0.6
@@ -67,21 +69,32 @@ class SpotModel(NamedTuple):
 
 def fit_spots(
     greys: Sequence[np.ndarray], allowed: Sequence[np.ndarray], parameters: SpotParameters
-) -> SpotModel | None:
-    """From some (H, W) uint8 frames, and where to look in each. None if nothing rises above the noise."""
+) -> list[SpotModel]:
+    """From some (H, W) uint8 frames, and where to look in each: for each sign that may be the spots'."""
     sigmas, energies = zip(*map(_spectrum, greys, allowed, [parameters] * len(greys)), strict=True)
     energy = np.median(energies, axis=0)  # a hand or a title may outweigh all else in a few frames
-    if not energy.any():
-        return None
-    is_dark = int(energy.max(0).argmax())
-    sigma = _finest_near_best(sigmas[0], energy[:, is_dark], parameters.plateau)
+    models = (
+        _fit(greys, allowed, sign, _finest_near_best(sigmas[0], own, parameters.plateau), parameters)
+        for sign, own in zip((1, -1), energy.T, strict=True)
+        if parameters.rival * own.max() > energy.max()
+    )
+    return [model for model in models if model is not None]
+
+
+def _fit(
+    greys: Sequence[np.ndarray],
+    allowed: Sequence[np.ndarray],
+    sign: int,
+    sigma: float,
+    parameters: SpotParameters,
+) -> SpotModel | None:
     full = greys[0].shape[::-1]
     size = fit_within((full[0], full[1]), round(max(full) * parameters.working_sigma / sigma))
     sigma *= max(size) / max(full)
     greys = [cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for grey in greys]
     floor = parameters.significance * response_noise(float(np.median([*map(pixel_noise, greys)])), sigma)
     exposure = Exposure(*np.median([*map(Exposure.of, greys)], axis=0).tolist())
-    model = SpotModel(size, 1 - 2 * is_dark, sigma, floor, 0.0, 0.0, exposure)
+    model = SpotModel(size, sign, sigma, floor, 0.0, 0.0, exposure)
     strengths = []
     heights = []
     for grey, within in zip(greys, allowed, strict=True):

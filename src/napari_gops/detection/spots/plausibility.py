@@ -5,6 +5,7 @@ import numpy as np
 
 from napari_gops.detection.sightings import Sighting
 from napari_gops.detection.spots.finder import EVEN
+from napari_gops.objects.sizes import fullness_of
 
 # A quarter of the ground may stand out by this share of the spots' contrast. A crowd sheds its glow on it.
 BUSIEST_GROUND = {10: 0.15, 100: 0.3}  # by the number of spots
@@ -30,6 +31,14 @@ def stand_out(sighting: Sighting, grey: np.ndarray, width: float, allowed: np.nd
     return bool(
         is_ground.any() and np.quantile(relief[is_ground], 0.75) < busiest * np.median(relief[is_spot])
     )
+
+
+def roundness(sighting: Sighting) -> float:
+    """The share of its ellipse that the usual clear spot fills. Gaps and halos fill less than bodies do."""
+    spots = sighting.detections.select(sighting.detections.score >= EVEN)
+    if not len(spots):
+        return 0.0
+    return float(np.average(fullness_of(spots.area, np.linalg.det(spots.covariance), 2), weights=spots.area))
 
 
 def _ground(picture: np.ndarray, is_ground: np.ndarray) -> np.ndarray:
