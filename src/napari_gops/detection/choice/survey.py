@@ -53,7 +53,11 @@ class Survey:
         finders = [SpotFinder(model, parameters) for model in fit_spots(greys, allowed, parameters)]
         if len(finders) < 2:
             return next(iter(finders), None)
-        return max(finders, key=lambda finder: roundness(self._look(finder, self._firsts[-1])))
+        seen = [
+            Detections.joined([self._look(each, frame).detections for frame in self._firsts])
+            for each in finders
+        ]
+        return finders[int(np.argmax([*map(roundness, seen)]))]
 
     @cached_property
     def spots(self) -> Detections | None:

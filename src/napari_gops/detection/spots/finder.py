@@ -46,8 +46,13 @@ class SpotFinder:
 def _outlined(hills: Hills, is_spot: np.ndarray, relief: np.ndarray, shade: np.ndarray) -> np.ndarray:
     """(H, W) 1 + the hill of each pixel that is nearer in shade to its core than to its surroundings."""
     kept = is_spot[hills.hill]
-    pixels = hills.pixels[kept]
-    hill = hills.hill[kept]
+    owner = np.zeros(relief.shape, np.float32)
+    owner.ravel()[hills.pixels[kept]] = hills.hill[kept] + 1
+    # In a crowd the response falls to nothing inside the spot's edge.
+    grown = cv2.dilate(owner, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    owner = np.where(owner > 0, owner, grown)
+    pixels = np.flatnonzero(owner > 0)
+    hill = owner.ravel()[pixels].astype(np.intp) - 1
     values = shade.ravel()[pixels]
     is_core = relief.ravel()[pixels] > CORE * hills.height[hill]
     count = len(is_spot)

@@ -34,7 +34,7 @@ class SpotParameters:
     """A sign with this many times less energy may still be right: in a tight crowd, the gaps have more."""
     significance: float = 4.0
     """Standard deviations of noise that a spot must reach."""
-    saddle: float = 0.6
+    saddle: float = 0.7
     """Two summits are one spot if the response between them keeps this share of the lower."""
     bandwidth: float = 0.25
     """Of the density of the strengths' logarithms, in whose deepest valley the threshold lies."""

@@ -5,6 +5,7 @@ import numpy as np
 
 from napari_gops.detection.sightings import Sighting
 from napari_gops.detection.spots.finder import EVEN
+from napari_gops.objects.detections import Detections
 from napari_gops.objects.sizes import fullness_of
 
 # A quarter of the ground may stand out by this share of the spots' contrast. A crowd sheds its glow on it.
@@ -33,12 +34,16 @@ def stand_out(sighting: Sighting, grey: np.ndarray, width: float, allowed: np.nd
     )
 
 
-def roundness(sighting: Sighting) -> float:
+def roundness(spots: Detections) -> float:
     """The share of its ellipse that the usual clear spot fills. Gaps and halos fill less than bodies do."""
-    spots = sighting.detections.select(sighting.detections.score >= EVEN)
-    if not len(spots):
-        return 0.0
-    return float(np.average(fullness_of(spots.area, np.linalg.det(spots.covariance), 2), weights=spots.area))
+    spots = spots.select(spots.score >= EVEN)
+    fullness = fullness_of(spots.area, np.linalg.det(spots.covariance), 2)
+    # Each frame counts alike, or the last ones of a growing colony would decide.
+    return (
+        float(np.average(fullness, weights=spots.area / np.bincount(spots.frame, spots.area)[spots.frame]))
+        if len(spots)
+        else 0.0
+    )
 
 
 def _ground(picture: np.ndarray, is_ground: np.ndarray) -> np.ndarray:
