@@ -48,4 +48,4 @@ def test_a_count_that_drops_a_body_and_a_method_for_comparison_say_so():
 
 def test_a_pan_that_is_called_still_says_so():
     result = gops.segment_video(CLIPS["a pan"][0](), settings=gops.MotionSettings(scene="still"))
-    assert any('scene "moving"' in note for note in result.notes)
+    assert 'scene "moving"' in result.warning

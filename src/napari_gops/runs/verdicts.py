@@ -10,6 +10,7 @@ from napari_gops.detection.choice.survey import Survey
 from napari_gops.detection.choice.trial import outlines_of
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.runs.result import MotionResult
+from napari_gops.runs.tracks import ONE_MOTION
 
 
 def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
@@ -30,4 +31,5 @@ def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
 
 
 def with_verdict(result: MotionResult, verdict: Verdict) -> MotionResult:
-    return replace(result, warning=verdict.warning, remedy=verdict.remedy)
+    notes = tuple(note for note in result.notes if note != ONE_MOTION)  # the warning tells that
+    return replace(result, warning=verdict.warning, remedy=verdict.remedy, notes=notes)

@@ -104,17 +104,20 @@ def test_tracks_have_the_colour_of_what_they_lie_on():
 
 def test_a_black_opening_leaves_the_rest_of_a_short_clip_as_it_is():
     frames = np.asarray(arena(4, 12, Camera((129, 97), texture=20), radii=(12, 8), crossing=True))
-    plain, result = map(gops.segment_video, (frames, np.r_[frames[:3] * 0, frames]))
+    by_tracks = gops.MotionSettings(find_by="feature tracks")
+    plain, result = (
+        gops.segment_video(clip, settings=by_tracks) for clip in (frames, np.r_[frames[:3] * 0, frames])
+    )
     assert result.bad_frames == (0, 1, 2)
     np.testing.assert_array_equal(result.labels, plain.labels)
 
 
-def test_a_clip_in_which_no_path_is_kept_gives_no_objects_and_a_note():
+def test_a_clip_in_which_no_path_is_kept_gives_no_objects_and_a_warning():
     frames = np.full((30, 97, 129), 200, np.uint8)
     frames[14, 40:52, 60:72] = 50
     result = gops.segment_video(frames)
     assert result.n_motions == 1
-    assert result.notes
+    assert result.warning
 
 
 @pytest.mark.parametrize("scene", ["auto", "still"])

@@ -118,7 +118,7 @@ def test_nothing_moving_gives_no_objects_and_says_so(texture, noise):
     result = gops.segment_video(walkers(nobody, camera=Camera(SIZE, 120, texture, noise, flicker=0.03)))
     assert result.motions == [1]
     assert not result.masks[20].any()
-    assert "Nothing was seen to move" in result.notes[0]
+    assert "Nothing was seen to move" in result.warning
 
 
 def test_a_visitor_that_the_survey_never_saw_is_found():

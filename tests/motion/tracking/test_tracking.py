@@ -3,7 +3,6 @@ import pytest
 from scenes import HEIGHT, QUICK, WIDTH, Thing, film, steady
 
 import napari_gops as gops
-from napari_gops.runs.tracks import ONE_MOTION
 
 
 def track(frames, **changes):
@@ -52,7 +51,7 @@ def test_a_cut_ends_every_track_and_is_reported():
     first, last = result.trajectories.spans.T
     assert result.trajectories.cuts == (8,)
     assert not np.any((first < 8) & (last >= 8))
-    assert result.notes == (ONE_MOTION, "A new scene begins at frame 8.")
+    assert result.notes == ("A new scene begins at frame 8.",)
 
 
 def test_tracks_outlast_a_change_of_exposure():

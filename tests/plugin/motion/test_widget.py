@@ -123,7 +123,7 @@ def test_a_failure_is_a_message_and_the_widget_still_works(viewer, widget, scene
 def test_a_blank_clip_has_no_objects_and_says_so(viewer, widget, segment):
     viewer.add_image(np.zeros((5, 64, 64), np.uint8))
     assert segment().result.motions == [1]
-    assert "Nothing was seen to move" in widget.notes.value
+    assert "Nothing was seen to move" in widget.session.result.warning
 
 
 def test_cancel_leaves_the_earlier_result(widget, session, finish):

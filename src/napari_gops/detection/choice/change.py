@@ -9,12 +9,13 @@ import numpy as np
 from napari_gops.detection.background.drift import AT_REST, DriftParameters, Landmarks
 from napari_gops.detection.background.model import NEIGHBOURS, ModelParameters, largest_channel
 from napari_gops.detection.background.subtraction import View, grey_of, subtract
-from napari_gops.detection.choice.stretches import Stretches
+from napari_gops.detection.choice.stretches import N_STRETCHES, Stretches
 from napari_gops.motion.frames import Size
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.regions import Regions
 
 MOST_DRIFT = 0.05  # of the picture's long side, by which a still camera may drift or shake
+RESTLESS = 0.1  # of the picture; a camera that moves changes more between two stretches
 QUIET = 0.8  # the share of the picture from which the noise is taken
 QUIET_TO_SIGMA = 1.8  # the mean of that share of a half-normal distribution is 0.56 σ
 STIRRED = 0.02  # of an object's box, which must change if it is no part of the scenery
@@ -28,8 +29,8 @@ class Change(NamedTuple):
     after: int
     amount: np.ndarray
     """(H, W) uint8: grey levels beyond noise, in the later frame."""
-    shift: float | None
-    """Of the scenery, as a share of the picture's long side. None if it is not found again."""
+    shift: np.ndarray | None
+    """(2, 2) of the scenery at two opposite corners, over the picture's long side. None if it is lost."""
 
 
 class Changes(NamedTuple):
@@ -61,10 +62,8 @@ class Changes(NamedTuple):
             camera_between(grey_of(pictures[span[0]]), grey_of(pictures[span[-1]])) is AT_REST
             for span in spans
         ]
-        stays = [leap.shift is not None and leap.shift <= MOST_DRIFT for leap in leaps]
-        has_scenery = Landmarks(grey_of(pictures[spans[0][0]]), DriftParameters()).is_spread
         scenery_rests = 2 * sum(rests) > len(rests)
-        scenery_moves = has_scenery and not scenery_rests and 2 * sum(stays) <= len(stays)
+        has_scenery = Landmarks(grey_of(pictures[spans[0][0]]), DriftParameters()).is_spread
         noise = max(float(np.median([_noise(step.amount) for step in steps])), LEVELS.min_noise)
 
         def beyond_noise(change: Change) -> Change:
@@ -81,7 +80,10 @@ class Changes(NamedTuple):
         steps = [*map(beyond_noise, steps)]
         leaps = [*map(beyond_noise, leaps)]
         is_quiet = all(change.amount.max() < LEVELS.significance * noise for change in steps + leaps)
-        return cls(steps, leaps, _flicker(steps), is_quiet, scenery_rests, scenery_moves)
+        changes = cls(steps, leaps, _flicker(steps), is_quiet, scenery_rests, _pans(leaps))
+        n_lost = sum(leap.shift is None or _reach(leap.shift) > MOST_DRIFT for leap in leaps)
+        is_lost = has_scenery and not scenery_rests and 2 * n_lost >= len(leaps) and changes.share > RESTLESS
+        return changes._replace(scenery_moves=changes.scenery_moves or is_lost)
 
     def stir(self, regions: Regions, size: Size) -> np.ndarray:
         """Whether anything changes on each of these regions, which are at the full `size`."""
@@ -110,6 +112,19 @@ def scaled_box(box: np.ndarray, zoom: float) -> tuple[slice, slice]:
     return slice(top, bottom + 1), slice(left, right + 1)
 
 
+def _reach(shift: np.ndarray) -> float:
+    return float(np.abs(shift).max())
+
+
+def _pans(leaps: list[Change]) -> bool:
+    """Whether the scenery keeps going one way, and farther than drift does. Shake and a knock do not."""
+    shifts = [leap.shift for leap in leaps if leap.shift is not None]
+    if len(shifts) < max(len(leaps), 2):
+        return False
+    is_one_way = np.all(np.sign(shifts) == np.sign(shifts[0]), axis=0)
+    return N_STRETCHES * _reach(np.median(shifts, axis=0) * is_one_way) > MOST_DRIFT
+
+
 def _flicker(steps: list[Change]) -> np.ndarray:
     near = np.ones((max(int(NEARBY * max(steps[0].amount.shape)), 1),) * 2, np.uint8)
     n_steps = np.sum([cv2.dilate(step.amount, near) > 0 for step in steps], axis=0)
@@ -123,13 +138,13 @@ def _difference(pictures: dict[int, np.ndarray], before: int, after: int, most_s
     residual = subtract(later, earlier, AT_REST).residual
     camera = camera_between(grey_of(earlier), grey_of(later))
     if camera is None or camera is AT_REST:
-        return Change(before, after, residual, None if camera is None else 0.0)
+        return Change(before, after, residual, None if camera is None else np.zeros((2, 2)))
     steadied = subtract(later, earlier, camera).residual
     if steadied.mean() >= residual.mean():  # a repeating pattern, or the objects, passed for the scenery
         return Change(before, after, residual, None)
     corners = np.array([[0, 0, 1], [*later.shape[1::-1], 1]])
-    shift = float(np.abs(corners @ (camera - AT_REST).T).max() / max(later.shape))
-    return Change(before, after, steadied if shift <= most_shift else residual, shift)
+    shift = corners @ (camera - AT_REST).T / max(later.shape)
+    return Change(before, after, steadied if _reach(shift) <= most_shift else residual, shift)
 
 
 def _noise(residual: np.ndarray) -> float:

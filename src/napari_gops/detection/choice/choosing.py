@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import cached_property
 
 from napari_gops.detection.background.drift import AT_REST
+from napari_gops.detection.background.model import TEXTURE
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.sampling import SampledScene
 from napari_gops.detection.choice.change import camera_between
@@ -16,7 +17,6 @@ from napari_gops.motion.settings import FoundBy, MotionSettings
 from napari_gops.objects.outlines import Outlines
 from napari_gops.progress import Progress
 
-RESTLESS = 0.1  # of the picture; a camera that moves changes more between two stretches
 SWEPT = 0.6  # of the picture; where more changes as the scenery shifts, no background model can hold
 FLOODED = 2 / 3  # of the picture; blobs that cover more are scenery that has moved
 CROWD = 10  # spots on a plain ground, from which what seemed to be scenery is only they
@@ -26,6 +26,8 @@ TELLING = 0.4  # of that change, the least that spots explain if they are what m
 AGREED = 0.9  # the share of the objects that two methods have in common, from which they see the same
 CLEAN = 0.75  # the merit from which subtraction leaves the same objects nothing to gain as spots
 ADEQUATE = 0.4  # the merit from which feature tracks are not tried
+BLENDING = 0.2  # of the objects' contrast; on ground with more texture, parts of them match it
+MORE = 1.25  # times as many objects as another method sees, which is more than chance
 THRONG = 25  # spots, from which subtraction's blobs are often several objects each
 # The factors on its rival's merit that a method must pass. In a throng, spots part what touches, which the
 # merit hardly sees. Among a few, subtraction tells more in contacts. Feature tracks give coarse outlines.
@@ -60,15 +62,7 @@ class Chooser:
             _ = self.sampled  # first, since it shows outlines while a long clip is sampled
         if self.camera_moves:
             return "feature tracks" if self._settings.scene == "auto" else self._best_still[0]
-        found_by, merit = self._best_still
-        is_poor = (
-            merit.total < ADEQUATE and merit.explained_later < HOLDS and not self._survey.changes.is_quiet
-        )
-        if is_poor or self._scenery_moves:
-            tracked = self._survey.merit_of(self._trial().by_tracks(self._settings))
-            if tracked.total > LEAD_OF_TRACKS * merit.total:
-                return "feature tracks"
-        return found_by
+        return "feature tracks" if self._tracks_do_better() else self._best_still[0]
 
     @cached_property
     def sampled(self) -> SampledScene:
@@ -87,7 +81,7 @@ class Chooser:
     @property
     def _scenery_moves(self) -> bool:
         changes = self._survey.changes
-        return changes.scenery_moves and changes.share >= RESTLESS and self._n_spots < CROWD
+        return changes.scenery_moves and self._n_spots < CROWD
 
     @property
     def _n_spots(self) -> float:
@@ -103,7 +97,7 @@ class Chooser:
         if survey.finder is None or not self._n_spots:
             return "background", plain
         is_agreed = self._agreement(subtracted) >= AGREED
-        if is_agreed and plain.total >= CLEAN:
+        if (is_agreed and plain.total >= CLEAN) or self._n_spots < min(CROWD, MORE * plain.count):
             return "background", plain
         spotted = survey.merit_of(self._trial().by_spots(survey.finder))
         if survey.changes.is_quiet and not len(subtracted):
@@ -117,8 +111,25 @@ class Chooser:
             return "spots", spotted
         return "background", plain
 
+    def _tracks_do_better(self) -> bool:
+        """They tell bodies by their motion, so they see what blends into its ground or never leaves it."""
+        found_by, merit = self._best_still
+        survey = self._survey
+        sizes = self.sampled.sizes
+        texture = self.sampled.model.texture if found_by == "background" else 0
+        contrast = max(sizes.score if sizes else 0, TEXTURE)
+        if (
+            survey.changes.is_quiet
+        ):  # with nothing to go by, what is fainter than the ground's pattern is part of it
+            return texture > contrast
+        if not (merit.total < ADEQUATE or texture > BLENDING * contrast or self._scenery_moves):
+            return False
+        tracked = survey.merit_of(self._trial().by_tracks(self._settings, survey.span))
+        sees_more = tracked.count > MORE * merit.count and not (sizes and sizes.upright)
+        return tracked.total > (LEAD_IF_WANTED if sees_more else LEAD_OF_TRACKS) * merit.total
+
     def _share_of_objects(self) -> float:
-        """Of the spots. Subtraction finds only what differs from the scenery, but a spot may be a mark on it."""
+        """Among the spots, some of which may be marks on the scenery."""
         spots = self._survey.clear_spots
         if spots is None or self._count_is_theirs():
             return 1.0

@@ -168,7 +168,7 @@ def _touch(objects: Objects) -> np.ndarray:
 
 
 def _faults_are_local(objects: Objects, breaks: np.ndarray, size: Size) -> bool:
-    """Whether breaks and jumps in size gather in a small part of the picture, and objects lie outside it too."""
+    """Whether breaks and jumps in size gather in one place, and there are objects elsewhere too."""
     jumps = (np.abs(np.diff(np.log(objects.area.clip(min=1)))) > np.log(JUMP)) & (
         np.diff(objects.motion) == 0
     )

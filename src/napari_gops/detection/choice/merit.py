@@ -20,7 +20,7 @@ TRIFLE = 5  # grey levels over one object's area; so little change needs no expl
 
 
 class Merit(NamedTuple):
-    """Each from 0 to 1."""
+    """Each from 0 to 1, but for the count."""
 
     lasting: float = 0.0
     """How much of an object's area is still its own in the next frame."""
@@ -32,6 +32,8 @@ class Merit(NamedTuple):
     """The same between the stretches."""
     coverage: float = 0.0
     """The share of the picture that the objects take up."""
+    count: float = 0.0
+    """Of the objects in a frame."""
 
     @classmethod
     def of(cls, outlines: Outlines, spans: Sequence[range], changes: Changes, size: Size) -> Self:
@@ -58,6 +60,7 @@ class Merit(NamedTuple):
             explained(changes.steps),
             explained(changes.leaps),
             float(np.mean([cover(step.before).mean() for step in changes.steps])),
+            len(seen) / sum(map(len, spans)),
         )
 
     @property

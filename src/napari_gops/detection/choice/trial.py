@@ -24,6 +24,8 @@ from napari_gops.motion.tracking.tracker import track
 from napari_gops.objects.outlines import Outline, Outlines
 from napari_gops.progress import Progress
 
+TRACKED = 12  # frames; in fewer, a slow body hardly departs from the background
+
 
 class Trial:
     """Each method gives outlines at full size, whose labels hold within one stretch."""
@@ -53,11 +55,13 @@ class Trial:
             parts.append(self._linked(detector, finder.size))
         return Outlines.joined(parts)
 
-    def by_tracks(self, settings: MotionSettings) -> Outlines:
+    def by_tracks(self, settings: MotionSettings, within: range) -> Outlines:
         plain = MotionSettings(scene="still", sensitivity=settings.sensitivity)
         parts = []
         for span in self._stretches.spans:
-            tracker = settings.tracker.model_copy(update={"first_frame": span[0], "last_frame": span[-1]})
+            first = max(min(span[0], within.stop - TRACKED), within.start)
+            last = min(first + TRACKED, within.stop) - 1
+            tracker = settings.tracker.model_copy(update={"first_frame": first, "last_frame": last})
             with suppress(ValueError):  # no feature can be followed here
                 tracks = track(self._stretches, tracker, self._region, self._progress).tracks
                 labels = segment(tracks, plain, self._progress)[0].labels
