@@ -176,8 +176,8 @@ class _ClipRun:
         was_chosen = self.settings.find_by == "auto"
         if found_by == "feature tracks":
             result = self.by_feature_tracks(progress)
-            if was_chosen:
-                result = replace(result, scene="moving" if chooser.camera_moves else "still")
+            if was_chosen and self.settings.scene == "auto":
+                result = replace(result, scene=chooser.scene or result.scene)
         elif found_by == "spots":
             result = self._by_spots(survey.finder, progress)
         else:

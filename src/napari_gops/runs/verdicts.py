@@ -23,6 +23,8 @@ def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
         spans = [span[:2] for span in survey.stretches.spans]
         outlines = outlines_of(result.masks, np.concatenate(spans).tolist())
     merit = Merit.of(outlines, spans, survey.changes, survey.frames.size)
+    if result.scene != "still":  # between stretches, everything changes
+        merit = merit._replace(explained_later=merit.explained)
     objects = result.objects.select(result.objects.motion > BACKGROUND)
     verdict = judge(Findings(objects, merit, result.parents, result.settings.n_objects), survey)
     if verdict.warning is not None or result.settings.n_objects or result.scene != "still":

@@ -84,6 +84,16 @@ def test_a_pan_is_a_moving_scene_and_warns_if_it_is_called_still():
     assert "camera seems to move" in gops.segment_video(frames, settings=STILL).warning
 
 
+@pytest.mark.parametrize("pan", [(0, 0), (0.3, 0.1), (1, 0), (-6, 1)])
+def test_textured_scenery_alone_gives_no_object_however_the_camera_drifts(pan):
+    assert gops.segment_video(film([], 20, pan)[0]).motions == [1]
+
+
+def test_a_body_that_fills_the_picture_is_one_or_is_warned_of():
+    result = gops.segment_video(film([Thing(2, (240, 135), steady(20, 22, 1.5), (1, 0.5, 0.5))], 20)[0])
+    assert result.motions == [1, 2] or result.warning
+
+
 @pytest.mark.parametrize("find_by", ["background", "spots", "feature tracks"])
 def test_the_user_can_overrule_the_choice(find_by):
     frames = dots.draw(dots.wander(dots.lattice(50), 12, 2), 7)

@@ -5,7 +5,6 @@ import pytest
 
 import napari_gops as gops
 from napari_gops.detection.choice.survey import Survey
-from napari_gops.io.clips.frames import as_frames
 from napari_gops.motion.synthetic import arena
 from napari_gops.runs.verdicts import verdict_on
 

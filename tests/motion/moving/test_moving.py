@@ -16,7 +16,7 @@ RED, BLUE = (1, 0.5, 0.5), (0.5, 0.5, 1)
 
 def segmented(things, n_frames=30, pan=(0, 0)):
     frames, masks = film(things, n_frames, pan)
-    return gops.segment_video(frames, settings=QUICK), masks
+    return gops.segment_video(frames, settings=QUICK.model_copy(update={"find_by": "feature tracks"})), masks
 
 
 def assert_finds(things, n_frames=30, pan=(0, 0), recall=0.85):

@@ -42,6 +42,8 @@ class Changes(NamedTuple):
     """(H, W) bool: the few places that change in most steps, such as a clock, a screen or a bush."""
     is_quiet: bool
     """Whether nothing changes by clearly more than noise."""
+    has_scenery: bool
+    """Whether corners all over the picture show how the camera moves. A plain floor has none."""
     scenery_rests: bool
     """Whether it is seen to hold still through most stretches."""
     scenery_moves: bool
@@ -80,7 +82,7 @@ class Changes(NamedTuple):
         steps = [*map(beyond_noise, steps)]
         leaps = [*map(beyond_noise, leaps)]
         is_quiet = all(change.amount.max() < LEVELS.significance * noise for change in steps + leaps)
-        changes = cls(steps, leaps, _flicker(steps), is_quiet, scenery_rests, _pans(leaps))
+        changes = cls(steps, leaps, _flicker(steps), is_quiet, has_scenery, scenery_rests, _pans(leaps))
         n_lost = sum(leap.shift is None or _reach(leap.shift) > MOST_DRIFT for leap in leaps)
         is_lost = has_scenery and not scenery_rests and 2 * n_lost >= len(leaps) and changes.share > RESTLESS
         return changes._replace(scenery_moves=changes.scenery_moves or is_lost)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import cached_property
 
+import numpy as np
+
 from napari_gops.detection.background.drift import AT_REST
 from napari_gops.detection.background.model import TEXTURE
 from napari_gops.detection.background.parameters import StillParameters
@@ -13,7 +15,7 @@ from napari_gops.detection.choice.merit import Merit, shared_rows
 from napari_gops.detection.choice.stretches import LENGTH, STAGE
 from napari_gops.detection.choice.survey import Survey
 from napari_gops.detection.choice.trial import Trial
-from napari_gops.motion.settings import FoundBy, MotionSettings
+from napari_gops.motion.settings import FoundBy, MotionSettings, Scene
 from napari_gops.objects.outlines import Outlines
 from napari_gops.progress import Progress
 
@@ -27,6 +29,7 @@ AGREED = 0.9  # the share of the objects that two methods have in common, from w
 CLEAN = 0.75  # the merit from which subtraction leaves the same objects nothing to gain as spots
 ADEQUATE = 0.4  # the merit from which feature tracks are not tried
 BLENDING = 0.2  # of the objects' contrast; on ground with more texture, parts of them match it
+LOOMING = 0.5  # of the picture; objects that take up more seldom bare their ground, and carry many features
 MORE = 1.25  # times as many objects as another method sees, which is more than chance
 THRONG = 25  # spots, from which subtraction's blobs are often several objects each
 # The factors on its rival's merit that a method must pass. In a throng, spots part what touches, which the
@@ -63,6 +66,14 @@ class Chooser:
         if self.camera_moves:
             return "feature tracks" if self._settings.scene == "auto" else self._best_still[0]
         return "feature tracks" if self._tracks_do_better() else self._best_still[0]
+
+    @property
+    def scene(self) -> Scene | None:
+        """None if only tracks through the whole clip can tell."""
+        if self.camera_moves:
+            return "moving"
+        changes = self._survey.changes
+        return "still" if changes.scenery_rests or not changes.has_scenery else None
 
     @cached_property
     def sampled(self) -> SampledScene:
@@ -115,18 +126,24 @@ class Chooser:
         """They tell bodies by their motion, so they see what blends into its ground or never leaves it."""
         found_by, merit = self._best_still
         survey = self._survey
+        changes = survey.changes
         sizes = self.sampled.sizes
         texture = self.sampled.model.texture if found_by == "background" else 0
         contrast = max(sizes.score if sizes else 0, TEXTURE)
-        if (
-            survey.changes.is_quiet
-        ):  # with nothing to go by, what is fainter than the ground's pattern is part of it
-            return texture > contrast
-        if not (merit.total < ADEQUATE or texture > BLENDING * contrast or self._scenery_moves):
+        # What is fainter than the ground's pattern is that pattern out of register, unless change bears it out.
+        is_swamped = texture > contrast and (
+            changes.is_quiet or not (changes.scenery_rests or merit.total >= CLEAN)
+        )
+        is_in_doubt = merit.total < ADEQUATE or texture > BLENDING * contrast or self._scenery_moves
+        if not is_swamped and (changes.is_quiet or not is_in_doubt):
             return False
-        tracked = survey.merit_of(self._trial().by_tracks(self._settings, survey.span))
+        outlines = self._trial().by_tracks(self._settings, survey.span)
+        if outlines is None or is_swamped:
+            return outlines is not None
+        tracked = survey.merit_of(outlines)
         sees_more = tracked.count > MORE * merit.count and not (sizes and sizes.upright)
-        return tracked.total > (LEAD_IF_WANTED if sees_more else LEAD_OF_TRACKS) * merit.total
+        is_wanted = sees_more or merit.coverage > LOOMING
+        return tracked.total > (LEAD_IF_WANTED if is_wanted else LEAD_OF_TRACKS) * merit.total
 
     def _share_of_objects(self) -> float:
         """Among the spots, some of which may be marks on the scenery."""
@@ -148,10 +165,15 @@ class Chooser:
         return Trial(self._survey.stretches, self._survey.region, self._parameters, self._progress)
 
     def _agreement(self, outlines: Outlines) -> float:
-        """The F1 score between the spots and these outlines, by their places."""
+        """The F1 score between the spots and these outlines in the usual stretch, by their places."""
         spots = self._survey.clear_spots
         own = self._survey.in_first_frames(outlines)
-        return 0.0 if spots is None else 2 * len(shared_rows(spots, own)) / (len(spots) + len(own))
+        assert spots is not None
+        shared = spots.frame[shared_rows(spots, own)]
+        either = np.r_[spots.frame, own.frame]
+        return float(
+            np.median([2 * np.sum(shared == frame) / np.sum(either == frame) for frame in set(either)])
+        )
 
     def _opens_moving(self) -> bool:
         opening = self._survey.span[:LENGTH]

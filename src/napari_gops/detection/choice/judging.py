@@ -102,7 +102,7 @@ def judge(findings: Findings, survey: Survey) -> Verdict:
 def soundness_of(objects: Objects, merit: Merit, breaks: np.ndarray) -> Soundness:
     broken = np.bincount(objects.motion[breaks], minlength=objects.motion.max() + 1)[objects.motion] / 2
     return Soundness(
-        np.sqrt(merit.explained),
+        merit.explanation,
         merit.lasting,
         merit.evenness,
         1 - SLIGHT * _touch(objects).mean(),

@@ -33,7 +33,7 @@ class Merit(NamedTuple):
     coverage: float = 0.0
     """The share of the picture that the objects take up."""
     count: float = 0.0
-    """Of the objects in a frame."""
+    """Of the objects in the usual stretch."""
 
     @classmethod
     def of(cls, outlines: Outlines, spans: Sequence[range], changes: Changes, size: Size) -> Self:
@@ -60,13 +60,17 @@ class Merit(NamedTuple):
             explained(changes.steps),
             explained(changes.leaps),
             float(np.mean([cover(step.before).mean() for step in changes.steps])),
-            len(seen) / sum(map(len, spans)),
+            float(np.median([len(seen.rows_at(step.before)) for step in changes.steps])),
         )
 
     @property
-    def total(self) -> float:
+    def explanation(self) -> float:
         """Shadows, tails and debris change too, so what is left unexplained counts for less than the rest."""
-        return self.lasting * self.evenness * sqrt((self.explained + self.explained_later) / 2)
+        return sqrt((self.explained + self.explained_later) / 2)
+
+    @property
+    def total(self) -> float:
+        return self.lasting * self.evenness * self.explanation
 
 
 def shared_rows(regions: Regions, others: Regions) -> np.ndarray:

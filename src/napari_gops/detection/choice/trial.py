@@ -55,18 +55,19 @@ class Trial:
             parts.append(self._linked(detector, finder.size))
         return Outlines.joined(parts)
 
-    def by_tracks(self, settings: MotionSettings, within: range) -> Outlines:
+    def by_tracks(self, settings: MotionSettings, within: range) -> Outlines | None:
+        """None if no feature can be followed."""
         plain = MotionSettings(scene="still", sensitivity=settings.sensitivity)
         parts = []
         for span in self._stretches.spans:
             first = max(min(span[0], within.stop - TRACKED), within.start)
             last = min(first + TRACKED, within.stop) - 1
             tracker = settings.tracker.model_copy(update={"first_frame": first, "last_frame": last})
-            with suppress(ValueError):  # no feature can be followed here
+            with suppress(ValueError):
                 tracks = track(self._stretches, tracker, self._region, self._progress).tracks
                 labels = segment(tracks, plain, self._progress)[0].labels
                 parts.append(outlines_of(Masks(self._stretches, tracks, labels, self._region), span))
-        return Outlines.joined([Outlines.of(), *parts])
+        return Outlines.joined(parts) if parts else None
 
     def _linked(self, detector: Detector, size: Size) -> Outlines:
         detections = detector.detect(self._progress)
