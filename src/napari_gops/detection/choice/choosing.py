@@ -130,7 +130,7 @@ class Chooser:
         sizes = self.sampled.sizes
         texture = self.sampled.model.texture if found_by == "background" else 0
         contrast = max(sizes.score if sizes else 0, TEXTURE)
-        # What is fainter than the ground's pattern is that pattern out of register, unless change bears it out.
+        # What is fainter than the ground's pattern is that pattern out of register, unless it changes.
         is_swamped = texture > contrast and (
             changes.is_quiet or not (changes.scenery_rests or merit.total >= CLEAN)
         )

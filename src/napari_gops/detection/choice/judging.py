@@ -26,6 +26,7 @@ BORDERLINE = 0.2  # in a spot's score, on either side of the threshold
 UNDECIDED = 0.5  # borderline spots for each clear one
 JUMP = 1.5  # the factor on an area, from one frame to the next, that no change of pose explains
 MANY = 12  # faults; fewer may lie together by chance
+RIFE = 0.1  # faults for each row; good results have fewer, even where a post hides what passes
 MOSTLY = 0.8  # of the faults, which must lie together
 LOCAL = 0.15  # of the picture, within which they have one cause
 
@@ -90,11 +91,11 @@ def judge(findings: Findings, survey: Survey) -> Verdict:
     if n_found < (n_asked or 0):
         return Verdict.of(f"Only {n_found} of the {n_asked} objects that you asked for were found", "teach")
     breaks = _breaks(objects, parents, survey.span, survey.frames.size)
+    if _faults_are_local(objects, breaks, survey.frames.size):
+        return Verdict.of("Objects keep changing in one place, which may be scenery that moves", "region")
     soundness = soundness_of(objects, merit, breaks)
     if np.prod(soundness) >= TRUSTED:
         return Verdict()
-    if _faults_are_local(objects, breaks, survey.frames.size):
-        return Verdict.of("Objects keep changing in one place, which may be scenery that moves", "region")
     can_count = n_asked is None and not parents and _are_few_and_enclosed(objects, survey.frames.size)
     return Verdict.of(soundness.cause(), "count" if can_count and merit.explained > 1 / 2 else "teach")
 
@@ -173,7 +174,7 @@ def _faults_are_local(objects: Objects, breaks: np.ndarray, size: Size) -> bool:
         np.diff(objects.motion) == 0
     )
     faults = objects.position[np.r_[breaks, np.flatnonzero(jumps)]]
-    if len(faults) < MANY:
+    if len(faults) < max(MANY, RIFE * len(objects)):
         return False
     centre = np.median(faults, axis=0)
     reach = np.quantile(np.abs(faults - centre).max(1), MOSTLY)

@@ -16,6 +16,7 @@ from napari_gops.objects.outlines import Outlines, keys_of
 from napari_gops.objects.regions import Regions
 
 FRINGE = 0.35  # body widths round an outline, within which legs, blur and halos are the object's
+FEWEST_WHOLE = 0.25  # of the outlines; the edge cuts the rest, whose sizes then say nothing
 TRIFLE = 5  # grey levels over one object's area; so little change needs no explaining
 
 
@@ -41,6 +42,8 @@ class Merit(NamedTuple):
         seen = outlines.select(~outlines.inferred & (outlines.area > 0) & (outlines.motion > BACKGROUND))
         if not len(seen):
             return cls()
+        is_whole = np.all((seen.box[:, :2] > 0) & (seen.box[:, 2:] < size), axis=1)
+        is_whole |= is_whole.mean() < FEWEST_WHOLE
         usual = float(np.median(seen.area))
         height, width = changes.flicker.shape
         zoom = width / size[0]
@@ -55,8 +58,8 @@ class Merit(NamedTuple):
             return _explained(pairs, covers, changes.flicker, TRIFLE * usual * zoom**2)
 
         return cls(
-            _lasting(seen, spans),
-            float(_ratios(seen.area, usual).mean()),
+            _lasting(seen, is_whole, spans),
+            _evenness(seen.select(is_whole)),
             explained(changes.steps),
             explained(changes.leaps),
             float(np.mean([cover(step.before).mean() for step in changes.steps])),
@@ -95,13 +98,24 @@ def _ratios(one: np.ndarray, other: np.ndarray | float) -> np.ndarray:
     return np.minimum(one, other) / np.maximum(one, other)
 
 
-def _lasting(seen: Outlines, spans: Sequence[range]) -> float:
-    has_next = ~np.isin(seen.frame, [span[-1] for span in spans])
-    has_previous = ~np.isin(seen.frame, [span[0] for span in spans])
-    onward = keys_of(seen.motion, seen.frame + 1)[has_next]
-    _, before, after = np.intersect1d(onward, seen.keys(), return_indices=True)
-    kept = _ratios(seen.area[has_next][before], seen.area[after]).sum()
-    return float(2 * kept / (has_next.sum() + has_previous.sum()))
+def _lasting(seen: Outlines, is_whole: np.ndarray, spans: Sequence[range]) -> float:
+    onward, before = np.unique(keys_of(seen.motion, seen.frame + 1), return_index=True)
+    _, linked, after = np.intersect1d(onward, seen.keys(), return_indices=True)
+    before = before[linked]
+    kept = np.zeros((2, len(seen)))
+    kept[0, before] = kept[1, after] = _ratios(seen.area[before], seen.area[after])
+    is_owed = [~np.isin(seen.frame, [span[end] for span in spans]) & is_whole for end in (-1, 0)]
+    return float(np.sum(kept * is_owed) / max(np.sum(is_owed), 1))
+
+
+def _evenness(seen: Outlines) -> float:
+    """Objects may grow towards the bottom of the picture, as they come nearer the camera."""
+    y = seen.position[:, 1] - seen.position[:, 1].mean(dtype=float)
+    size = np.log(seen.area)
+    # The areas in the divisor damp a slope that rests on less than a body's width.
+    growth = max(float(y @ size / (y @ y + seen.area.sum())), 0)
+    area = np.exp(size - growth * y)
+    return float(_ratios(area, np.median(area)).mean())
 
 
 def _explained(changes: list[Change], covers: list[np.ndarray], flicker: np.ndarray, trifle: float) -> float:
