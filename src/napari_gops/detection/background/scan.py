@@ -168,7 +168,12 @@ def _steadied(
         for first in span[::BATCH]:
             pictures = [view.of(frame) for frame in islice(stream, BATCH)]
             states = [likeliest_state(picture, scenes) for picture in pictures]
-            is_knocked = _is_jolted(pictures[0], pictures[-1])
+            # A crowd changes much of the picture too, but leaves the camera at rest.
+            is_knocked = (
+                latest[states[-1]] is AT_REST
+                and _is_jolted(pictures[0], pictures[-1])
+                and find(pictures[-1], states[-1]) is not AT_REST
+            )
             cameras = []
             is_lost = []
             for row, (picture, number) in enumerate(zip(pictures, states, strict=True)):
