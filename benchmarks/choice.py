@@ -1,20 +1,25 @@
 """The choice of method and the warning, on altered copies of the still camera's clips."""
 
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 from identities import Places, Truth
 from scoring import header, row
+from speed import write_clip
 from still import SUITES, by_suite, clips, read_truth
 
 import napari_gops as gops
 from napari_gops.io.clips.frames import as_frames
+from napari_gops.motion.synthetic import BACKLIGHT, arena
 
 LONGEST = 300  # frames of each clip, which keeps its seven copies to a few minutes
 SHRINK = 0.6
 NOISE = 8  # grey levels
+TEN_MINUTES = 18_000  # frames
 BAD, GOOD = 0.7, 0.9  # of found: below the first a warning is owed, and from the second it is a false alarm
 
 Clip = tuple[np.ndarray, Truth]
@@ -78,4 +83,23 @@ def robustness(data: Path) -> None:
         row(name, *(mean.mean() for mean in by_suite(list(suites), idf1)), silent, false)
 
 
-PARTS = [robustness]
+def cost(_: Path) -> None:
+    """Ten minutes of an arena: what the choice adds to the time, and the wait for the first outlines."""
+
+    def run(path: Path, find_by: str) -> tuple[float, float]:
+        shown = []
+        progress = gops.Progress(on_partial=lambda _: shown.append(time.perf_counter()))
+        start = time.perf_counter()
+        gops.segment_video(path, settings=gops.MotionSettings(find_by=find_by), progress=progress)
+        return time.perf_counter() - start, shown[0] - start
+
+    with TemporaryDirectory() as folder:
+        scene = arena(8, 250)
+        gops.segment_video(arena(8, 30))  # loads the libraries
+        path = write_clip(Path(folder, "arena.mp4"), BACKLIGHT.size, TEN_MINUTES, scene)
+        (chosen, first), (told, _) = run(path, "auto"), run(path, "background")
+    header("Time over that of subtraction alone", "Seconds to the first outlines")
+    row(chosen / told, first)
+
+
+PARTS = robustness, cost
