@@ -19,7 +19,7 @@ from napari_gops.progress import Progress
 
 EXACT = Traits(merges=False, sees_resting=True, is_exact=True)
 BLOBS = Traits(merges=True, sees_resting=False, is_exact=False)
-TAUGHT = Traits(merges=False, sees_resting=True, is_exact=False, is_taught=True)
+TAUGHT = Traits(merges=False, sees_resting=True, is_exact=False, is_scored=True)
 N_FRAMES = 20
 TIME = np.arange(N_FRAMES)[:, None]
 

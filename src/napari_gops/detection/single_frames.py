@@ -39,7 +39,7 @@ class FrameFinder(Protocol):
 class SingleFrameDetector:
     """Gives the detections and the features on them, in the pixels of its finder's pictures."""
 
-    traits = Traits(merges=False, sees_resting=True, is_exact=False, is_taught=True)
+    traits = Traits(merges=False, sees_resting=True, is_exact=False, is_scored=True)
     field_of_view: FieldOfView
     scan: Scan
     """What was found in the frames that were read. A blank one has a gain of 0."""

@@ -144,7 +144,7 @@ def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.n
     nth = ranges(np.ones_like(capacity), capacity)
     if traits.is_exact:
         first_costs = np.where(_may_be_piece(evidence, area_ratio), -tracklets.lengths / 2, -CERTAIN)
-    elif traits.is_taught:
+    elif traits.is_scored:
         margin = tracklets.means(detections.score) - parameters.even_score
         first_costs = -tracklets.lengths * parameters.score_weight * margin
     else:
@@ -162,7 +162,7 @@ def _capacities(evidence: Evidence, area_ratio: np.ndarray, compact: np.ndarray)
     # A user's label holds several if they entered it. Its shape may show them only in a binary mask, or if it
     # comes from nowhere and parts at twice the usual size.
     is_double = detections.area[tracklets.last] > (2 - 2 * HALF_OR_SO) * scales.sizes.area
-    is_pair = (n_sources == 0) & (n_targets > 1) & is_double & (not traits.is_taught)
+    is_pair = (n_sources == 0) & (n_targets > 1) & is_double & (not traits.is_scored)
     by_area = (traits.merges | is_pair) & ~(traits.is_exact & (compact > 0.5) & (n_sources < 2))
     return np.where(by_area, np.ceil(HEADROOM * area_ratio).astype(int) + 1, 2 * n_sources.clip(min=1) - 1)
 

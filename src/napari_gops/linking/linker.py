@@ -26,6 +26,7 @@ FEWEST_CROSSINGS = 25  # crossing times in a clip; where objects barely move, it
 ATTEMPTS = (2, 0), (3, 0.1), (3, 0.3), (3, 0.6), (3, 1.2)
 N_PERIODS = 5  # parts of the clip; the number of objects is compared between the first and the last
 LEAST_GAIN = 3  # objects; fewer come and go by chance
+MANY_DIVISIONS = 10  # if so many add hardly any to the number, they are objects that part after crossing
 STAYING = 0.25  # the least share of the daughters that add to the number, while others die or leave
 
 
@@ -44,24 +45,33 @@ def link(
     if n_objects:
         parameters = replace(parameters, division_cost=None)
     trusting = replace(parameters, trusts_links=not traits.merges)
-    if not traits.is_taught:
+    if not traits.is_scored:
         return _link(detections, scales, traits, n_objects, trusting, progress)
     # One object that comes out from behind another looks like a division, but adds nothing to their number.
     if parameters.division_cost is not None:
         tracks = _link(detections, scales, traits, n_objects, trusting, progress)
         if tracks is None or _multiply(tracks):
             return tracks
+        early, late = _numbers(tracks)
+        if len(tracks.divisions) >= MANY_DIVISIONS and late - early < STAYING / 2 * len(tracks.divisions):
+            parameters = replace(parameters, division_cost=None)
     return _link(detections, scales, traits, n_objects, parameters, progress)
+
+
+def _numbers(tracks: Tracks) -> tuple[float, float]:
+    """Of the detections with objects, early in the clip and late. False divisions add nothing to these."""
+    span = tracks.scales.span
+    held = np.unique(tracks.detection[np.concatenate(list(tracks.rows.values()))])
+    present = np.bincount(tracks.evidence.detections.frame[held] - span.start, minlength=len(span))
+    parts = np.array_split(present, min(N_PERIODS, len(span)))
+    return parts[0].mean(), parts[-1].mean()
 
 
 def _multiply(tracks: Tracks) -> bool:
     """Whether the number of objects grows over the clip, by about as much as their divisions make it."""
-    span = tracks.scales.span
-    first, last = (tracks.frame[rows] for rows in tracks.ends())
-    present = np.searchsorted(np.sort(first), span, "right") - np.searchsorted(np.sort(last), span)
-    parts = np.array_split(present, min(N_PERIODS, len(span)))
-    gain = parts[-1].mean() - parts[0].mean()
-    if tracks.scales.sizes.upright and gain < parts[0].mean():  # rods may lie upright, but crowds also grow
+    early, late = _numbers(tracks)
+    gain = late - early
+    if tracks.scales.sizes.upright and gain < early:  # rods may lie upright, but crowds also grow
         return False
     return min(gain, len(tracks.divisions)) >= LEAST_GAIN and gain >= STAYING * len(tracks.divisions)
 

@@ -26,7 +26,7 @@ def giants(evidence: Evidence, counts: Counts) -> np.ndarray:
     """Whether each detection is far too large for the objects that it holds."""
     held = counts.of_tracklet[evidence.tracklets.of_detection]
     usual = evidence.scales.sizes.area_at(evidence.detections.position[:, 1])
-    may_be_anything = not (evidence.traits.is_exact or evidence.traits.is_taught)
+    may_be_anything = not (evidence.traits.is_exact or evidence.traits.is_scored)
     return (held > 0) & (evidence.detections.area > GIANT * held * usual) & may_be_anything
 
 
@@ -34,7 +34,7 @@ def of_counts(evidence: Evidence, counts: Counts, is_counted: bool) -> list[str]
     """`is_counted` says that the user gave a count, and that it was reached."""
     detections, _, tracklets, scales, traits = evidence
     notes = []
-    may_miss = not (is_counted or traits.is_exact or traits.is_taught)
+    may_miss = not (is_counted or traits.is_exact or traits.is_scored)
     if may_miss and len(missed := _missed(evidence, counts)):
         frame = detections.frame[tracklets.first[missed[tracklets.lengths[missed].argmax()]]]
         notes.append(

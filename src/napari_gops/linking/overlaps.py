@@ -38,7 +38,7 @@ def find_links(detections: Detections, assignment: Assignment, scales: Scales, t
     starts = _loose_ends(detections, -drift[detections.frame - 1], assigned, origin, -steps)
     gone, fused, taken = overlaps(*ends, 1)
     new, split, given = overlaps(*starts, -1)
-    hides = traits.merges or traits.is_taught
+    hides = traits.merges or traits.is_scored
     fuses = _adds_up(detections.area, (gone, fused), (origin, assigned)) | hides
     splits = _adds_up(detections.area, (new, split), (assigned, origin)) | hides
     found = [

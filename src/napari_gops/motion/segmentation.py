@@ -2,7 +2,7 @@
 
 A rigid scene gets exact geometry. The others get the analysis for a tracker's raw output, where things bend,
 tracks are short and many, and the background holds most of them. With its pictures, a still scene goes to
-`still/` instead. `moving/` is imported where it is used, since it loads OpenCV.
+`detection/` instead. `moving/` is imported where it is used, since it loads OpenCV.
 """
 
 from dataclasses import replace

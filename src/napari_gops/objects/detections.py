@@ -15,7 +15,7 @@ class Detections(Regions):
     covariance: np.ndarray
     """(R, 2 or 3, 2 or 3) float32, of its pixels."""
     score: np.ndarray
-    """(R,) float32: the strength of the evidence for it, in any positive unit. See `Traits.is_taught`."""
+    """(R,) float32: the strength of the evidence for it, in any positive unit. See `Traits.is_scored`."""
     brightness: np.ndarray
     """(R, 2) float32: the mean of its grey levels, and their standard deviation. (R, 0) without pictures."""
     appearance: np.ndarray
@@ -44,5 +44,5 @@ class Traits(NamedTuple):
     """Whether it tells an object that never moves from a change in the scenery."""
     is_exact: bool
     """Whether the outlines are the user's own, so that none may be dropped or redrawn."""
-    is_taught: bool = False
+    is_scored: bool = False
     """Whether it knows what the objects look like, so that a score runs from 0 to 1 and says it all."""

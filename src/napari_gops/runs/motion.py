@@ -183,7 +183,7 @@ class _ClipRun:
         else:
             found = subtraction.segment(chooser.sampled, self.journal, reading)
             result = self._of_objects("background", found, progress)
-        if was_chosen and result.scene == "still" and chooser.camera_moves:
+        if was_chosen and found_by != "feature tracks" and chooser.camera_moves:
             return with_verdict(result, CAMERA_MOVES)
         return self.judged(result, survey, progress)
 
@@ -192,6 +192,8 @@ class _ClipRun:
         span = result.settings.tracker.frames_of(len(self.frames))
         if survey is None or survey.span != span:
             survey = self._survey(span, progress)
+        if span != self.wider and result.n_motions == 1:  # an animal may rest, or not be there yet
+            return result
         return with_verdict(result, verdict_on(result, survey))
 
     def taught(self, detector: TrainedDetector, progress: Progress) -> MotionResult:

@@ -22,12 +22,17 @@ def mostly_at_rest():
     return dots.draw(paths, 5), paths
 
 
+def barely_moving():
+    paths = dots.wander(dots.lattice(36), 30, 0.05)
+    return dots.draw(paths, 6), paths
+
+
 def at_rest():
     paths = np.repeat(dots.lattice(40)[None], 8, axis=0)
     return dots.draw(paths, 4, -90, ground=180), paths
 
 
-@pytest.mark.parametrize("scene", [drifting_tissue, mostly_at_rest, at_rest])
+@pytest.mark.parametrize("scene", [drifting_tissue, mostly_at_rest, barely_moving, at_rest])
 def test_every_spot_is_followed_at_one_press(scene):
     frames, paths = scene()
     result = gops.segment_video(frames)
@@ -44,13 +49,14 @@ def test_animals_are_found_by_subtraction_and_marks_on_their_floor_are_not():
     assert (result.found_by, result.n_motions, result.warning) == ("background", 4, None)
 
 
-def test_wells_are_not_taken_for_what_swims_in_them():
-    wells = dots.lattice(50, jitter=0)
+@pytest.mark.parametrize("pitch", [50, 30])
+def test_wells_are_not_taken_for_what_swims_in_them(pitch):
+    wells = dots.lattice(pitch, jitter=0)
     turn = np.arange(40)[:, None] / 3 + np.arange(len(wells))
-    paths = wells + 11 * np.dstack([np.cos(turn), np.sin(turn)])
-    frames = dots.draw([wells], 21, 80, 120, 0) - dots.draw(paths, 2.5, 110, 10)
+    paths = wells + pitch / 5 * np.dstack([np.cos(turn), np.sin(turn)])
+    frames = dots.draw([wells], 0.42 * pitch, 80, 120, 0) - dots.draw(paths, 2.5, 110, 10)
     result = gops.segment_video(frames)
-    assert result.n_motions - 1 == len(wells)
+    assert (result.n_motions - 1, result.warning) == (len(wells), None)
     assert dots.followed(result, paths, 2) > 0.98
 
 

@@ -6,6 +6,7 @@ import pytest
 import napari_gops as gops
 from napari_gops.detection.choice.survey import Survey
 from napari_gops.motion.synthetic import arena
+from napari_gops.runs.preview import preview
 from napari_gops.runs.verdicts import verdict_on
 
 SUBTRACTION = gops.MotionSettings(find_by="background")
@@ -39,10 +40,20 @@ def test_movers_without_an_object_are_told(sound):
     )
 
 
-def test_a_twin_that_never_moves_is_found_or_told():
-    paths = np.concatenate([circling([(60, 80)]), np.full((40, 1, 2), (150, 60))], axis=1)
-    result = gops.segment_video(dots.draw(paths, 9, -120, ground=190))
+@pytest.mark.parametrize("has_walls", [False, True])
+def test_a_twin_that_never_moves_is_found_or_told(has_walls):
+    paths = np.concatenate([circling([(60, 80)]), np.full((40, 1, 2), (145, 60))], axis=1)
+    frames = dots.draw(paths, 9, -120, ground=190)
+    if has_walls:
+        frames[:, :14] = frames[:, -14:] = frames[:, :, :14] = frames[:, :, -14:] = 90
+    result = gops.segment_video(frames)
     assert result.n_motions == 3 or "look like the objects" in result.warning
+
+
+def test_a_preview_of_a_resting_animal_does_not_ask_to_be_taught():
+    paths = circling([(100, 80)], 300, 50)
+    paths[80:220] = paths[80]
+    assert preview(dots.draw(paths, 8), gops.MotionSettings(), 150, gops.Progress()).warning is None
 
 
 def test_a_given_count_that_is_right_draws_no_warning_and_one_too_high_does():

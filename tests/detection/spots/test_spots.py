@@ -62,7 +62,7 @@ def test_noise_alone_has_no_spots_that_last():
 
 def test_a_blank_clip_cannot_be_searched_for_spots():
     with pytest.raises(ValueError, match="No spot rises above the noise"):
-        gops.segment_video(np.full((4, 60, 60), 9, np.uint8), settings=SPOTS)
+        gops.segment_video(np.full((4, 60, 60), 255, np.uint8), settings=SPOTS)
 
 
 def test_discs_that_touch_are_parted_and_have_their_areas():
@@ -82,6 +82,32 @@ def test_dim_nuclei_are_kept_beside_bright_ones_and_specks_are_not():
     result = gops.segment_video(dots.draw(paths, radius, contrast, ground=20), settings=SPOTS)
     assert result.n_motions - 1 == len(places)
     assert dots.followed(result, paths[:, : len(places)], 2) == 1
+
+
+@pytest.mark.parametrize(("radius", "contrast"), [((3, 9), (150, 150)), ((5, 5), (200, 40))])
+def test_a_second_kind_that_is_smaller_or_dimmer_is_kept(radius, contrast):
+    paths = dots.wander(dots.lattice(32), 8, 0.3)
+    kind = np.arange(paths.shape[1]) % 2
+    result = gops.segment_video(
+        dots.draw(paths, np.take(radius, kind), np.take(contrast, kind)), settings=SPOTS
+    )
+    assert dots.followed(result, paths, 2) == 1
+
+
+def test_blue_nuclei_count_as_much_as_green_ones():
+    paths = dots.wander(dots.lattice(32), 6, 0.3)
+    channels = [
+        dots.draw(paths[:, own], 5, 200, 10) for own in (slice(0), slice(0, None, 2), slice(1, None, 2))
+    ]
+    assert dots.followed(gops.segment_video(np.stack(channels, -1), settings=SPOTS), paths, 2) == 1
+
+
+def test_spots_that_cross_and_part_do_not_divide():
+    rng = np.random.default_rng(0)
+    room = np.subtract(dots.SIZE, 10)
+    paths = rng.uniform(0, room, (150, 2)) + np.arange(30)[:, None, None] * rng.normal(0, 1.5, (150, 2))
+    paths = 5 + np.abs((paths + room) % (2 * room) - room)
+    assert gops.segment_video(dots.draw(paths, 2.5), settings=SPOTS).parents == {}
 
 
 def test_spots_are_placed_to_a_fraction_of_a_pixel():

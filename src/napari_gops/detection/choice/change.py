@@ -82,7 +82,7 @@ class Changes(NamedTuple):
         steps = [*map(beyond_noise, steps)]
         leaps = [*map(beyond_noise, leaps)]
         is_quiet = all(change.amount.max() < LEVELS.significance * noise for change in steps + leaps)
-        changes = cls(steps, leaps, _flicker(steps), is_quiet, has_scenery, scenery_rests, _pans(leaps))
+        changes = cls(steps, leaps, _recurring(steps), is_quiet, has_scenery, scenery_rests, _pans(leaps))
         n_lost = sum(leap.shift is None or _reach(leap.shift) > MOST_DRIFT for leap in leaps)
         is_lost = has_scenery and not scenery_rests and 2 * n_lost >= len(leaps) and changes.share > RESTLESS
         return changes._replace(scenery_moves=changes.scenery_moves or is_lost)
@@ -127,7 +127,7 @@ def _pans(leaps: list[Change]) -> bool:
     return N_STRETCHES * _reach(np.median(shifts, axis=0) * is_one_way) > MOST_DRIFT
 
 
-def _flicker(steps: list[Change]) -> np.ndarray:
+def _recurring(steps: list[Change]) -> np.ndarray:
     near = np.ones((max(int(NEARBY * max(steps[0].amount.shape)), 1),) * 2, np.uint8)
     n_steps = np.sum([cv2.dilate(step.amount, near) > 0 for step in steps], axis=0)
     places = cv2.dilate((n_steps > max(len(steps) / 2, 1)).view(np.uint8), near) > 0

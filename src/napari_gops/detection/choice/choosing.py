@@ -31,6 +31,8 @@ ADEQUATE = 0.4  # the merit from which feature tracks are not tried
 BLENDING = 0.2  # of the objects' contrast; on ground with more texture, parts of them match it
 LOOMING = 0.5  # of the picture; objects that take up more seldom bare their ground, and carry many features
 MORE = 1.25  # times as many objects as another method sees, which is more than chance
+FAR_SMALLER = 3  # times less area than a spot has
+SLIVER = 0.5  # of a spot's contrast, which a shift by less than a pixel does not reach
 THRONG = 25  # spots, from which subtraction's blobs are often several objects each
 # The factors on its rival's merit that a method must pass. In a throng, spots part what touches, which the
 # merit hardly sees. Among a few, subtraction tells more in contacts. Feature tracks give coarse outlines.
@@ -108,11 +110,19 @@ class Chooser:
         if survey.finder is None or not self._n_spots:
             return "background", plain
         is_agreed = self._agreement(subtracted) >= AGREED
-        if (is_agreed and plain.total >= CLEAN) or self._n_spots < min(CROWD, MORE * plain.count):
+        if self._sees_only_traces(plain):
+            spotted = survey.merit_of(self._trial().by_spots(survey.finder))
+            is_spots = survey.changes.is_quiet or spotted.explained_later > TELLING
+            return ("spots", spotted) if is_spots else ("background", plain)
+        # Wells cover all that changes, and are steadier than the larvae in them.
+        is_contained = plain.total >= ADEQUATE and self._is_far_smaller()
+        if (
+            is_contained
+            or (is_agreed and plain.total >= CLEAN)
+            or self._n_spots < min(CROWD, MORE * plain.count)
+        ):
             return "background", plain
         spotted = survey.merit_of(self._trial().by_spots(survey.finder))
-        if survey.changes.is_quiet and not len(subtracted):
-            return "spots", spotted
         is_wanted = self._n_spots >= THRONG or self._count_is_theirs()
         lead = LEAD_IF_WANTED if is_wanted and not is_agreed else LEAD_OF_SPOTS
         if (
@@ -121,6 +131,29 @@ class Chooser:
         ):
             return "spots", spotted
         return "background", plain
+
+    def _is_far_smaller(self) -> bool:
+        """Whether subtraction's usual object is far smaller than the usual spot."""
+        sizes = self.sampled.sizes
+        spots = self._survey.clear_spots
+        if sizes is None or spots is None:
+            return False
+        enlargement = np.prod(np.divide(self._survey.frames.size, self.sampled.view.size))
+        return bool(FAR_SMALLER * sizes.area * enlargement < np.median(spots.area))
+
+    def _sees_only_traces(self, plain: Merit) -> bool:
+        """Whether subtraction sees nothing, or only the faint slivers of spots that barely move."""
+        sizes = self.sampled.sizes
+        spots = self._survey.clear_spots
+        if sizes is None or spots is None:
+            return True
+        contrast = np.median(np.abs(spots.brightness[:, 0] - self._survey.ground))
+        is_faint = sizes.score < SLIVER * contrast
+        return bool(
+            is_faint
+            and self._is_far_smaller()
+            and not (plain.total >= CLEAN and 2 * plain.count > self._n_spots)
+        )
 
     def _tracks_do_better(self) -> bool:
         """They tell bodies by their motion, so they see what blends into its ground or never leaves it."""
@@ -151,8 +184,12 @@ class Chooser:
         if spots is None or self._count_is_theirs():
             return 1.0
         stirs = self._survey.changes.stir(spots, self._survey.frames.size)
-        if self._n_spots >= CROWD and stirs.mean() >= ASTIR:
-            stirs |= self._survey.look_like(spots, stirs)
+        if self._n_spots < CROWD or not stirs.any() or self._settings.n_objects:
+            return float(stirs.mean())
+        is_alike = self._survey.look_like(spots, stirs)
+        if self._n_spots >= THRONG and is_alike.mean() > ASTIR:
+            return 1.0
+        stirs |= is_alike & (stirs.mean() >= ASTIR)
         return float(stirs.mean())
 
     def _count_is_theirs(self) -> bool:

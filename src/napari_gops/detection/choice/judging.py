@@ -113,8 +113,8 @@ def soundness_of(objects: Objects, merit: Merit, breaks: np.ndarray) -> Soundnes
 
 def judge_look_alikes(outlines: Outlines, survey: Survey) -> Verdict:
     """For objects that were found by their motion: whether spots of their kind were left out."""
-    spots = survey.clear_spots
     own = survey.in_first_frames(outlines)
+    spots = survey.spots_sized_like(own) if len(own) else None
     if spots is None or len(named := shared_rows(spots, own)) <= len(own) / 2:
         return Verdict()
     is_alike = survey.look_like(spots, named)

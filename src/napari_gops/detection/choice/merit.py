@@ -17,6 +17,7 @@ from napari_gops.objects.regions import Regions
 
 FRINGE = 0.35  # body widths round an outline, within which legs, blur and halos are the object's
 FEWEST_WHOLE = 0.25  # of the outlines; the edge cuts the rest, whose sizes then say nothing
+LEAST_BARE = 0.1  # of the picture; with less uncovered, it says little that nothing changes there
 TRIFLE = 5  # grey levels over one object's area; so little change needs no explaining
 
 
@@ -59,7 +60,7 @@ class Merit(NamedTuple):
 
         return cls(
             _lasting(seen, is_whole, spans),
-            _evenness(seen.select(is_whole)),
+            _evenness(seen.select(is_whole), changes.has_scenery),
             explained(changes.steps),
             explained(changes.leaps),
             float(np.mean([cover(step.before).mean() for step in changes.steps])),
@@ -108,13 +109,13 @@ def _lasting(seen: Outlines, is_whole: np.ndarray, spans: Sequence[range]) -> fl
     return float(np.sum(kept * is_owed) / max(np.sum(is_owed), 1))
 
 
-def _evenness(seen: Outlines) -> float:
-    """Objects may grow towards the bottom of the picture, as they come nearer the camera."""
+def _evenness(seen: Outlines, has_depth: bool) -> float:
+    """In a scene with depth, objects grow towards the bottom of the picture."""
     y = seen.position[:, 1] - seen.position[:, 1].mean(dtype=float)
     size = np.log(seen.area)
     # The areas in the divisor damp a slope that rests on less than a body's width.
     growth = max(float(y @ size / (y @ y + seen.area.sum())), 0)
-    area = np.exp(size - growth * y)
+    area = np.exp(size - has_depth * growth * y)
     return float(_ratios(area, np.median(area)).mean())
 
 
@@ -128,6 +129,6 @@ def _explained(changes: list[Change], covers: list[np.ndarray], flicker: np.ndar
     )
     totals = on + off
     by_chance = 1 - np.mean(covers, axis=(1, 2))
-    kappas = (1 - off / totals / by_chance.clip(min=1e-6)).clip(0, 1) * (by_chance > 0)
+    kappas = (1 - off / totals / by_chance.clip(min=1e-6)).clip(0, 1) * (by_chance / LEAST_BARE).clip(max=1)
     # Where more changes there is more to go by, but one knock or hand must not outweigh all the rest.
     return float(np.average(kappas, weights=totals.clip(max=np.median(totals))))

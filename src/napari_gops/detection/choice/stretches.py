@@ -55,11 +55,8 @@ class Stretches:
             return self._frames.colour(index, size)
         return cv2.resize(self.pictures[index], size, interpolation=cv2.INTER_AREA)
 
-    def grey(self, index: int, size: Size) -> np.ndarray:
-        return cv2.cvtColor(self.colour(index, size), cv2.COLOR_RGB2GRAY)
-
     def stream(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
         return (self.colour(index, size) for index in range(start, stop))
 
     def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
-        return (self.grey(index, size) for index in range(start, stop))
+        return (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in self.stream(start, stop, size))

@@ -11,8 +11,9 @@ from napari_gops.detection.choice.merit import Merit
 from napari_gops.detection.choice.stretches import Stretches
 from napari_gops.detection.sightings import Sighting
 from napari_gops.detection.spots.finder import EVEN, SpotFinder
-from napari_gops.detection.spots.model import SpotParameters, fit_spots
+from napari_gops.detection.spots.model import FINEST, SpotParameters, fit_spots, model_for
 from napari_gops.detection.spots.plausibility import roundness, stand_out
+from napari_gops.detection.spots.response import shade_of
 from napari_gops.motion.frames import Frames, Size, fit_within
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.detections import Detections
@@ -20,7 +21,9 @@ from napari_gops.objects.outlines import Outlines
 from napari_gops.progress import Progress
 from napari_gops.threads import on_all_cores
 
-ALIKE = 0.6  # the least ratio of areas, of lengths and of contrasts between things of one kind
+PLAIN = 0.12  # of the objects' contrast; on ground that varies more, any patch may look like one
+FAINT = 0.15  # of their contrast, as a strength; a disc has 0.4
+ALIKE = 0.7  # the least ratio of areas, of lengths and of contrasts between things of one kind
 
 
 class Survey:
@@ -47,17 +50,13 @@ class Survey:
     def finder(self) -> SpotFinder | None:
         """None if no spot rises above the noise."""
         self._progress.check()
-        greys = [self.stretches.grey(frame, self._finest) for frame in self._firsts]
+        greys = [self._shade(frame, self._finest) for frame in self._firsts]
         allowed = [self._allowed(frame, self._finest) for frame in self._firsts]
         parameters = SpotParameters()
         finders = [SpotFinder(model, parameters) for model in fit_spots(greys, allowed, parameters)]
         if len(finders) < 2:
             return next(iter(finders), None)
-        seen = [
-            Detections.joined([self._look(each, frame).detections for frame in self._firsts])
-            for each in finders
-        ]
-        return finders[int(np.argmax([*map(roundness, seen)]))]
+        return max(finders, key=lambda finder: roundness(self._all_of(finder)))
 
     @cached_property
     def spots(self) -> Detections | None:
@@ -67,7 +66,7 @@ class Survey:
 
         def look(frame: int) -> tuple[Sighting, bool]:
             seen = self._look(finder, frame)
-            grey = self.stretches.grey(frame, finder.size)
+            grey = self._shade(frame, finder.size)
             return seen, stand_out(seen, grey, finder.width, self._allowed(frame, finder.size))
 
         sightings, votes = zip(*on_all_cores(look, self._firsts), strict=True)
@@ -80,11 +79,29 @@ class Survey:
     def clear_spots(self) -> Detections | None:
         return None if self.spots is None else self.spots.select(self.spots.score >= EVEN)
 
+    @cached_property
+    def ground(self) -> float:
+        """The usual shade of the picture."""
+        return float(np.median(self._shade(self._firsts[0], self.size)))
+
+    def spots_sized_like(self, outlines: Outlines) -> Detections | None:
+        """In the first frames, of about the size and contrast of these objects. None on a busy ground."""
+        greys = [self._shade(frame, self._finest) for frame in self._firsts]
+        zoom = self._finest[0] / self.frames.size[0]
+        x, y = (outlines.position * zoom).astype(int).clip(0, np.subtract(self._finest, 1)).T
+        shades = np.array(greys)[np.searchsorted(self._firsts, outlines.frame), y, x]
+        contrast = float(np.median(shades)) - self.ground
+        if np.median(np.abs(greys[0][::4, ::4] - self.ground)) >= PLAIN * abs(contrast):
+            return None
+        sigma = max(zoom * np.sqrt(np.median(outlines.area) / (2 * np.pi)), FINEST)
+        model = model_for(greys, 1 if contrast > 0 else -1, sigma, SpotParameters())
+        finder = SpotFinder(model._replace(threshold=FAINT * abs(contrast)), SpotParameters())
+        return at_full_size(self._all_of(finder), np.divide(self.frames.size, finder.size))
+
     def look_like(self, spots: Detections, models: np.ndarray) -> np.ndarray:
         """Which of these spots have about the usual area, length and contrast of the rows `models`."""
-        ground = np.median(self.stretches.grey(self._firsts[0], self.size))
-        length = (spots.box[:, 2:] - spots.box[:, :2]).max(1)
-        looks = np.c_[spots.area, length, np.abs(spots.brightness[:, 0] - ground) + 1]
+        length = np.sqrt(np.linalg.eigvalsh(spots.covariance)[:, 1])
+        looks = np.c_[spots.area, length, np.abs(spots.brightness[:, 0] - self.ground) + 1]
         return np.all(np.abs(np.log(looks / np.median(looks[models], axis=0))) < -np.log(ALIKE), axis=1)
 
     def merit_of(self, outlines: Outlines) -> Merit:
@@ -97,6 +114,12 @@ class Survey:
     @property
     def _firsts(self) -> list[int]:
         return [span[0] for span in self.stretches.spans]
+
+    def _shade(self, frame: int, size: Size) -> np.ndarray:
+        return shade_of(self.stretches.colour(frame, size))
+
+    def _all_of(self, finder: SpotFinder) -> Detections:
+        return Detections.joined([self._look(finder, frame).detections for frame in self._firsts])
 
     def _look(self, finder: SpotFinder, frame: int) -> Sighting:
         return finder.look(

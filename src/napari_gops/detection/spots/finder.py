@@ -6,6 +6,7 @@ import numpy as np
 from napari_gops.detection.sightings import Sighting
 from napari_gops.detection.spots.hills import Hills
 from napari_gops.detection.spots.model import SpotModel, SpotParameters
+from napari_gops.detection.spots.response import shade_of
 from napari_gops.linking.parameters import LinkingParameters
 from napari_gops.motion.exposure import Exposure
 
@@ -28,13 +29,11 @@ class SpotFinder:
 
     def look(self, frame: int, picture: np.ndarray, allowed: np.ndarray | None) -> Sighting:
         model = self.model
-        grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+        grey = shade_of(picture)
         is_blank = Exposure.of(grey).is_blank_beside(model.exposure)
         relief = model.relief(grey)
         hills = Hills.of(relief, FOOT * max(model.threshold, model.floor), self._parameters.saddle)
-        margins = np.minimum(
-            model.strengths(grey, hills) / model.threshold, hills.height / max(model.floor, 1e-6)
-        )
+        margins = np.minimum(model.strengths(grey, hills) / model.threshold, hills.height / model.floor)
         scores = np.minimum(EVEN + np.log2(margins) * (1 - EVEN), 1)
         is_spot = (scores > LEAST_SCORE) & (not is_blank)
         if allowed is not None:

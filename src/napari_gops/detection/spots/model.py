@@ -21,6 +21,9 @@ POINT = 1 / WIDER**2  # the share of its response that a mere point keeps at tha
 FAINTEST = 100  # times weaker than the clear spots; eight bits hold nothing fainter
 CLUTTER = 4  # times weaker than the clear spots, at least, is a crowd of mere texture
 KIN = 1.5  # times weaker than the clear spots, a spot is surely still one of them
+SECOND_KIND = 0.4  # of the clear spots, the least number of a weaker kind that is more than debris
+DEEP = 0.02  # of that kind's density, in the valley below it
+ROUNDING = 0.3  # grey levels of noise that eight bits add
 N_LEVELS = 200  # thresholds that are tried
 
 
@@ -51,8 +54,6 @@ class SpotModel(NamedTuple):
     """The response that noise does not reach."""
     threshold: float
     """The strength at which a spot is as likely to be debris."""
-    usual: float
-    """The strength of the clear spots."""
     exposure: Exposure
 
     def relief(self, grey: np.ndarray) -> np.ndarray:
@@ -81,6 +82,17 @@ def fit_spots(
     return [model for model in models if model is not None]
 
 
+def model_for(greys: Sequence[np.ndarray], sign: int, sigma: float, parameters: SpotParameters) -> SpotModel:
+    """For spots of a known sign and size, as σ in these pictures. Its threshold is still to be set."""
+    height, width = greys[0].shape
+    size = fit_within((width, height), round(max(width, height) * parameters.working_sigma / sigma))
+    sigma *= max(size) / max(width, height)
+    greys = [cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for grey in greys]
+    noise = max(float(np.median([*map(pixel_noise, greys)])), ROUNDING)
+    exposure = Exposure(*np.median([*map(Exposure.of, greys)], axis=0).tolist())
+    return SpotModel(size, sign, sigma, parameters.significance * response_noise(noise, sigma), 0.0, exposure)
+
+
 def _fit(
     greys: Sequence[np.ndarray],
     allowed: Sequence[np.ndarray],
@@ -88,13 +100,10 @@ def _fit(
     sigma: float,
     parameters: SpotParameters,
 ) -> SpotModel | None:
-    full = greys[0].shape[::-1]
-    size = fit_within((full[0], full[1]), round(max(full) * parameters.working_sigma / sigma))
-    sigma *= max(size) / max(full)
+    model = model_for(greys, sign, sigma, parameters)
+    size = model.size
+    floor = model.floor
     greys = [cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for grey in greys]
-    floor = parameters.significance * response_noise(float(np.median([*map(pixel_noise, greys)])), sigma)
-    exposure = Exposure(*np.median([*map(Exposure.of, greys)], axis=0).tolist())
-    model = SpotModel(size, sign, sigma, floor, 0.0, 0.0, exposure)
     strengths = []
     heights = []
     for grey, within in zip(greys, allowed, strict=True):
@@ -107,7 +116,7 @@ def _fit(
     if not np.any(height > floor):
         return None
     usual = float(np.quantile(strength, 0.5, weights=(height > floor) * height**3, method="inverted_cdf"))
-    return model._replace(usual=usual, threshold=_valley(strength, usual, parameters.bandwidth))
+    return model._replace(threshold=_valley(strength, usual, parameters.bandwidth))
 
 
 def _valley(strengths: np.ndarray, usual: float, bandwidth: float) -> float:
@@ -118,7 +127,13 @@ def _valley(strengths: np.ndarray, usual: float, bandwidth: float) -> float:
     clutter = int(density[levels < usual / CLUTTER].argmax())
     if levels[clutter + 1] >= usual / CLUTTER:  # it still rises there, so those are faint spots
         clutter = 0
-    return float(levels[clutter + density[clutter:].argmin()])
+    valley = clutter + int(density[clutter:].argmin())
+    # A second kind, smaller or dimmer, has a valley of its own between it and the noise.
+    n_weaker = np.searchsorted(np.sort(strengths), levels[: valley + 1])
+    n_between = n_weaker[-1] - n_weaker
+    is_deep = density[: valley + 1] < np.maximum.accumulate(density[valley::-1])[::-1] + np.log(DEEP)
+    parts = is_deep & (n_between > SECOND_KIND * (len(strengths) - n_weaker[-1])) & (n_weaker > n_between)
+    return float(levels[np.where(parts, density[: valley + 1], np.inf).argmin() if parts.any() else valley])
 
 
 def _spectrum(

@@ -39,11 +39,8 @@ def roundness(spots: Detections) -> float:
     spots = spots.select(spots.score >= EVEN)
     fullness = fullness_of(spots.area, np.linalg.det(spots.covariance), 2)
     # Each frame counts alike, or the last ones of a growing colony would decide.
-    return (
-        float(np.average(fullness, weights=spots.area / np.bincount(spots.frame, spots.area)[spots.frame]))
-        if len(spots)
-        else 0.0
-    )
+    weights = spots.area / np.bincount(spots.frame, spots.area)[spots.frame]
+    return float(fullness @ weights / max(weights.sum(), 1))
 
 
 def _ground(picture: np.ndarray, is_ground: np.ndarray) -> np.ndarray:

@@ -11,6 +11,11 @@ EDGE = cv2.BORDER_REFLECT
 GRAIN = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6  # it cancels slopes, and keeps noise as it is
 
 
+def shade_of(picture: np.ndarray) -> np.ndarray:
+    """(H, W) uint8 from RGB. The channels count alike, since a blue stain matters as much as a green one."""
+    return cv2.transform(picture, np.full((1, 3), 1 / 3, np.float32))
+
+
 def response_to(grey: np.ndarray, sigma: float) -> np.ndarray:
     """(H, W) float32 in grey levels, and positive on bright spots. A disc gives 0.74 of its contrast."""
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma, borderType=EDGE)
