@@ -95,5 +95,11 @@ def test_a_few_enclosed_objects_that_fall_apart_ask_for_the_count():
     assert verdict(result.cut(2, 30)[0]).remedy == "count"
 
 
+def test_a_blob_that_keeps_growing_may_be_a_colony():
+    paths = dots.wander(np.array([(100.0, 80)]), 24, 2)
+    frames = np.concatenate([dots.draw([places], 9 + frame) for frame, places in enumerate(paths)])
+    assert "colony" in gops.segment_video(frames, settings=gops.MotionSettings(find_by="spots")).warning
+
+
 def test_no_warning_is_given_where_no_object_is_asked_for():
     assert gops.segment_video(dots.draw(circling([(60, 80)], 12), 8), 1).warning is None

@@ -25,8 +25,9 @@ UNNAMED = 0.3  # of the objects; so many more of their kind are no mere dirt
 BORDERLINE = 0.2  # in a spot's score, on either side of the threshold
 UNDECIDED = 0.5  # borderline spots for each clear one
 JUMP = 1.5  # the factor on an area, from one frame to the next, that no change of pose explains
-MANY = 12  # faults; fewer may lie together by chance
+MANY = 12  # faults or frames; fewer may show any pattern by chance
 RIFE = 0.1  # faults for each row; good results have fewer, even where a post hides what passes
+SWOLLEN = 2.5  # times its first area; a cell divides before it has much more than doubled
 MOSTLY = 0.8  # of the faults, which must lie together
 LOCAL = 0.15  # of the picture, within which they have one cause
 
@@ -93,6 +94,8 @@ def judge(findings: Findings, survey: Survey) -> Verdict:
     breaks = _breaks(objects, parents, survey.span, survey.frames.size)
     if _faults_are_local(objects, breaks, survey.frames.size):
         return Verdict.of("Objects keep changing in one place, which may be scenery that moves", "region")
+    if not survey.changes.has_scenery and _swell(objects, survey.frames.size):  # in scenery, they come nearer
+        return Verdict.of("The objects keep growing and do not divide, so each may be a colony", "teach")
     soundness = soundness_of(objects, merit, breaks)
     if np.prod(soundness) >= TRUSTED:
         return Verdict()
@@ -118,6 +121,9 @@ def judge_look_alikes(outlines: Outlines, survey: Survey) -> Verdict:
     if spots is None or len(named := shared_rows(spots, own)) <= len(own) / 2:
         return Verdict()
     is_alike = survey.look_like(spots, named)
+    is_alike &= np.all(
+        (spots.box[:, :2] > 0) & (spots.box[:, 2:] < survey.frames.size), axis=1
+    )  # not cut off
     for row in range(len(own)):  # a body may hold several spots
         is_within = (own.box[row, :2] <= spots.position) & (spots.position < own.box[row, 2:])
         is_alike[(spots.frame == own.frame[row]) & is_within.all(1)] = False
@@ -180,6 +186,15 @@ def _faults_are_local(objects: Objects, breaks: np.ndarray, size: Size) -> bool:
     reach = np.quantile(np.abs(faults - centre).max(1), MOSTLY)
     is_outside = np.abs(objects.position - centre).max(1) > 2 * reach
     return bool((2 * reach) ** 2 < LOCAL * np.prod(size) and is_outside.mean() > 1 - MOSTLY)
+
+
+def _swell(objects: Objects, size: Size) -> bool:
+    """Whether most rows are of an object that is far larger in its last quarter than in its first."""
+    whole = objects.select(~_at_edge(objects, size))
+    areas = np.split(whole.area, 1 + np.flatnonzero(np.diff(whole.motion)))
+    quarters = [np.array_split(area, 4) for area in areas if len(area) >= MANY]
+    swollen = [parts for parts in quarters if np.median(parts[-1]) > SWOLLEN * np.median(parts[0])]
+    return 2 * sum(len(part) for parts in swollen for part in parts) > len(objects)
 
 
 def _are_few_and_enclosed(objects: Objects, size: Size) -> bool:
