@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from napari_gops.detection.choice.judging import Findings, Verdict, judge, judge_look_alikes, judge_threshold
-from napari_gops.detection.choice.merit import Merit
 from napari_gops.detection.choice.survey import Survey
 from napari_gops.detection.choice.trial import outlines_of
 from napari_gops.objects.labelling import BACKGROUND
@@ -22,7 +21,7 @@ def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
     if result.found_by == "feature tracks":  # their masks are made on demand, and slowly
         spans = [span[:2] for span in survey.stretches.spans]
         outlines = outlines_of(result.masks, np.concatenate(spans).tolist())
-    merit = Merit.of(outlines, spans, survey.changes, survey.frames.size)
+    merit = survey.merit_of(outlines, spans)
     if result.scene != "still":  # between stretches, everything changes
         merit = merit._replace(explained_later=merit.explained)
     objects = result.objects.select(result.objects.motion > BACKGROUND)

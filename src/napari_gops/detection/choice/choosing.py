@@ -119,7 +119,7 @@ class Chooser:
         if (
             is_contained
             or (is_agreed and plain.total >= CLEAN)
-            or self._n_spots < min(CROWD, MORE * plain.count)
+            or self._n_spots < min(CROWD, MORE * plain.n_objects)
         ):
             return "background", plain
         spotted = survey.merit_of(self._trial().by_spots(survey.finder))
@@ -152,7 +152,7 @@ class Chooser:
         return bool(
             is_faint
             and self._is_far_smaller()
-            and not (plain.total >= CLEAN and 2 * plain.count > self._n_spots)
+            and not (plain.total >= CLEAN and 2 * plain.n_objects > self._n_spots)
         )
 
     def _tracks_do_better(self) -> bool:
@@ -174,7 +174,7 @@ class Chooser:
         if outlines is None or is_swamped:
             return outlines is not None
         tracked = survey.merit_of(outlines)
-        sees_more = tracked.count > MORE * merit.count and not (sizes and sizes.upright)
+        sees_more = tracked.n_objects > MORE * merit.n_objects and not (sizes and sizes.upright)
         is_wanted = sees_more or merit.coverage > LOOMING
         return tracked.total > (LEAD_IF_WANTED if is_wanted else LEAD_OF_TRACKS) * merit.total
 

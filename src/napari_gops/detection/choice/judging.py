@@ -94,7 +94,7 @@ def judge(findings: Findings, survey: Survey) -> Verdict:
     breaks = _breaks(objects, parents, survey.span, survey.frames.size)
     if _faults_are_local(objects, breaks, survey.frames.size):
         return Verdict.of("Objects keep changing in one place, which may be scenery that moves", "region")
-    if not survey.changes.has_scenery and _swell(objects, survey.frames.size):  # in scenery, they come nearer
+    if not survey.has_depth and _swell(objects, survey.frames.size):  # with depth, they come nearer
         return Verdict.of("The objects keep growing and do not divide, so each may be a colony", "teach")
     soundness = soundness_of(objects, merit, breaks)
     if np.prod(soundness) >= TRUSTED:

@@ -22,7 +22,7 @@ TRIFLE = 5  # grey levels over one object's area; so little change needs no expl
 
 
 class Merit(NamedTuple):
-    """Each from 0 to 1, but for the count."""
+    """Each from 0 to 1, but for the number."""
 
     lasting: float = 0.0
     """How much of an object's area is still its own in the next frame."""
@@ -34,11 +34,13 @@ class Merit(NamedTuple):
     """The same between the stretches."""
     coverage: float = 0.0
     """The share of the picture that the objects take up."""
-    count: float = 0.0
-    """Of the objects in the usual stretch."""
+    n_objects: float = 0.0
+    """In the usual stretch."""
 
     @classmethod
-    def of(cls, outlines: Outlines, spans: Sequence[range], changes: Changes, size: Size) -> Self:
+    def of(
+        cls, outlines: Outlines, spans: Sequence[range], changes: Changes, size: Size, has_depth: bool
+    ) -> Self:
         """The outlines are at the full `size`. Each of the `spans` must have all of its own."""
         seen = outlines.select(~outlines.inferred & (outlines.area > 0) & (outlines.motion > BACKGROUND))
         if not len(seen):
@@ -60,7 +62,7 @@ class Merit(NamedTuple):
 
         return cls(
             _lasting(seen, is_whole, spans),
-            _evenness(seen.select(is_whole), changes.has_scenery),
+            _evenness(seen.select(is_whole), has_depth),
             explained(changes.steps),
             explained(changes.leaps),
             float(np.mean([cover(step.before).mean() for step in changes.steps])),

@@ -43,8 +43,8 @@ class Stretches:
                 spans.append(range(start, start + length))
                 with closing(frames.stream(start, start + length, size)) as stream:
                     pictures.update(enumerate(stream, start))
-        is_blank = are_blank(list(pictures.values())).reshape(len(spans), length).any(1)
-        shown = [span for span, blank in zip(spans, is_blank, strict=True) if not blank]
+        blanks = are_blank(list(pictures.values())).reshape(len(spans), length)
+        shown = [span for span, own in zip(spans, blanks, strict=True) if not own.any()]
         return cls(frames, shown or spans, pictures)
 
     def __len__(self) -> int:

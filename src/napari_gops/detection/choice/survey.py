@@ -1,5 +1,6 @@
 """What some stretches of a clip show, whichever way its objects are found. Each is worked out on demand."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -104,8 +105,16 @@ class Survey:
         looks = np.c_[spots.area, length, np.abs(spots.brightness[:, 0] - self.ground) + 1]
         return np.all(np.abs(np.log(looks / np.median(looks[models], axis=0))) < -np.log(ALIKE), axis=1)
 
-    def merit_of(self, outlines: Outlines) -> Merit:
-        return Merit.of(outlines, self.stretches.spans, self.changes, self.frames.size)
+    @property
+    def has_depth(self) -> bool:
+        """Whether things may come nearer, which they do not on the plain ground of a slide or an arena."""
+        return self.changes.has_scenery and self.spots is None
+
+    def merit_of(self, outlines: Outlines, spans: Sequence[range] | None = None) -> Merit:
+        """Of the outlines in the stretches, or in other `spans` that hold each stretch's first two frames."""
+        return Merit.of(
+            outlines, spans or self.stretches.spans, self.changes, self.frames.size, self.has_depth
+        )
 
     def in_first_frames(self, outlines: Outlines) -> Outlines:
         """Those that the `spots` can be compared with."""

@@ -145,7 +145,7 @@ def _spectrum(
     """
     n_sizes = max(int(STEPS * np.log2(max(COARSEST * min(grey.shape) / FINEST, 1))), 0) + 1
     sigmas = FINEST * 2 ** (np.arange(n_sizes) / STEPS)
-    picture = grey.astype(np.float32)
+    picture: np.ndarray = grey.astype(np.float32)
     noise = pixel_noise(grey)
     shrink = 1
     energies = []

@@ -27,7 +27,7 @@ def stand_out(sighting: Sighting, grey: np.ndarray, width: float, allowed: np.nd
     is_spot = sighting.mask(is_clear, grey.shape)
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), max(width / 8, 1))
     is_ground = ~is_spot & (allowed > 0)
-    busiest = np.interp(is_clear.sum(), *zip(*BUSIEST_GROUND.items(), strict=True))
+    busiest = np.interp(is_clear.sum(), list(BUSIEST_GROUND), list(BUSIEST_GROUND.values()))
     relief = np.abs(smooth - _ground(smooth, is_ground))
     return bool(
         is_ground.any() and np.quantile(relief[is_ground], 0.75) < busiest * np.median(relief[is_spot])
