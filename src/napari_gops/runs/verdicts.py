@@ -1,6 +1,7 @@
 """The warning on a result that no one taught."""
 
 from dataclasses import replace
+from math import sqrt
 
 import numpy as np
 
@@ -22,8 +23,9 @@ def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
         spans = [span[:2] for span in survey.stretches.spans]
         outlines = outlines_of(result.masks, np.concatenate(spans).tolist())
     merit = survey.merit_of(outlines, spans)
-    if result.scene != "still":  # between stretches, everything changes
-        merit = merit._replace(explained_later=merit.explained)
+    if result.scene != "still":
+        # Between stretches everything changes, and so does the subject's distance from the camera.
+        merit = merit._replace(explained_later=merit.explained, evenness=sqrt(merit.evenness))
     objects = result.objects.select(result.objects.motion > BACKGROUND)
     verdict = judge(Findings(objects, merit, result.parents, result.settings.n_objects), survey)
     if verdict.warning is not None or result.settings.n_objects or result.scene != "still":
