@@ -11,7 +11,7 @@ from napari_gops.detection.background.model import TEXTURE
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.sampling import SampledScene
 from napari_gops.detection.choice.change import camera_between
-from napari_gops.detection.choice.merit import Merit, shared_rows
+from napari_gops.detection.choice.merit import Merit, are_whole, shared_rows
 from napari_gops.detection.choice.stretches import LENGTH, STAGE
 from napari_gops.detection.choice.survey import Survey
 from napari_gops.detection.choice.trial import Trial
@@ -116,11 +116,7 @@ class Chooser:
             return ("spots", spotted) if is_spots else ("background", plain)
         # Wells cover all that changes, and are steadier than the larvae in them.
         is_contained = plain.total >= ADEQUATE and self._is_far_smaller()
-        if (
-            is_contained
-            or (is_agreed and plain.total >= CLEAN)
-            or self._n_spots < min(CROWD, MORE * plain.n_objects)
-        ):
+        if is_contained or (is_agreed and plain.total >= CLEAN) or not self._spots_may_add_to(plain):
             return "background", plain
         spotted = survey.merit_of(self._trial().by_spots(survey.finder))
         is_wanted = self._n_spots >= THRONG or self._count_is_theirs()
@@ -131,6 +127,12 @@ class Chooser:
         ):
             return "spots", spotted
         return "background", plain
+
+    def _spots_may_add_to(self, plain: Merit) -> bool:
+        """A few must outnumber subtraction's objects, not counting what reaches in, as a sleeve does."""
+        survey = self._survey
+        n_whole = 0 if survey.clear_spots is None else are_whole(survey.clear_spots, survey.frames.size).sum()
+        return self._n_spots >= CROWD or bool(n_whole >= MORE * plain.n_objects * len(survey.stretches.spans))
 
     def _is_far_smaller(self) -> bool:
         """Whether subtraction's usual object is far smaller than the usual spot."""

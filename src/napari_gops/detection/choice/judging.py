@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from napari_gops.detection.choice.merit import Merit, shared_rows
+from napari_gops.detection.choice.merit import Merit, are_whole, shared_rows
 from napari_gops.detection.choice.survey import Survey
 from napari_gops.detection.spots.finder import EVEN
 from napari_gops.linking.matching import NONE, FrameIndex
@@ -120,10 +120,7 @@ def judge_look_alikes(outlines: Outlines, survey: Survey) -> Verdict:
     spots = survey.spots_sized_like(own) if len(own) else None
     if spots is None or len(named := shared_rows(spots, own)) <= len(own) / 2:
         return Verdict()
-    is_alike = survey.look_like(spots, named)
-    is_alike &= np.all(
-        (spots.box[:, :2] > 0) & (spots.box[:, 2:] < survey.frames.size), axis=1
-    )  # not cut off
+    is_alike = survey.look_like(spots, named) & are_whole(spots, survey.frames.size)
     for row in range(len(own)):  # a body may hold several spots
         is_within = (own.box[row, :2] <= spots.position) & (spots.position < own.box[row, 2:])
         is_alike[(spots.frame == own.frame[row]) & is_within.all(1)] = False

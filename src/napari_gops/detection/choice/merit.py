@@ -45,7 +45,7 @@ class Merit(NamedTuple):
         seen = outlines.select(~outlines.inferred & (outlines.area > 0) & (outlines.motion > BACKGROUND))
         if not len(seen):
             return cls()
-        is_whole = np.all((seen.box[:, :2] > 0) & (seen.box[:, 2:] < size), axis=1)
+        is_whole = are_whole(seen, size)
         is_whole |= is_whole.mean() < FEWEST_WHOLE
         usual = float(np.median(seen.area))
         height, width = changes.flicker.shape
@@ -77,6 +77,11 @@ class Merit(NamedTuple):
     @property
     def total(self) -> float:
         return self.lasting * self.evenness * self.explanation
+
+
+def are_whole(regions: Regions, size: Size) -> np.ndarray:
+    """Which are not cut off by the picture's edge."""
+    return np.all((regions.box[:, :2] > 0) & (regions.box[:, 2:] < size), axis=1)
 
 
 def shared_rows(regions: Regions, others: Regions) -> np.ndarray:
