@@ -13,7 +13,15 @@ from speed import write_clip
 from still import SUITES, by_suite, clips, read_truth
 
 import napari_gops as gops
+from napari_gops.detection.choice.survey import Survey
+from napari_gops.detection.detector import identify
+from napari_gops.detection.single_frames import SingleFrameDetector
+from napari_gops.detection.spots.finder import SpotFinder
+from napari_gops.detection.spots.model import SpotParameters, fit_spots
+from napari_gops.detection.spots.response import shade_of
 from napari_gops.io.clips.frames import as_frames
+from napari_gops.linking.parameters import LinkingParameters
+from napari_gops.motion.journal import NO_JOURNAL
 from napari_gops.motion.synthetic import BACKLIGHT, arena
 
 LONGEST = 300  # frames of each clip, which keeps its seven copies to a few minutes
@@ -21,6 +29,13 @@ SHRINK = 0.6
 NOISE = 8  # grey levels
 TEN_MINUTES = 18_000  # frames
 BAD, GOOD = 0.7, 0.9  # of found: below the first a warning is owed, and from the second it is a false alarm
+PATCH = gops.TrackerSettings().window
+SPOT_VARIANTS = [
+    SpotParameters(),
+    *(SpotParameters(plateau=plateau) for plateau in (0.9, 0.96)),
+    *(SpotParameters(saddle=saddle) for saddle in (0.55, 0.85)),
+    *(SpotParameters(bandwidth=bandwidth) for bandwidth in (0.15, 0.4)),
+]
 
 Clip = tuple[np.ndarray, Truth]
 
@@ -83,6 +98,39 @@ def robustness(data: Path) -> None:
         row(name, *(mean.mean() for mean in by_suite(list(suites), idf1)), silent, false)
 
 
+def spot_scores(path: Path) -> list[float]:
+    """IDF1 of the spots under each of the `SPOT_VARIANTS`."""
+    frames, truth = as_frames(path), read_truth(path)
+    span = range(len(frames))
+    survey = Survey(frames, span, max(frames.size), None, gops.Progress())
+    greys = [shade_of(frames.colour(own[0], frames.size)) for own in survey.stretches.spans]
+    scores = []
+    for parameters in SPOT_VARIANTS:
+        models = fit_spots(greys, [np.ones_like(grey) for grey in greys], parameters)
+        model = next(model for model in models if model.sign == survey.finder.model.sign)
+        detector = SingleFrameDetector(frames, span, SpotFinder(model, parameters), None, PATCH, NO_JOURNAL)
+        linked = identify(
+            detector.detect(gops.Progress()), detector, None, LinkingParameters(), gops.Progress()
+        )
+        scores.append(truth.scores(Places.of(detector.found(linked).outlines))[0])
+    return scores
+
+
+def cross_validation(data: Path) -> None:
+    """Each clip of cells that has spots, under the constants that do best on the others."""
+    paths = [path for suite, path in clips(data) if suite == "cells" and _has_spots(path)]
+    scores = np.array([*map(spot_scores, paths)])
+    held_out = scores[np.arange(len(scores)), (scores.sum(0) - scores).argmax(1)].mean()
+    header("Clips", "IDF1: held out", "At the defaults", "Worst variant", "Best variant")
+    means = scores.mean(0)
+    row(len(paths), *(f"{mean:.3f}" for mean in (held_out, means[0], means.min(), means.max())))
+
+
+def _has_spots(path: Path) -> bool:
+    frames = as_frames(path)
+    return Survey(frames, range(len(frames)), max(frames.size), None, gops.Progress()).spots is not None
+
+
 def cost(_: Path) -> None:
     """Ten minutes of an arena: what the choice adds to the time, and the wait for the first outlines."""
 
@@ -102,4 +150,4 @@ def cost(_: Path) -> None:
     row(chosen / told, first)
 
 
-PARTS = robustness, cost
+PARTS = robustness, cross_validation, cost
