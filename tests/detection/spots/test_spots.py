@@ -94,6 +94,15 @@ def test_a_second_kind_that_is_smaller_or_dimmer_is_kept(radius, contrast):
     assert dots.followed(result, paths, 2) == 1
 
 
+@pytest.mark.parametrize("bandwidth", [0.15, 0.25, 0.4])
+def test_dim_spots_are_not_taken_for_clutter_when_the_noise_is_far_below_them(bandwidth):
+    places = dots.lattice(32)
+    frames = dots.draw([places], 7, np.where(np.arange(len(places)) % 3, 25, 230), ground=10, noise=0.5)
+    parameters = SpotParameters(bandwidth=bandwidth)
+    (model,) = fit_spots(list(frames), list(np.ones_like(frames)), parameters)
+    assert model.threshold < 0.2 * 25
+
+
 def test_blue_nuclei_count_as_much_as_green_ones():
     paths = dots.wander(dots.lattice(32), 6, 0.3)
     channels = [

@@ -172,11 +172,16 @@ class Chooser:
         is_in_doubt = merit.total < ADEQUATE or texture > BLENDING * contrast or self._scenery_moves
         if not is_swamped and (changes.is_quiet or not is_in_doubt):
             return False
+        is_upright = sizes is not None and sizes.upright
+        # Feature tracks join people who walk together, and so look tidier than they are.
+        is_followed = min(merit.lasting, merit.explained, merit.explained_later) >= HOLDS
+        if is_upright and is_followed and merit.coverage <= LOOMING and not is_swamped:
+            return False
         outlines = self._trial().by_tracks(self._settings, survey.span)
         if outlines is None or is_swamped:
             return outlines is not None
         tracked = survey.merit_of(outlines)
-        sees_more = tracked.n_objects > MORE * merit.n_objects and not (sizes and sizes.upright)
+        sees_more = tracked.n_objects > MORE * merit.n_objects and not is_upright
         is_wanted = sees_more or merit.coverage > LOOMING
         return tracked.total > (LEAD_IF_WANTED if is_wanted else LEAD_OF_TRACKS) * merit.total
 

@@ -127,6 +127,8 @@ def _valley(strengths: np.ndarray, usual: float, bandwidth: float) -> float:
     clutter = int(density[levels < usual / CLUTTER].argmax())
     if levels[clutter + 1] >= usual / CLUTTER:  # it still rises there, so those are faint spots
         clutter = 0
+    # Most hills may be noise below every level, and then the densest level is that of dim spots.
+    clutter = min(clutter, int(np.searchsorted(levels, np.median(strengths))))
     valley = clutter + int(density[clutter:].argmin())
     # A second kind, smaller or dimmer, has a valley of its own between it and the noise.
     n_weaker = np.searchsorted(np.sort(strengths), levels[: valley + 1])
