@@ -141,10 +141,10 @@ def test_a_killed_run_carries_on_to_the_same_result(monkeypatch):
             self.windows = windows
 
         def kept(self, step):
-            return iter(self.windows[:] if step == "trained" else ())
+            return iter(self.windows[:] if step == "sightings" else ())
 
         def keep(self, step, window):
-            self.windows += [window] * (step == "trained")
+            self.windows += [window] * (step == "sightings")
 
     clip, _, detector = taught_scene()
     monkeypatch.setattr(single_frames, "WINDOW", 16)

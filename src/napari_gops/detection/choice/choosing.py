@@ -37,6 +37,7 @@ THRONG = 25  # spots, from which subtraction's blobs are often several objects e
 # The factors on its rival's merit that a method must pass. In a throng, spots part what touches, which the
 # merit hardly sees. Among a few, subtraction tells more in contacts. Feature tracks give coarse outlines.
 LEAD_IF_WANTED = 0.9
+LEAD_IF_UNSTEADY = 0.7  # for tracks, where large bodies hide a ground that also shifts
 LEAD_OF_SPOTS = 1.05
 LEAD_OF_TRACKS = 1.3
 
@@ -181,6 +182,8 @@ class Chooser:
         if outlines is None or is_swamped:
             return outlines is not None
         tracked = survey.merit_of(outlines)
+        if merit.coverage > LOOMING and not changes.scenery_rests:
+            return tracked.total > LEAD_IF_UNSTEADY * merit.total
         sees_more = tracked.n_objects > MORE * merit.n_objects and not is_upright
         is_wanted = sees_more or merit.coverage > LOOMING
         return tracked.total > (LEAD_IF_WANTED if is_wanted else LEAD_OF_TRACKS) * merit.total
