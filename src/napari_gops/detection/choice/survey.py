@@ -76,7 +76,7 @@ class Survey:
         spots = Detections.joined([seen.detections for seen in sightings])
         return at_full_size(spots, np.divide(self.frames.size, finder.size))
 
-    @property
+    @cached_property
     def clear_spots(self) -> Detections | None:
         return None if self.spots is None else self.spots.select(self.spots.score >= EVEN)
 
