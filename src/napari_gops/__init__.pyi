@@ -4,10 +4,12 @@ from .io.saved.detector_file import TrainedDetector, load_detector
 from .io.tracks.files import read_tracks
 from .motion.analysis_settings import AnalysisSettings
 from .motion.settings import MotionSettings, TrackerSettings
+from .objects.arenas import arena_grid
 from .objects.examples import Example
 from .objects.trajectories import Trajectories
 from .plugin.show import show
 from .progress import Cancelled, Progress
+from .runs.arenas import find_arenas
 from .runs.clusters import ClusterResult, load_clusters
 from .runs.images import cluster_faces, cluster_features, cluster_shapes
 from .runs.labels import track_labels
@@ -36,9 +38,11 @@ __all__ = [
     "TrackerSettings",
     "TrainedDetector",
     "Trajectories",
+    "arena_grid",
     "cluster_faces",
     "cluster_features",
     "cluster_shapes",
+    "find_arenas",
     "load",
     "load_clusters",
     "load_detector",

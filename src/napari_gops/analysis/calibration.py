@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_gops.analysis.ground import fit_ground
 from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.objects.arenas import Arenas, long_side
 
 USUAL_RATE = 25  # frames a second, for a clip whose own clock is unknown or is no rate to watch it at
 
@@ -32,6 +33,7 @@ class Calibration:
         times: np.ndarray | None,
         n_frames: int,
         beats: np.ndarray | None = None,
+        arenas: Arenas | None = None,
     ) -> Self:
         """What the user gave comes first, then the layer's placement, and then what the file says."""
         matrix, placement, interval = np.diag([*spacing, 1.0]), settings.placement, settings.frame_interval
@@ -40,6 +42,12 @@ class Calibration:
             interval = interval or placement.frame_interval
         if settings.pixel_size is not None and settings.unit is not None:
             matrix[:-1] *= settings.pixel_size / np.linalg.norm(matrix[:-1, 1])
+            unit = settings.unit
+        if settings.arena_size is not None and settings.unit is not None:
+            if not arenas:
+                raise ValueError("An arena size is given, and there are no arenas. Find or draw them first.")
+            sizes = [long_side(np.array(polygon) @ matrix[:2, :2].T) for polygon in arenas.values()]
+            matrix[:-1] *= settings.arena_size / np.median(sizes)
             unit = settings.unit
         residuals = None
         if settings.ground is not None and settings.unit is not None:
@@ -69,6 +77,10 @@ class Calibration:
 
     def pixel_areas(self, pixels: np.ndarray) -> np.ndarray:
         return abs(np.linalg.det(self.matrix)) / self._depths(pixels) ** 3
+
+    def pixel_heights(self, pixels: np.ndarray) -> np.ndarray:
+        down = np.eye(pixels.shape[1])[1]
+        return np.linalg.norm(self.places(pixels + down) - self.places(pixels), axis=1)
 
     def _depths(self, pixels: np.ndarray) -> np.ndarray:
         depths = pixels @ self.matrix[-1, :-1] + self.matrix[-1, -1]

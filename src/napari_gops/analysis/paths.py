@@ -1,6 +1,7 @@
 """How far and how fast each object travels, with its jitter left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -36,6 +37,15 @@ class Paths:
     rest_speed: np.ndarray
     smoothing: np.ndarray
     """(R,) frames."""
+
+    def select(self, rows: np.ndarray | slice) -> Self:
+        """The rows must be those of whole objects."""
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @property
+    def stretch(self) -> np.ndarray:
+        """A number for each run of rows that steps join, which a new object or a scene cut ends."""
+        return np.cumsum(~np.roll(self.goes_on, 1))
 
     @property
     def step_speed(self) -> np.ndarray:

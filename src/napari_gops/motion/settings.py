@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.motion.analysis_settings import AnalysisSettings, Polygon
 from napari_gops.motion.region import Region
 from napari_gops.objects.labelling import MAX_LABEL
 from napari_gops.settings import DRAWN, MethodSetting, Settings
@@ -84,6 +84,13 @@ class MotionSettings(Settings):
         title="Motions",
         description="How many motions there are, the background included. Unset: found from the data.",
     )
+    per_arena: int | None = Field(
+        default=None,
+        ge=1,
+        le=MAX_LABEL,
+        title="Per arena",
+        description="How many animals each arena holds. Unset: found from the data.",
+    )
     sensitivity: float = Field(
         default=0.5,
         ge=0,
@@ -117,8 +124,13 @@ class MotionSettings(Settings):
     method: MethodSetting = "default"
     region: Region | None = Field(default=None, title="Region", json_schema_extra=DRAWN)
     """Where objects are looked for. None is the whole picture."""
+    arenas: dict[str, Polygon] = Field(default={}, title="Arenas", json_schema_extra=DRAWN)
+    """Wells, chambers or fields by name. No object crosses a wall, and nothing outside them counts."""
     tracker: TrackerSettings = TrackerSettings()
     analysis: AnalysisSettings = AnalysisSettings()
+
+    def __hash__(self) -> int:
+        return hash((self.n_motions, self.region, tuple(sorted(self.arenas)), self.tracker, self.analysis))
 
     @property
     def n_objects(self) -> int | None:

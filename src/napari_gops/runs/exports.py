@@ -230,6 +230,15 @@ EXPORTS = {
     "visits": _table("Visits to zones", "visits", Tables.visits, is_combined=True, needs="zones"),
     "crossings": _table("Crossings of lines", "crossings", Tables.crossings, is_combined=True, needs="lines"),
     "pairs": _table("Distances between objects", "pairs", Tables.pairs),
+    "contacts": _table("Contacts between objects", "contacts", Tables.contacts, is_combined=True),
+    "collective": _table("Polarisation and spread", "collective", Tables.collective),
+    "transitions": _table(
+        "Transitions between zones", "transitions", Tables.transitions, is_combined=True, needs="zones"
+    ),
+    "freezing": _table(
+        "Bouts of freezing", "freezing", Tables.freezing, is_combined=True, needs_video=True, is_flat=True
+    ),
+    "msd": _table("Mean squared displacement", "msd", Tables.msd, is_combined=True),
     "heatmap": Kind("Paths and heat map (PNG or SVG)", ".heatmap.png", measured.heat_map, is_measured=True),
     "stabilised": _of_pictures("Stack without drift (OME-TIFF)", ".stabilised.ome.tif", measured.stabilised),
     "transforms": Kind("Drift (CSV)", ".transforms.csv", measured.transforms, group=TABLES),

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_gops.analysis.bodies import Bodies
 from napari_gops.analysis.calibration import Calibration
 from napari_gops.analysis.measurements import Measurements, measure
 from napari_gops.analysis.stabilised import StabilisedView
 from napari_gops.analysis.tables import Tables
+from napari_gops.analysis.trials import Schedule
 from napari_gops.arrays import offsets_of
 from napari_gops.io.clips.video import Video
 from napari_gops.io.saved.run_file import Run
@@ -26,6 +28,7 @@ from napari_gops.progress import Progress
 from napari_gops.runs.drift import drift_of, knocks_of
 from napari_gops.runs.segmented import Segmented
 from napari_gops.runs.set_up import check_places
+from napari_gops.runs.trials import trials_of
 
 Ground = tuple[ArrayLike, ArrayLike]
 Places = Mapping[str, ArrayLike] | ArrayLike | None
@@ -34,17 +37,25 @@ Places = Mapping[str, ArrayLike] | ArrayLike | None
 def calibration_of(run: Run, settings: AnalysisSettings) -> Calibration:
     tracks = run.trajectories
     spacing = np.array(run.spacing or np.ones(tracks.points.shape[1]))
-    return Calibration.of(settings, spacing, run.unit, run.times, tracks.n_frames, run.beats)
+    arenas = run.settings.arenas
+    return Calibration.of(settings, spacing, run.unit, run.times, tracks.n_frames, run.beats, arenas)
 
 
 def calibration_changes(
-    run: Run, pixel_size: float | None, unit: str | None, frame_interval: float | None, ground: Ground | None
+    run: Run,
+    pixel_size: float | None,
+    unit: str | None,
+    frame_interval: float | None,
+    ground: Ground | None,
+    arena_size: float | None,
 ) -> dict[str, Any]:
     """A scale takes the place of the earlier one, of whichever kind. Units are taken as people spell them."""
     changes: dict[str, Any] = {} if frame_interval is None else {"frame_interval": frame_interval}
-    if pixel_size is None and ground is None:
+    if pixel_size is None and ground is None and arena_size is None:
         if unit is not None:
-            raise ValueError("A unit alone calibrates nothing. Give `pixel_size` or `ground` with it.")
+            raise ValueError(
+                "A unit alone calibrates nothing. Give `pixel_size`, `arena_size` or `ground` with it."
+            )
         return changes
     unit = unit or ("m" if ground is not None else run.settings.analysis.unit or run.unit)
     factor, name = length_unit(unit) or (1.0, PIXEL)
@@ -52,8 +63,9 @@ def calibration_changes(
         raise ValueError(f'A calibration needs a unit of length, such as "um" or "cm", and not "{unit}".')
     if ground is not None:
         ground = np.asarray(ground[0], float).tolist(), (factor * np.asarray(ground[1], float)).tolist()
-    size = None if pixel_size is None else pixel_size * factor
-    return changes | {"pixel_size": size, "unit": name, "ground": ground}
+    sizes = {"pixel_size": pixel_size, "arena_size": arena_size}
+    changes |= {field: None if size is None else size * factor for field, size in sizes.items()}
+    return changes | {"unit": name, "ground": ground}
 
 
 def named_places(kind: str, places: Places) -> dict[str, Any]:
@@ -67,7 +79,7 @@ def named_places(kind: str, places: Places) -> dict[str, Any]:
 def measurements_of(result: Segmented, progress: Progress) -> Measurements:
     """The objects' speeds are those of their tables."""
     tables = tables_of(
-        result, result.settings.analysis.changed(intensity="off", zones={}, lines={}), progress
+        result, result.settings.analysis.changed(intensity="off", zones={}, lines={}, trials=()), progress
     )
     spacing = tables.calibration.spacing
     tracks, labels, objects = result.trajectories, result.labels, result.objects
@@ -151,18 +163,21 @@ def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress)
     bridged = (result.outlines.repair == Repair.MISSED) | (result.outlines.fusions() >= 0)
     drift = drift_of(result, BACKGROUND, settings.drift_model, progress) if settings.remove_drift else None
     knocks = None if settings.remove_drift else knocks_of(result)
+    calibration = calibration_of(result, settings)
+    first_frame = int(objects.frame.min(initial=result.first_good_frame))
     return Tables(
-        objects,
-        result.name,
-        result.parents,
-        settings,
-        calibration_of(result, settings),
-        int(objects.frame.min(initial=result.first_good_frame)),
-        tracks.cuts,
-        drift or knocks,
-        pictures,
-        progress,
-        "volume" if result.is_volume else "area",
-        np.isin(objects.keys(), result.outlines.keys()[bridged]),
+        bodies=Bodies(objects, result.outlines, clip, calibration, progress),
+        name=result.name,
+        parents=result.parents,
+        settings=settings,
+        calibration=calibration,
+        arenas=result.settings.arenas,
+        arena_of=result.arena_of,
+        schedule=Schedule(trials_of(result, settings.trials), calibration.clock, first_frame),
+        cuts=tracks.cuts,
+        drift=drift or knocks,
         is_knocked=knocks is not None,
+        pictures=pictures,
+        unmeasured=result.outlines.keys()[bridged],
+        progress=progress,
     )

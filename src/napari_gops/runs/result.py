@@ -59,6 +59,7 @@ class MotionResult(Correctable):
         frame_interval: float | None = None,
         *,
         ground: Ground | None = None,
+        arena_size: float | None = None,
     ) -> Self:
         """Measure in real units. What is not given stays as it was.
 
@@ -73,29 +74,38 @@ class MotionResult(Correctable):
         ground : tuple of two (N, 2) arrays, optional
             For an oblique camera: four or more points of the ground as x and y in pixels, and their true
             places. Objects are then measured at their feet.
+        arena_size : float, optional
+            A round arena's diameter, or another's long side, in `unit`.
         """
         from napari_gops.runs.measuring import calibration_changes
 
-        return self.with_analysis(**calibration_changes(self, pixel_size, unit, frame_interval, ground))
+        return self.with_analysis(
+            **calibration_changes(self, pixel_size, unit, frame_interval, ground, arena_size)
+        )
 
     def with_analysis(self, **changes: Any) -> Self:
         """Change fields of `settings.analysis`, such as `zones`, `lines` or `smoothing`."""
         before = self.settings.analysis
         analysis = before.changed(**changes)
-        if analysis.ground not in (None, before.ground):
+        if analysis.ground not in (None, before.ground) or analysis.arena_size not in (
+            None,
+            before.arena_size,
+        ):
             from napari_gops.runs.measuring import calibration_of
 
-            calibration_of(self, analysis)  # refuses points that fix no plane
+            calibration_of(self, analysis)  # refuses points that fix no plane, and the size of no arena
         if (
             self.size is not None
             and analysis.drawn_on == before.drawn_on
             and analysis.places != before.places
         ):
-            analysis = analysis.changed(drawn_on=self.size[:2] if any(analysis.places) else None)
+            analysis = analysis.changed(
+                drawn_on=self.size[:2] if any(analysis.places) or self.settings.arenas else None
+            )
         return replace(self, settings=self.settings.model_copy(update={"analysis": analysis}))
 
     def to_dataframe(self, **changes: Any) -> pd.DataFrame:
-        """A row for each object and frame: its place, speed, area and zones.
+        """A row for each object and frame: its place, speed, heading, area and zones.
 
         Here and in the other tables, `changes` are fields of `AnalysisSettings` that hold for this call.
         """
@@ -133,6 +143,47 @@ class MotionResult(Correctable):
     def pairs(self, **changes: Any) -> pd.DataFrame:
         """The distance between each pair of objects, in each frame in which both are seen."""
         return self._tables(changes).pairs()
+
+    def contacts(self, **changes: Any) -> pd.DataFrame:
+        """A row for each pair of objects that ever touch: their time in contact, and its bouts."""
+        return self._tables(changes).contacts()
+
+    def collective(self, **changes: Any) -> pd.DataFrame:
+        """A row for each frame and arena: how many objects it holds, their polarisation and their spread."""
+        return self._tables(changes).collective()
+
+    def transitions(self, zones: Places = None, **changes: Any) -> pd.DataFrame:
+        """A row for each entry into a zone, with the zone that was entered before it.
+
+        Parameters
+        ----------
+        zones : dict of (N, 2) arrays by name, optional
+            As for `visits`.
+        """
+        from napari_gops.runs.measuring import named_places
+
+        return self._tables(changes | named_places("zone", zones)).transitions()
+
+    def freezing(self, **changes: Any) -> pd.DataFrame:
+        """A row for each bout of freezing: motion, start, end and duration. It reads the video again."""
+        return self._tables(changes).freezing()
+
+    def msd(self, max_lag: int | None = None, **changes: Any) -> pd.DataFrame:
+        """The mean squared displacement, with a row for each object and lag: lag, msd and n.
+
+        Parameters
+        ----------
+        max_lag : int, optional
+            The longest lag, in frames. By default 100. The column `lag` is in seconds, given a clock.
+        """
+        return self._tables(changes).msd(max_lag)
+
+    def flip_heading(self, motion: int, first_frame: int = 0, last_frame: int | None = None) -> Self:
+        """Exchange an object's head and tail in these frames, by default all. Both ends count."""
+        from napari_gops.runs.headings import flipped
+
+        self._check_object(motion)
+        return self._edited(outlines=flipped(self, motion, first_frame, last_frame))
 
     def measure(self, progress: Progress | None = None) -> Measurements:
         """Each motion's position, speed, rotation and scale in each frame, the background's included."""

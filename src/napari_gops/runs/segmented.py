@@ -6,6 +6,7 @@ Each method imports what it needs, since OpenCV, PyAV and pandas take longer to 
 from __future__ import annotations
 
 import reprlib
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -75,7 +76,21 @@ class Segmented(Run):
 
     def name(self, motion: int) -> str:
         usual = {UNASSIGNED: "Unassigned", BACKGROUND: "Background"}.get(motion, f"Motion {motion}")
-        return self.names.get(motion, usual)
+        return self.names.get(motion, self._lone_names.get(motion, usual))
+
+    @cached_property
+    def arena_of(self) -> dict[int, str]:
+        """For each object in an arena, that arena's name."""
+        if not self.settings.arenas:
+            return {}
+        from napari_gops.objects.arenas import arenas_of_objects
+
+        return arenas_of_objects(self.objects, self.settings.arenas)
+
+    @cached_property
+    def _lone_names(self) -> dict[int, str]:
+        counts = Counter(self.arena_of.values())
+        return {motion: arena for motion, arena in self.arena_of.items() if counts[arena] == 1}
 
     @cached_property
     def objects(self) -> Objects:

@@ -79,7 +79,7 @@ def test_an_open_field(viewer, widget, tmp_path, press, segment, answer, fill, d
     answer(filmed(folder / "a.mp4", [fast, slow]))
     filmed(folder / "b.mp4", [slow])
     press(widget, widget.open)
-    session, set_up = segment(), widget.measure.set_up
+    session, set_up = segment(), widget.set_up
     second = session.result.times[1]
     widget.tabs.setCurrentWidget(widget.measure.native)
 
@@ -129,7 +129,7 @@ def test_a_street_count(widget, tmp_path, press, segment, answer, fill, draw, co
     paths = [walk((0, 60, 21), (60, 60, 141)), walk((0, 150, 140), *dithering, (60, 150, 20))]
     answer(filmed(tmp_path / "street.mp4", paths))
     press(widget, widget.open)
-    session, set_up = segment(), widget.measure.set_up
+    session, set_up = segment(), widget.set_up
     fill("gate")
     draw(set_up.draw, "Line", [(10, 80), (190, 80)])
     copied()

@@ -11,7 +11,7 @@ from napari_gops.io.atomic import atomic_path
 from napari_gops.io.colours import label_rgba
 from napari_gops.io.exports.signature import SOFTWARE
 
-FORMATS = (".png", ".svg")
+FORMATS = (".png", ".svg", ".pdf")
 DPI = 200
 HOTTEST = 99.5  # the percentile that is white, so that one long rest does not blacken all else
 
@@ -19,8 +19,8 @@ HOTTEST = 99.5  # the percentile that is white, so that one long rest does not b
 def write_figure(path: Path, figure: Figure) -> None:
     suffix = path.suffix.lower() or FORMATS[0]
     if suffix not in FORMATS:
-        raise ValueError(f"A figure is saved as {' or '.join(FORMATS)}, and {path.name} is neither.")
-    maker = {"Creator" if suffix == ".svg" else "Software": SOFTWARE}
+        raise ValueError(f"A figure is saved as {', '.join(FORMATS)}, and {path.name} is none of those.")
+    maker = {"Software" if suffix == ".png" else "Creator": SOFTWARE}
     with atomic_path(path) as draft:
         figure.savefig(draft, format=suffix[1:], dpi=DPI, metadata=maker)
 

@@ -32,7 +32,7 @@ from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
 from napari_gops.version import __version__
 
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 _NO_OUTLINES = Outlines.of()
 
 

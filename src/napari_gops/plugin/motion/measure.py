@@ -16,6 +16,7 @@ from napari.utils.theme import get_theme
 from psygnal import Signal
 from qtpy.QtWidgets import QMenu
 
+from napari_gops.analysis.titles import title_of
 from napari_gops.io.clips.hyperstack import PlaneStack
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.plugin.dialogs import ask_to_save
@@ -34,8 +35,6 @@ from napari_gops.plugin.layout import (
 from napari_gops.plugin.motion.measured import FROM_TRACKS, Measured
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.session import KEY, Session
-from napari_gops.plugin.motion.set_up import SetUpPanel
-from napari_gops.plugin.motion.table import title_of
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
@@ -49,7 +48,6 @@ class MeasurePanel(Panel):
     measured_changed = Signal(object)
 
     def __init__(self, viewer: ViewerModel, run: RunControls) -> None:
-        self.set_up = SetUpPanel(viewer, run)
         self.statement = paragraph()
         statement = footer(self.statement)  # it has a count for each line, and must not push the buttons down
         statement.native.setFixedHeight(STATEMENT_HEIGHT)
@@ -70,7 +68,7 @@ class MeasurePanel(Panel):
         super().__init__(
             viewer,
             run,
-            *(self.set_up, statement, row(self.quantity, self.remove_drift), self._plot_place),
+            *(statement, row(self.quantity, self.remove_drift), self._plot_place),
             row(self.views, self.save_plot),
         )
         self.quantity.changed.connect(self._update)
@@ -93,7 +91,6 @@ class MeasurePanel(Panel):
             with self.remove_drift.changed.blocked():
                 self.remove_drift.value = session.result.settings.analysis.remove_drift
         self._update()
-        self.set_up.show_session(session)
 
     @property
     def _plots_tracks(self) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
+from napari_gops.analysis.titles import unit_of
 from napari_gops.io.colours import label_hex
 from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS
 from napari_gops.progress import Progress
@@ -71,17 +72,7 @@ class Measured:
         return curves, unit
 
     def unit_of(self, column: str) -> str:
-        length, time = self.tables.calibration.unit, self.tables.calibration.time_unit
-        if column in ("speed", "mean_speed", "max_speed", "rest_speed"):
-            return f"{length}/{time}"
-        if column in ("distance", "raw_distance", "displacement", *"xyz"):
-            return length
-        if column in ("area", "mean_area"):
-            return f"{length}²"
-        if column in ("volume", "mean_volume"):
-            return f"{length}³"
-        is_of_zone = column.startswith(("time_in_", "inferred_time_in_", "latency_"))
-        return time if is_of_zone or column in ("rest_time", "duration") else ""
+        return unit_of(column, self.tables.calibration.unit, self.tables.calibration.time_unit)
 
     def statement(self) -> str:
         """The counts at each line, the scale, the smoothing and what was taken for jitter."""

@@ -10,6 +10,7 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 from qtpy.QtGui import QAction, QColor, QGuiApplication, QKeySequence
 from qtpy.QtWidgets import QAbstractItemView, QTableView
 
+from napari_gops.analysis.titles import title_of
 from napari_gops.io.colours import label_hex
 from napari_gops.io.exports.tables import rows_of
 from napari_gops.io.tables import as_text
@@ -30,13 +31,6 @@ NOT_SHOWN = (
     "ground_residual",
 )  # the same in every row
 Role = Qt.ItemDataRole
-
-
-def title_of(column: str, unit: str = "") -> str:
-    """What follows the first few words may be a name that the user gave, and is left as it is."""
-    lead = next((lead for lead in ("time_in_", "inferred_time_in_") if column.startswith(lead)), "_")
-    words = column.removeprefix("mean_").replace("_", " ", lead.count("_"))
-    return (words if len(words) == 1 else words[0].upper() + words[1:]) + (f" ({unit})" if unit else "")
 
 
 class MotionTable(QTableView):

@@ -38,6 +38,7 @@ from napari_gops.plugin.motion.presentation import Presentation
 from napari_gops.plugin.motion.preview import Preview
 from napari_gops.plugin.motion.save import SavePanel, open_button
 from napari_gops.plugin.motion.session import KEY, Session, session_for, session_of, sessions_in
+from napari_gops.plugin.motion.set_up import SetUpPanel
 from napari_gops.plugin.motion.settings_buttons import settings_buttons
 from napari_gops.plugin.motion.so_far import SoFar
 from napari_gops.plugin.motion.source import Source, holds_numbered_objects
@@ -82,6 +83,7 @@ class MotionWidget(Dock):
         self.warning = WarningBox(viewer, inputs, teach)
         self.correct = CorrectPanel(viewer, run)
         self.check = CheckPanel(viewer, run, self.correct)
+        self.set_up = SetUpPanel(viewer, run)
         self.measure = MeasurePanel(viewer, run)
         self.save = SavePanel(viewer, run)
         self.outline = OutlinePanel(viewer, run)
@@ -113,7 +115,7 @@ class MotionWidget(Dock):
             "More settings", column(more, form.rest(), settings_buttons(form, inputs, run, self._take_set_up))
         )
         self._settings = column(self.recovery, self.marks_recovery, main, more)
-        self._results = column(holding(self.table), holding(self.tabs))
+        self._results = column(self.set_up, holding(self.table), holding(self.tabs))
         # Text comes last, so that no button moves as it grows.
         super().__init__(
             self._settings,
@@ -297,7 +299,7 @@ class MotionWidget(Dock):
         session = session_for(self.viewer, self.inputs.layer.value)
         if session is self.session:
             self._show_route()
-            self.measure.set_up.show_session(session)  # its zones go on top, once its layers are in
+            self.set_up.show_session(session)  # its zones go on top, once its layers are in
             return
         if self.session is not None:
             self.session.changed.disconnect(self._show_session)
@@ -320,7 +322,7 @@ class MotionWidget(Dock):
             self.form.kept["analysis"] = session.result.settings.analysis
         self.table.show_result(session.result if session else None, session.focus if session else None)
         self.inputs.offer_region(session.result.settings.region if session else None)
-        for panel in (*self._panels.values(), self.correct):
+        for panel in (*self._panels.values(), self.correct, self.set_up):
             panel.show_session(session)
         self._show_route()
         notes = session.notes if session else []

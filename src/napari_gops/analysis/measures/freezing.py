@@ -1,0 +1,18 @@
+"""Columns of freezing."""
+
+import pandas as pd
+
+from napari_gops.analysis.rows import Columns, Rows
+from napari_gops.analysis.spans import Spans
+
+
+def of_rows(rows: Rows) -> Columns:
+    return {}
+
+
+def of_spans(rows: Rows, spans: Spans, columns: Columns) -> Columns:
+    return {}
+
+
+def bouts(rows: Rows) -> pd.DataFrame:
+    raise NotImplementedError

@@ -1,0 +1,36 @@
+"""What a recording's trials say about each of its arenas."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_gops.motion.analysis_settings import Trial
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    trials: Sequence[Trial]
+    """Those of one recording."""
+    clock: np.ndarray
+    first_frame: int
+    """Where a trial without a start begins."""
+
+    @property
+    def headings(self) -> list[str]:
+        return list(dict.fromkeys(heading for trial in self.trials for heading in trial.columns))
+
+    def columns(self, arena: str | None) -> dict[str, str]:
+        return {heading: text for trial in self._of(arena) for heading, text in trial.columns.items() if text}
+
+    def period(self, arena: str | None) -> tuple[float, float]:
+        """The times at which measuring begins and ends."""
+        starts = [self.clock[0] + trial.start for trial in self._of(arena) if trial.start is not None]
+        lengths = [trial.length for trial in self._of(arena) if trial.length is not None]
+        start = float(starts[-1] if starts else self.clock[self.first_frame])
+        return start, start + (lengths[-1] if lengths else np.inf)
+
+    def _of(self, arena: str | None) -> list[Trial]:
+        """From the most general to the most particular."""
+        own = (trial for trial in self.trials if trial.arena in (None, arena))
+        return sorted(own, key=lambda trial: (trial.arena is not None, trial.file is not None))

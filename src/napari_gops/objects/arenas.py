@@ -1,0 +1,113 @@
+"""Wells, chambers and fields: their names, their sizes and what lies in each."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.table import Objects
+
+Arenas = Mapping[str, ArrayLike]
+"""Polygons by name, as x and y in pixels."""
+OUTSIDE = -1
+ELLIPSE_CORNERS = 96  # the polygon's area is then within 0.1% of the ellipse's
+N_VOTES = 64  # rows, spread over an object's life, that decide which arena is its own
+
+
+def arena_at(points: np.ndarray, arenas: Arenas, reach: float = 0.0) -> np.ndarray:
+    """For each point, the index of the arena that holds it, or of the nearest within `reach` pixels."""
+    tree = shapely.STRtree([shapely.make_valid(shapely.Polygon(polygon)) for polygon in arenas.values()])
+    found, nearest = tree.query_nearest(
+        shapely.points(points[:, :2]), max(reach, np.finfo(np.float32).eps), all_matches=False
+    )
+    index = np.full(len(points), OUTSIDE)
+    index[found] = nearest
+    return index
+
+
+def arenas_of_objects(objects: Objects, arenas: Arenas) -> dict[int, str]:
+    """The arena in which each object spends most of its time. One that leans on a wall is still inside."""
+    objects = objects.select(objects.motion > BACKGROUND)
+    motions, firsts, counts = np.unique(objects.motion, return_index=True, return_counts=True)
+    if not len(motions):
+        return {}
+    rows = (firsts[:, None] + np.linspace(0, counts - 1, N_VOTES, axis=1).astype(int)).ravel()
+    reach = float(np.median(objects.box[rows, 2:] - objects.box[rows, :2]))
+    votes = arena_at(objects.position[rows], arenas, reach).reshape(len(motions), N_VOTES)
+    names = list(arenas)
+    return {
+        motion: names[np.bincount(own[own != OUTSIDE]).argmax()]
+        for motion, own in zip(motions.tolist(), votes, strict=True)
+        if np.any(own != OUTSIDE)
+    }
+
+
+def long_side(polygon: np.ndarray) -> float:
+    """That of the smallest rectangle round it, at any angle. For a circle it is the diameter."""
+    corners = shapely.get_coordinates(shapely.oriented_envelope(shapely.MultiPoint(polygon)))
+    return float(np.linalg.norm(np.diff(corners, axis=0), axis=1).max(initial=0))
+
+
+def repeated_in(arenas: Arenas, points: ArrayLike) -> dict[str, np.ndarray]:
+    """A zone or line that was drawn in one arena, at the same place within each arena's box."""
+    points = np.asarray(points, float)
+    middle = (points.min(0) + points.max(0)) / 2
+    polygons = [np.asarray(polygon, float) for polygon in arenas.values()]
+    own = polygons[arena_at(middle[None], arenas, np.inf)[0]]
+    shares = (points - own.min(0)) / np.ptp(own, axis=0)
+    return {
+        name: polygon.min(0) + shares * np.ptp(polygon, axis=0)
+        for name, polygon in zip(arenas, polygons, strict=True)
+    }
+
+
+def in_reading_order(polygons: Sequence[ArrayLike]) -> dict[str, np.ndarray]:
+    """With a letter for each row from the top, and a number for each place in it from the left."""
+    shapes = [np.asarray(polygon, float) for polygon in polygons]
+    if not shapes:
+        return {}
+    centres = np.array([(shape.min(0) + shape.max(0)) / 2 for shape in shapes])
+    height = np.median([np.ptp(shape[:, 1]) for shape in shapes])
+    from_top = np.argsort(centres[:, 1])
+    rows = np.split(from_top, np.flatnonzero(np.diff(centres[from_top, 1]) > height / 2) + 1)
+    return {
+        arena_name(row, column): shapes[index]
+        for row, members in enumerate(rows)
+        for column, index in enumerate(members[np.argsort(centres[members, 0])])
+    }
+
+
+def arena_name(row: int, column: int) -> str:
+    """As on a plate. Both count from 0, and row Z is followed by AA."""
+    letters = chr(ord("A") + row // 26 - 1) * (row >= 26) + chr(ord("A") + row % 26)
+    return f"{letters}{column + 1}"
+
+
+def arena_grid(
+    box: Sequence[float], n_rows: int, n_columns: int, *, is_round: bool = False
+) -> dict[str, np.ndarray]:
+    """Equal arenas that fill a box, by name.
+
+    Parameters
+    ----------
+    box : four numbers
+        The left, top, right and bottom edges of the whole grid, in pixels.
+    n_rows, n_columns : int
+    is_round : bool, optional
+        Whether each arena is the ellipse inside its rectangle.
+    """
+    left, top, right, bottom = box
+    if min(n_rows, n_columns) < 1 or right <= left or bottom <= top:
+        raise ValueError("A grid needs a row, a column and a box as left, top, right and bottom.")
+    sides = np.array([(right - left) / n_columns, (bottom - top) / n_rows])
+    angles = np.linspace(0, 2 * np.pi, ELLIPSE_CORNERS, endpoint=False)
+    shape = (
+        np.c_[np.cos(angles), np.sin(angles)] if is_round else np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    )
+    return {
+        arena_name(row, column): ((left, top) + sides * ((column + 0.5, row + 0.5) + shape / 2)).round(2)
+        for row in range(n_rows)
+        for column in range(n_columns)
+    }
