@@ -1,5 +1,7 @@
 """Discs on known paths before a fixed camera, and the result that a faultless run would give."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -56,3 +58,7 @@ def known_result(paths, video=None, *, drift=0.0, radius=RADIUS, changes=None, p
         **fields,
     )
     return result if video is None else result.with_video(video)
+
+
+def in_arenas(result, arenas):
+    return replace(result, settings=gops.MotionSettings(**{**dict(result.settings), "arenas": arenas}))

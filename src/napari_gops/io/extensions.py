@@ -28,7 +28,9 @@ DETECTOR_EXTENSION = ".gopsd"
 MASK_STACK_ENDING = ".masks.tif"
 _LABEL_ENDING = re.compile(r"[-_. ]+(cp_masks?|masks?|labels?|lbl|seg|segmentation)$", re.IGNORECASE)
 """What Cellpose, StarDist's users and the like add to the name of the picture that they segment."""
-_EXPORTED_IMAGES = (MASK_STACK_ENDING, ".heatmap.png", ".stabilised.ome.tif")
+FIGURE_EXTENSIONS = (".png", ".svg", ".pdf")
+_EXPORTED_FIGURES = (".heatmap.png", ".rose.png", ".msd.png", ".lineage.png")
+_EXPORTED_IMAGES = (MASK_STACK_ENDING, *_EXPORTED_FIGURES, ".stabilised.ome.tif")
 
 
 def has_extension(path: str | Path, extensions: tuple[str, ...]) -> bool:

@@ -27,7 +27,7 @@ from napari_gops.runs.measuring import calibration_of, measurements_of
 from napari_gops.runs.segmented import Segmented
 
 CHUNK = 20_000  # rows that are turned into text at once
-TABLES, TOOLS, CUT_OUT = "Tables", "For other tools", "Cut out"
+TABLES, FIGURES, TOOLS, CUT_OUT = "Tables", "Figures", "For other tools", "Cut out"
 CUTOUTS = {
     "mattes": Cutouts.write_mattes,
     "cutouts": Cutouts.write_frames,
@@ -108,7 +108,7 @@ def sparing_inputs(result: Segmented, path: Path, ending: str) -> Iterator[None]
 
 def kind_of(path: Path) -> str | None:
     """The kind whose ending this name has, or else the first with its extension."""
-    name = path.name.lower().replace(".tiff", ".tif").replace(".svg", ".png")
+    name = path.name.lower().replace(".tiff", ".tif").replace(".svg", ".png").replace(".pdf", ".png")
     files = {what: kind.ending for what, kind in EXPORTS.items() if not kind.is_folder}
     exact = (what for what, ending in files.items() if f".{name}".endswith(ending))
     alike = (what for what, ending in files.items() if name.endswith(ending[ending.rindex(".") :]))
@@ -199,6 +199,10 @@ def _table(title: str, name: str, make: Callable[[Tables], Any], **options: Any)
     return Kind(title, f".{name}.csv", measured.table(make), is_measured=True, group=TABLES, **options)
 
 
+def _figure(title: str, what: str, ending: str) -> Kind:
+    return Kind(title, ending, measured.figure(what), is_measured=True, group=FIGURES)
+
+
 def _of_pictures(title: str, ending: str, write: Any, **options: Any) -> Kind:
     return Kind(title, ending, write, needs_video=True, is_flat=True, **options)
 
@@ -239,7 +243,10 @@ EXPORTS = {
         "Bouts of freezing", "freezing", Tables.freezing, is_combined=True, needs_video=True, is_flat=True
     ),
     "msd": _table("Mean squared displacement", "msd", Tables.msd, is_combined=True),
-    "heatmap": Kind("Paths and heat map (PNG or SVG)", ".heatmap.png", measured.heat_map, is_measured=True),
+    "heatmap": _figure("Paths and heat map", "heatmap", ".heatmap.png"),
+    "rose": _figure("Rose plot", "rose", ".rose.png"),
+    "msd-plot": _figure("Mean squared displacement", "msd-plot", ".msd.png"),
+    "lineage": _figure("Lineage tree", "lineage", ".lineage.png"),
     "stabilised": _of_pictures("Stack without drift (OME-TIFF)", ".stabilised.ome.tif", measured.stabilised),
     "transforms": Kind("Drift (CSV)", ".transforms.csv", measured.transforms, group=TABLES),
     "mot": Kind("MOTChallenge text", ".mot.txt", measured.mot, is_flat=True, group=TOOLS),

@@ -14,6 +14,7 @@ from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.table import Objects
 from napari_gops.progress import Progress
 from napari_gops.runs.drift import drift_of
+from napari_gops.runs.figures import FIGURES
 from napari_gops.runs.measuring import calibration_of, stabilised_view, tables_of
 from napari_gops.runs.segmented import Segmented
 
@@ -25,10 +26,13 @@ def table(make: Callable[[Tables], pd.DataFrame]) -> Callable[[Segmented, Path, 
     return write
 
 
-def heat_map(result: Segmented, path: Path, progress: Progress) -> None:
-    from napari_gops.io.exports.figures import heat_map_figure, write_figure  # matplotlib is slow to load
+def figure(what: str) -> Callable[[Segmented, Path, Progress], None]:
+    def write(result: Segmented, path: Path, progress: Progress) -> None:
+        from napari_gops.io.exports.figures import write_figure  # matplotlib is slow to load
 
-    write_figure(path, heat_map_figure(tables_of(result, result.settings.analysis, progress), result.size))
+        write_figure(path, FIGURES[what](result, tables_of(result, result.settings.analysis, progress)))
+
+    return write
 
 
 def stabilised(result: Segmented, path: Path, progress: Progress) -> None:

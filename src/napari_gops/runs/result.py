@@ -21,6 +21,7 @@ from napari_gops.runs.segmented import ACTIONS
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from napari_gops.analysis.calibration import Calibration
     from napari_gops.analysis.measurements import Measurements
@@ -177,6 +178,14 @@ class MotionResult(Correctable):
             The longest lag, in frames. By default 100. The column `lag` is in seconds, given a clock.
         """
         return self._tables(changes).msd(max_lag)
+
+    def figure(self, what: str = "heatmap", **changes: Any) -> Figure:
+        """A matplotlib figure, as `export` writes it: "heatmap", "rose", "msd-plot" or "lineage"."""
+        from napari_gops.runs.figures import FIGURES
+
+        if what not in FIGURES:
+            raise ValueError(f'There is no figure "{what}". Choose from {list(FIGURES)}.')
+        return FIGURES[what](self, self._tables(changes))
 
     def flip_heading(self, motion: int, first_frame: int = 0, last_frame: int | None = None) -> Self:
         """Exchange an object's head and tail in these frames, by default all. Both ends count."""

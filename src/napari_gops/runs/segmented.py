@@ -76,7 +76,14 @@ class Segmented(Run):
 
     def name(self, motion: int) -> str:
         usual = {UNASSIGNED: "Unassigned", BACKGROUND: "Background"}.get(motion, f"Motion {motion}")
-        return self.names.get(motion, self._lone_names.get(motion, usual))
+        return self.own_names.get(motion, usual)
+
+    @cached_property
+    def own_names(self) -> dict[int, str]:
+        """Those that the user gave, and their arenas' for the animals that are alone in one."""
+        counts = Counter(self.arena_of.values())
+        lone = {motion: arena for motion, arena in self.arena_of.items() if counts[arena] == 1}
+        return lone | dict(self.names)
 
     @cached_property
     def arena_of(self) -> dict[int, str]:
@@ -86,11 +93,6 @@ class Segmented(Run):
         from napari_gops.objects.arenas import arenas_of_objects
 
         return arenas_of_objects(self.objects, self.settings.arenas)
-
-    @cached_property
-    def _lone_names(self) -> dict[int, str]:
-        counts = Counter(self.arena_of.values())
-        return {motion: arena for motion, arena in self.arena_of.items() if counts[arena] == 1}
 
     @cached_property
     def objects(self) -> Objects:

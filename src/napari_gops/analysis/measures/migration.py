@@ -1,10 +1,9 @@
 """How cells and particles wander: mean squared displacement, turning and the time between divisions."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
+from napari_gops.analysis.lineage import cycle_times, generations
 from napari_gops.analysis.rows import Columns, Rows
 from napari_gops.analysis.spans import Spans
 from napari_gops.objects.outlines import keys_of
@@ -86,27 +85,6 @@ def turning_angles(table: pd.DataFrame) -> np.ndarray:
     else:
         sine = np.linalg.norm(np.cross(into, out), axis=1)
     return np.degrees(np.arctan2(sine, (into * out).sum(1)))
-
-
-def generations(parents: Mapping[int, int]) -> dict[int, int]:
-    """For each daughter, the number of divisions since the founder of its line."""
-    depths = {}
-    for child in parents:
-        ancestor = child
-        depths[child] = 0
-        while ancestor in parents:
-            ancestor = parents[ancestor]
-            depths[child] += 1
-    return depths
-
-
-def cycle_times(parents: Mapping[int, int], births: Mapping[int, float]) -> dict[int, float]:
-    """From its birth to its first daughter's, for each cell that was seen both to be born and to divide."""
-    times: dict[int, float] = {}
-    for child, parent in parents.items():
-        if parent in parents:
-            times[parent] = min(times.get(parent, np.inf), births[child] - births[parent])
-    return times
 
 
 def table(rows: Rows, max_lag: int | None) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Plots of each object over time, the heat map and the stabilised view."""
+"""Plots of each object over time, the figures, the heat map and the stabilised view."""
 
 from concurrent.futures import Future
 from dataclasses import replace
@@ -16,6 +16,7 @@ from napari.utils.theme import get_theme
 from psygnal import Signal
 from qtpy.QtWidgets import QMenu
 
+from napari_gops.analysis.occupancy import hottest
 from napari_gops.analysis.titles import title_of
 from napari_gops.io.clips.hyperstack import PlaneStack
 from napari_gops.objects.labelling import BACKGROUND
@@ -32,13 +33,14 @@ from napari_gops.plugin.layout import (
     row,
     wrapped,
 )
-from napari_gops.plugin.motion.measured import FROM_TRACKS, Measured
+from napari_gops.plugin.motion.measured import FROM_TRACKS, GROUP_OF, Measured
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.session import KEY, Session
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
 if TYPE_CHECKING:
+    from napari_gops.plugin.motion.figure_window import FigureWindow
     from napari_gops.plugin.motion.plot import Plot
 
 PLOT_HEIGHT, STATEMENT_HEIGHT = 116, 36  # pixels
@@ -56,11 +58,17 @@ class MeasurePanel(Panel):
             text="Remove drift",
             tooltip=wrapped("Measure against the background, as if the stage or the camera had stood still."),
         )
-        self.views = menu_button("Show", "Add a heat map, or a stabilised view.", self._list_views)
-        self.save_plot = button("Save plot…", "As PNG or SVG.", self._save_plot)
+        self.views = menu_button(
+            "Show",
+            "Add a heat map or a stabilised view, or open a figure such as the lineage tree.",
+            self._list_views,
+        )
+        self.save_plot = button("Save plot…", "As PNG, SVG or PDF.", self._save_plot)
         self.measuring = Latest()
         self.measured: Measured | None = None
         self.plot: Plot | None = None
+        self.figures: dict[str, FigureWindow] = {}
+        """The windows of the session on show, by the name of their export."""
         self._plot_place = column()
         self._plot_place.native.setFixedHeight(PLOT_HEIGHT)
         self._is_open = False
@@ -71,7 +79,7 @@ class MeasurePanel(Panel):
             *(statement, row(self.quantity, self.remove_drift), self._plot_place),
             row(self.views, self.save_plot),
         )
-        self.quantity.changed.connect(self._update)
+        self.quantity.changed.connect(self._on_quantity)
         self.remove_drift.changed.connect(self._set_drift)
         viewer.events.theme.connect(self._draw)
 
@@ -85,6 +93,8 @@ class MeasurePanel(Panel):
             self._session.frame_changed.disconnect(self._mark)
         if session is not self._session and self.plot is not None:
             self.plot.hide()  # or another clip's curves would stand while this one is measured
+        if session is not self._session:
+            self._close_figures()
         super().show_session(session)
         if session is not None:
             session.frame_changed.connect(self._mark)
@@ -96,6 +106,13 @@ class MeasurePanel(Panel):
     def _plots_tracks(self) -> bool:
         """The background has no outline, and so no row among the objects."""
         return self._is_open and (self.quantity.value in FROM_TRACKS or self.session.focus == BACKGROUND)
+
+    def _on_quantity(self, name: str) -> None:
+        """A quantity of a group of measures brings that group."""
+        analysis = self.session.result.settings.analysis
+        if (group := GROUP_OF.get(name)) is not None and group not in analysis.measures:
+            self.session.set_up(analysis.changed(measures=(*analysis.measures, group)))
+        self._update()
 
     def _update(self) -> None:
         if self._session is None or not self.session.is_surveyed:
@@ -129,6 +146,9 @@ class MeasurePanel(Panel):
         if measured is not None:
             with self.quantity.changed.blocked():
                 self.quantity.choices = [(title_of(name), name) for name in measured.quantities()]
+        for window in self.figures.values():
+            if window.isVisible():
+                window.show_measured(measured)
         self.measured_changed.emit(measured)
         self._draw()
 
@@ -144,11 +164,10 @@ class MeasurePanel(Panel):
         name, clock = self.quantity.value, measured.clock
         curves, unit = measured.curves(name, self.session.chosen, from_tracks=self._plots_tracks)
         titles = "Frame" if measured.tables.calibration.times is None else "Time (s)", title_of(name, unit)
-        named = [(*curve, measured.result.name(motion)) for motion, curve in curves.items()]
         tracks = measured.result.trajectories
         first, last = (tracks.frames.min(), tracks.frames.max()) if len(tracks.frames) else (0, -1)
         self.plot.show()
-        self.plot.show_curves(named, (clock[first], clock[last]), titles, get_theme(self._viewer.theme))
+        self.plot.show_curves(curves, (clock[first], clock[last]), titles, get_theme(self._viewer.theme))
         self._mark(self.session.frame)
 
     def _mark(self, frame: int) -> None:
@@ -172,6 +191,9 @@ class MeasurePanel(Panel):
                 self._run.say(f"Wrote {path}")
 
     def _list_views(self, menu: QMenu) -> None:
+        from napari_gops.runs.exports import EXPORTS
+        from napari_gops.runs.figures import FIGURES
+
         session, motion = self.session, self.session.focus or BACKGROUND
         name = menu_text(session.result.name(motion))
         title = "Heat map" if motion == BACKGROUND else f"Heat map of {name}"
@@ -181,14 +203,30 @@ class MeasurePanel(Panel):
         paths.setChecked(session.layers.objects.shows_whole_paths)
         title = "The clip without its drift" if motion == BACKGROUND else f"The clip stabilised on {name}"
         add_action(menu, title, partial(self._add_stabilised, motion), session.result.why_not("stabilise"))
+        menu.addSeparator()
+        for what in FIGURES:
+            menu.addAction(f"{EXPORTS[what].title}…", partial(self._open_figure, what))
+
+    def _open_figure(self, what: str) -> None:
+        from napari_gops.plugin.motion.figure_window import FigureWindow
+
+        if what not in self.figures:
+            self.figures[what] = FigureWindow(self.native, self._run, self.session, what)
+        self.figures[what].show_measured(self.measured)
+        self.figures[what].show()
+        self.figures[what].raise_()
+
+    def _close_figures(self) -> None:
+        while self.figures:
+            _, window = self.figures.popitem()
+            window.drawing.cancel()
+            window.deleteLater()
 
     def _toggle_paths(self) -> None:
         objects = self.session.layers.objects
         objects.shows_whole_paths = not objects.shows_whole_paths
 
     def _add_heat_map(self, motion: int) -> None:
-        from napari_gops.io.exports.figures import hottest
-
         assert self.measured is not None
         canvas = self.session.layers.canvas
         with self._run.reporting_errors():

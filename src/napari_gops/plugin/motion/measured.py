@@ -8,7 +8,7 @@ import pandas as pd
 
 from napari_gops.analysis.titles import unit_of
 from napari_gops.io.colours import label_hex
-from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS
+from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS, Measure
 from napari_gops.progress import Progress
 
 if TYPE_CHECKING:
@@ -20,7 +20,18 @@ FROM_TRACKS = ("rotation", "scale")
 """The quantities that only `MotionResult.measure` gives."""
 MAX_CURVES = 12  # those that last longest; any other can be chosen
 NOTABLE_JITTER = 0.02  # of the raw distance; less is within the accuracy of a distance
-Curve = tuple[np.ndarray, np.ndarray, str]
+GROUP_OF: dict[str, Measure] = {
+    **dict.fromkeys(["body_length", "turning_rate"], "posture"),
+    "pixel_change": "freezing",
+    **dict.fromkeys(["nearest_neighbour_distance", "polarisation", "spread"], "social"),
+    "turning_angle": "migration",
+    **dict.fromkeys(["perimeter", "eccentricity", "solidity", "circularity"], "shape"),
+}
+"""The quantities that a group of measures adds."""
+OF_ARENAS = ("polarisation", "spread")
+"""The quantities that all the objects of an arena share."""
+Curve = tuple[np.ndarray, np.ndarray, str, str]
+"""Its times, values, colour and name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +48,8 @@ class Measured:
 
         tables = tables_of(result, result.settings.analysis, progress)
         of_tracks = result.measure(progress) if with_tracks else None
-        return cls(result, tables, tables.summary(), tables.frames(), of_tracks)
+        has_posture = "posture" in result.settings.analysis.measures
+        return cls(result, tables, tables.summary(), tables.frames(with_heading=has_posture), of_tracks)
 
     @property
     def clock(self) -> np.ndarray:
@@ -48,27 +60,26 @@ class Measured:
         named = [name for name in ("speed", "distance", "area", "volume", *"xyz") if name in self.frames]
         named += [name for name in self.frames if name.startswith("intensity_")]
         known = [name for name in named if name == "speed" or self.frames[name].notna().any()]
-        return known if self.result.found_by == "labels" else [*known, *FROM_TRACKS]
+        known += [] if self.result.found_by == "labels" else FROM_TRACKS
+        return known + [name for name in GROUP_OF if name in self.frames or self._can_add(GROUP_OF[name])]
 
-    def curves(
-        self, quantity: str, chosen: tuple[int, ...], *, from_tracks: bool
-    ) -> tuple[dict[int, Curve], str]:
-        """Each motion's times, values and colour, and the unit of the values."""
+    def curves(self, quantity: str, chosen: tuple[int, ...], *, from_tracks: bool) -> tuple[list[Curve], str]:
+        """Those of the chosen motions, or else of those that last longest, and the unit of the values."""
         columns, name, unit = self.frames, quantity, self.unit_of(quantity)
         if from_tracks and self.of_tracks is not None:
             name = "relative_" * self.result.settings.analysis.remove_drift + quantity
             columns, unit = self.of_tracks.columns, self.of_tracks.units.get(name, "")
         if name not in columns:
-            return {}, unit
+            return [], unit
+        if quantity in OF_ARENAS:
+            return self._curves_of_arenas(quantity), unit
         motions, frames, values = (np.asarray(columns[key]) for key in ("motion", "frame", name))
         longest = np.sort(np.argsort(-np.bincount(motions), kind="stable")[:MAX_CURVES])
-        curves = {}
+        curves = []
         for motion in chosen or longest.tolist():
             rows = slice(*np.searchsorted(motions, [motion, motion + 1]))
             if rows.stop > rows.start:
-                curve = np.full(len(self.clock), np.nan, np.float32)  # a gap where it is not seen
-                curve[frames[rows]] = values[rows]
-                curves[motion] = self.clock, curve, label_hex(motion)
+                curves.append(self._curve(frames[rows], values[rows], motion, self.result.name(motion)))
         return curves, unit
 
     def unit_of(self, column: str) -> str:
@@ -104,3 +115,33 @@ class Measured:
         if distance < (1 - NOTABLE_JITTER) * raw:
             parts.append(f"{1 - distance / raw:.0%} of the raw distance is left out as jitter.")
         return " ".join(parts)
+
+    def _can_add(self, group: Measure) -> bool:
+        """Only groups that this result has the makings of are offered for a plot."""
+        result = self.result
+        if group in result.settings.analysis.measures:
+            return False
+        if group == "social":
+            return len(self.summary) > max(1, len(result.settings.arenas))
+        has_flat_outlines = len(result.outlines) > 0 and not result.is_volume
+        return group == "migration" or (
+            has_flat_outlines and (group != "freezing" or result.frames is not None)
+        )
+
+    def _curves_of_arenas(self, quantity: str) -> list[Curve]:
+        arenas = (
+            list(self.frames.groupby("arena", sort=False))
+            if "arena" in self.frames
+            else [("All", self.frames)]
+        )
+        return [
+            self._curve(
+                rows["frame"].to_numpy(), rows[quantity].to_numpy(), rows["motion"].iloc[0], str(name)
+            )
+            for name, rows in arenas[:MAX_CURVES]
+        ]
+
+    def _curve(self, frames: np.ndarray, values: np.ndarray, motion: int, name: str) -> Curve:
+        curve = np.full(len(self.clock), np.nan, np.float32)  # a gap where it is not seen
+        curve[frames] = values
+        return self.clock, curve, label_hex(motion), name

@@ -16,11 +16,14 @@ PATH_LENGTH = 60  # frames
 FULL_NAMES = 8  # with more objects at once, each that has no name of its own shows only its number
 MAX_NAMES = 60  # and with more than this, only those that are chosen or named show anything
 RING = 1.5  # the ring round a chosen object, over its long side
-ASIDE = 0.4  # how far up and to the right a name stands, over the usual height and width
-MOST_ASIDE = 1 / 40  # of the picture; the name of a large object stands on it, and not on its neighbour
+ABOVE = 0.5  # how far above its object's centre a name's foot is, over the usual long side
+CLEAR = 1 / 80  # of the picture; about half a name's height, with all of the picture in view
+MOST_ABOVE = 1 / 25  # of the picture; the name of a large object stands on it, and not on its neighbour
 TEXT_SIZE = 9
+PLATE = "█"  # napari's text has no backing, so a row of these lies under each name
+PLATE_INK, NAME_INK = (0.1, 0.1, 0.1, 0.85), (1.0, 1.0, 1.0, 1.0)
 PALE = 140  # of 255
-DARK_INK = 0.2, 0.25, 0.9, 1.0  # black would be lost where a name runs off the picture, onto the canvas
+DARK_INK = 0.2, 0.25, 0.9, 1.0  # black would be lost where a ring runs off the picture, onto the canvas
 
 
 class ObjectLayers:
@@ -33,8 +36,8 @@ class ObjectLayers:
         self.paths = self._path_layer("objects", self._rows) if canvas.can_have_tracks else None
         self.names = Points(
             ndim=canvas.plane.ndim,
-            features={"name": np.empty(0, str)},
-            text={"string": "name", "size": TEXT_SIZE, "color": self._ink, "anchor": "upper_left"},
+            features={"name": np.empty(0, str), "text": np.empty(0, str)},
+            text={"string": "text", "size": TEXT_SIZE, "color": NAME_INK, "anchor": "center"},
             face_color="transparent",
             canvas_size_limits=(0, 10_000),
             **canvas.arguments("names"),
@@ -59,7 +62,11 @@ class ObjectLayers:
         self, result: "MotionResult", overview: Overview | None, chosen: tuple[int, ...], frame: int
     ) -> None:
         is_new = overview is not self._overview
-        is_relabelled = (result.names, chosen) != (self._result.names, self._chosen)
+        is_relabelled = (result.names, result.settings.arenas, chosen) != (
+            self._result.names,
+            self._result.settings.arenas,
+            self._chosen,
+        )
         self._result, self._overview, self._chosen = result, overview, chosen
         if is_new:
             self.move_to(frame)
@@ -114,30 +121,33 @@ class ObjectLayers:
             return
         motions, which = np.unique(objects.motion[rows], return_inverse=True)
         in_full = self._overview.most_at_once <= FULL_NAMES
-        texts = [result.name(m) if in_full or m in result.names else str(m) for m in motions.tolist()]
+        texts = [result.name(m) if in_full or m in result.own_names else str(m) for m in motions.tolist()]
+        plates = [PLATE * len(text) for text in texts]
+        is_plate = np.repeat([True, False], len(rows))
+        shown = np.array([*plates, *texts], str)[np.r_[which, which + len(texts)]]
+        rows = np.tile(rows, 2)
+        which = np.tile(which, 2)
         layer = self.names
         with layer.events.set_data.blocker():  # or napari lays the text out at every step
             redraw_points(layer, self._canvas.plane.coordinates(objects.frame[rows], objects.position[rows]))
             layer.selected_data = set()
-            layer.features = {"name": np.array(texts, str)[which], "motion": motions[which]}
+            layer.features = {"name": np.array(texts, str)[which], "motion": motions[which], "text": shown}
             if len(rows):
-                is_chosen = np.isin(motions, self._chosen)[which]
+                is_chosen = np.isin(motions, self._chosen)[which] & ~is_plate
+                layer.text.color = np.where(is_plate[:, None], PLATE_INK, NAME_INK)
                 usual = np.median(self._overview.sides[rows], axis=0)
                 span = max(result.size) if result.size else np.ptp(objects.box[rows])
-                right, up = np.minimum(ASIDE * usual, MOST_ASIDE * span)
+                up = min(ABOVE * usual.max(), MOST_ABOVE * span) + CLEAR * span
                 layer.size = self._overview.sizes[rows] * np.where(is_chosen, RING, 1)
                 layer.border_width = 0.04 * is_chosen
                 layer.border_color = np.outer(is_chosen, self._ink)
-                layer.text.translation = np.eye(layer.ndim)[list(self._canvas.plane.axes[-2:])].T @ (
-                    -up,
-                    right,
-                )
+                layer.text.translation = -up * np.eye(layer.ndim)[self._canvas.plane.axes[-2]]
         layer.editable = False
         layer.refresh()
 
 
 def _legible_ink(result: "MotionResult") -> np.ndarray:
-    """Dark over a pale picture, such as a backlight, and otherwise white."""
+    """For the rings: dark over a pale picture, such as a backlight, and otherwise white."""
     frame = min(result.settings.tracker.first_frame, result.trajectories.n_frames - 1)
     is_pale = result.frames is not None and np.median(result.frames.colour(frame, (32, 32))) > PALE
     return np.array(DARK_INK) if is_pale else np.ones(4)

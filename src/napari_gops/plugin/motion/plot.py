@@ -1,6 +1,7 @@
 """Curves over time, with a cursor."""
 
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QWidget
 
 FONT_SIZE = 8
+LABEL_WIDTH = 12  # letters that fit beside the dock's low plot
 PRINT_SIZE = 6.5, 3.2  # inches
 Curves = Sequence[tuple[np.ndarray, np.ndarray, str, str]]
 """Each one's times, values, colour and name."""
@@ -37,7 +39,7 @@ class Plot(FigureCanvasQTAgg):
         """`theme` is napari's."""
         self._shown, paper, ink = (curves, span, titles), theme.background.as_hex(), theme.text.as_hex()
         self.axes.clear()
-        _draw(self.axes, *self._shown, ink)
+        _draw(self.axes, curves, span, (titles[0], fill(titles[1], LABEL_WIDTH)), ink)
         self.figure.set_facecolor(paper)
         self.axes.set_facecolor(paper)
         self.marker.setStyleSheet(f"background: {ink};")
