@@ -51,7 +51,7 @@ def assert_shows_its_result(widget, qtbot):
     assert table["motion"].tolist() == summary["motion"].tolist()
     assert table["distance"].tolist() == pytest.approx(summary["distance"].tolist())
     assert set(layers.objects.paths.data[:, 0]) - {0} == set(summary["motion"])
-    assert len(layers.objects.names.data) == len(result.to_dataframe())
+    assert len(np.unique(layers.objects.names.data, axis=0)) == len(result.to_dataframe())
     assert set(layers.points.features["motion"]) <= set(result.labels)
     assert np.array_equal(layers.masks.data[session.frame], result.masks[session.frame])
 

@@ -45,7 +45,7 @@ def test_doubts_lead_to_each_slip_and_the_buttons_mend_it(make_napari_viewer, sl
     assert widget.form.controls["scene"].native.currentText() == "Auto: still"
     assert not widget.form.controls["n_features"].enabled
     assert "still scene" in widget.form.controls["n_features"].tooltip
-    assert set(session.layers.objects.names.text.values) == {f"Motion {m}" for m in (2, 3, 4, 5)}
+    assert set(session.layers.objects.names.features["name"]) == {f"Motion {m}" for m in (2, 3, 4, 5)}
     window = widget.native.window()
     window.activateWindow()
     qtbot.waitUntil(window.isActiveWindow)

@@ -23,6 +23,8 @@ GROUND_MARGIN = 0.1  # of what was drawn and walked; the picture itself reaches 
 BAR_SHARE = 0.25  # of the map's width, at most
 HALO = [withStroke(linewidth=2.2, foreground="white")]
 """Black ink with this shows on any picture."""
+EDGE = [withStroke(linewidth=1.3, foreground="0.2")]
+"""And so does a pale path with this."""
 Bounds = tuple[np.ndarray, np.ndarray]
 
 
@@ -44,7 +46,7 @@ def map_figure(tables: Tables, size: tuple[int, ...] | None, picture: np.ndarray
     firsts = np.unique(tables.paths.stretch, return_index=True)[1]
     paths = np.split(tables.steady_places[:, :2], firsts)[1:]
     colours = label_rgba(tables.objects.motion[firsts]).tolist()
-    path_axes.add_collection(LineCollection(paths, colors=colours, linewidths=0.8))
+    path_axes.add_collection(LineCollection(paths, colors=colours, linewidths=0.8, path_effects=EDGE))
     heat = _laid_out(time.astype(np.float32), covered, calibration, bounds)
     image = heat_axes.imshow(heat, _heat_colours(), vmin=0, vmax=hottest(time), extent=extent)
     figure.colorbar(image, label=_heat_title(calibration, cell), extend="max", shrink=0.8)

@@ -146,6 +146,8 @@ class MeasurePanel(Panel):
         if measured is not None:
             with self.quantity.changed.blocked():
                 self.quantity.choices = [(title_of(name), name) for name in measured.quantities()]
+                if self.quantity.value in GROUP_OF and self.quantity.value not in measured.frames:
+                    self.quantity.value = "speed"  # its group was put away, or this is another clip
         for window in self.figures.values():
             if window.isVisible():
                 window.show_measured(measured)

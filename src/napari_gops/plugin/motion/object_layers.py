@@ -1,6 +1,7 @@
 """Each object's path and name, as a Tracks and a Points layer."""
 
 from collections.abc import Iterator
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +22,7 @@ CLEAR = 1 / 80  # of the picture; about half a name's height, with all of the pi
 MOST_ABOVE = 1 / 25  # of the picture; the name of a large object stands on it, and not on its neighbour
 TEXT_SIZE = 9
 PLATE = "█"  # napari's text has no backing, so a row of these lies under each name
+LETTER_WIDTH = 0.8  # over the width of one of those
 PLATE_INK, NAME_INK = (0.1, 0.1, 0.1, 0.85), (1.0, 1.0, 1.0, 1.0)
 PALE = 140  # of 255
 DARK_INK = 0.2, 0.25, 0.9, 1.0  # black would be lost where a ring runs off the picture, onto the canvas
@@ -122,7 +124,7 @@ class ObjectLayers:
         motions, which = np.unique(objects.motion[rows], return_inverse=True)
         in_full = self._overview.most_at_once <= FULL_NAMES
         texts = [result.name(m) if in_full or m in result.own_names else str(m) for m in motions.tolist()]
-        plates = [PLATE * len(text) for text in texts]
+        plates = [PLATE * ceil(LETTER_WIDTH * len(text)) for text in texts]
         is_plate = np.repeat([True, False], len(rows))
         shown = np.array([*plates, *texts], str)[np.r_[which, which + len(texts)]]
         rows = np.tile(rows, 2)
