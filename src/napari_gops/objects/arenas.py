@@ -13,6 +13,9 @@ Arenas = Mapping[str, ArrayLike]
 """Polygons by name, as x and y in pixels."""
 OUTSIDE = -1
 ELLIPSE_CORNERS = 96  # the polygon's area is then within 0.1% of the ellipse's
+GRID = 0.75  # the share of a grid's places, or of its directions, that arenas must keep to
+MOST_TURN = np.radians(25)  # arenas on a steeper line are staggered, and not a turned row
+SEAM = 0.02  # pixels between arenas that touch, so that rounding their corners makes no overlap
 N_VOTES = 64  # rows, spread over an object's life, that decide which arena is its own
 
 
@@ -63,25 +66,65 @@ def repeated_in(arenas: Arenas, points: ArrayLike) -> dict[str, np.ndarray]:
     }
 
 
+def kept_apart(polygons: Sequence[np.ndarray], picture: shapely.Polygon) -> list[np.ndarray]:
+    """Each within the picture, and without what an earlier one covers."""
+    shapes = [shapely.Polygon(polygon).buffer(0) for polygon in polygons]
+    tree = shapely.STRtree(shapes)
+    kept = []
+    for index, (polygon, shape) in enumerate(zip(polygons, shapes, strict=True)):
+        earlier = [shapes[other] for other in tree.query(shape, "intersects") if other < index]
+        if earlier or not picture.covers(shape) or not shapely.Polygon(polygon).is_valid:
+            parts = shapely.get_parts((shape & picture) - shapely.union_all(earlier).buffer(SEAM))
+            if not shapely.area(parts).any():
+                continue
+            polygon = shapely.get_coordinates(parts[shapely.area(parts).argmax()].exterior)[:-1]
+        kept.append(polygon.round(2))
+    return kept
+
+
 def in_reading_order(polygons: Sequence[ArrayLike]) -> dict[str, np.ndarray]:
-    """With a letter for each row from the top, and a number for each place in it from the left."""
+    """With a letter for each row from the top, and a number for each column from the left.
+
+    The rows may be turned. Where they share their columns, a missing arena leaves its name unused.
+    """
     shapes = [np.asarray(polygon, float) for polygon in polygons]
     if not shapes:
         return {}
-    centres = np.array([(shape.min(0) + shape.max(0)) / 2 for shape in shapes])
-    height = np.median([np.ptp(shape[:, 1]) for shape in shapes])
-    from_top = np.argsort(centres[:, 1])
-    rows = np.split(from_top, np.flatnonzero(np.diff(centres[from_top, 1]) > height / 2) + 1)
-    return {
-        arena_name(row, column): shapes[index]
-        for row, members in enumerate(rows)
-        for column, index in enumerate(members[np.argsort(centres[members, 0])])
-    }
+    turn = _upright(np.array([(shape.min(0) + shape.max(0)) / 2 for shape in shapes]))
+    low, high = np.array([((shape @ turn).min(0), (shape @ turn).max(0)) for shape in shapes]).swapaxes(0, 1)
+    x, y = (low + high).T / 2
+    width, height = np.median(high - low, axis=0)
+    rows = _bands(y, height / 2)
+    columns = _bands(x, width / 2)
+    is_grid = columns.max() + 1 == np.bincount(rows).max() or len(x) >= GRID * (rows.max() + 1) * (
+        columns.max() + 1
+    )
+    if not is_grid or len(set(zip(rows, columns, strict=True))) < len(shapes):
+        for row in range(rows.max() + 1):
+            columns[rows == row] = np.argsort(np.argsort(x[rows == row]))
+    return {arena_name(rows[index], columns[index]): shapes[index] for index in np.lexsort((columns, rows))}
+
+
+def _upright(centres: np.ndarray) -> np.ndarray:
+    """The (2, 2) turn that levels the rows, if the ways to the nearest neighbours agree on one."""
+    ways = (centres[None] - centres[:, None]) @ (1, 1j)
+    ways = np.take_along_axis(ways, np.argsort(np.abs(ways), axis=1)[:, 1:2], axis=1)
+    # Four times the angle is the same along rows and columns, either way.
+    common = np.exp(4j * np.angle(ways)).sum() / len(centres)
+    angle = np.angle(common) / 4 if abs(common) > GRID else 0.0
+    angle = angle if abs(angle) < MOST_TURN else 0.0
+    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+
+
+def _bands(values: np.ndarray, gap: float) -> np.ndarray:
+    """For each value, the number of its group, counting up wherever they lie more than `gap` apart."""
+    order = np.argsort(values)
+    return np.r_[0, np.cumsum(np.diff(values[order]) > gap)][np.argsort(order)]
 
 
 def arena_name(row: int, column: int) -> str:
     """As on a plate. Both count from 0, and row Z is followed by AA."""
-    letters = chr(ord("A") + row // 26 - 1) * (row >= 26) + chr(ord("A") + row % 26)
+    letters = chr(ord("A") + row // 26 - 1) * int(row >= 26) + chr(ord("A") + row % 26)
     return f"{letters}{column + 1}"
 
 

@@ -1,0 +1,171 @@
+"""Choose, among a picture's patches, the set that are its arenas: alike, large, and round what moves."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import shapely
+
+from napari_gops.detection.arenas.lattice import completed
+from napari_gops.detection.arenas.patches import Patch, find_patches
+from napari_gops.detection.arenas.shapes import traced
+from napari_gops.progress import Progress
+
+BLUR = 1.0  # pixels, as a Gaussian's σ
+KNOCKED = 0.6  # the most of two frames' difference that is left once a true shift is undone
+ALIKE = 1.2  # the greatest ratio between the sides of two arenas of one set
+FIELD = 0.02  # of the picture; an arena so large may have any shape, and need not lie on a lattice
+LEAST_COVER = 0.04  # of the picture, for all arenas together
+PLATE = 0.15  # of the picture; a lattice that covers so much is one of arenas, whatever moves beside it
+PACKED = 0.2  # the least share of their common hull that small arenas fill; specks and animals fill less
+RAGGED = 1.12  # the most by which an arena's outline is longer than with its wiggles smoothed away
+MOVING = 20, 6  # what differs from the usual picture by so many grey levels, and times the usual difference
+HELD = 0.6  # of what moves, the least that lies in the arenas
+AS_MUCH = 0.85  # of what the best set holds; a set with less leaves animals out
+FLOOR = 0.5, 0.35  # the least shares of a wall's area and of its edge's strength, for the floor within it
+
+
+class _Set(NamedTuple):
+    members: list[Patch]
+    area: float
+    held: float
+    """The share of all that moves which lies in them. 1 if nothing moves."""
+
+    @property
+    def strength(self) -> float:
+        return float(np.median([member.strength for member in self.members]))
+
+
+def find_floors(samples: np.ndarray, n_arenas: int | None, progress: Progress) -> list[np.ndarray]:
+    """The polygons in (F, H, W) grey frames. Their number is `n_arenas` if any set of patches has that."""
+    samples = np.array([_in_register(sample, samples[0]) for sample in samples])
+    median = np.median(samples, axis=0).astype(np.float32)
+    grey = cv2.GaussianBlur(median, (0, 0), BLUR)
+    movement = _movement(samples, median)
+    sets = _sets(find_patches(grey, progress), movement)
+    most = max((each.held for each in sets), default=0)
+    # Many wells outrank the one plate that holds them.
+    sets.sort(key=lambda each: (each.held < AS_MUCH * most, -each.area * np.sqrt(len(each.members))))
+    best: list[np.ndarray] = []
+    for each in sets:
+        progress.check()
+        polygons = _polygons(_innermost(each, sets), sets, grey, n_arenas)
+        if polygons and n_arenas in (None, len(polygons)):
+            return polygons
+        best = best or polygons
+    return best
+
+
+def _in_register(sample: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Arenas are given as they lie before any knock."""
+    shift = cv2.phaseCorrelate(first.astype(np.float32), sample.astype(np.float32))[0]
+    if not np.hypot(*shift) >= 1:
+        return sample
+    back = np.c_[np.eye(2), np.negative(shift)]
+    moved = cv2.warpAffine(sample, back, first.shape[::-1], first.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+    return moved if cv2.norm(moved, first) < KNOCKED * cv2.norm(sample, first) else sample
+
+
+def _movement(samples: np.ndarray, median: np.ndarray) -> np.ndarray:
+    """(H, W) where things move. Each frame has one vote, so that a passing hand counts little."""
+    movement = np.zeros_like(median)
+    for sample in samples:
+        change = cv2.GaussianBlur(sample - median, (0, 0), BLUR)
+        change = np.abs(change - np.median(change[::4, ::4]))
+        energy = np.square(change) * (change > max(MOVING[0], MOVING[1] * np.median(change[::4, ::4])))
+        movement += energy / max(energy.sum(), 1)
+    return movement
+
+
+def _sets(patches: list[Patch], movement: np.ndarray) -> list[_Set]:
+    """Each patch that may be an arena, with those like it."""
+    patches = [patch for patch in patches if _may_be_arena(patch, movement.size)]
+    looks = np.log([(*patch.sides, np.sqrt(patch.area)) for patch in patches]).reshape(-1, 3)
+    signs = np.array([patch.sign for patch in patches])
+    is_used = np.zeros(len(patches), bool)
+    sets = []
+    for seed in range(len(patches)):
+        if is_used[seed]:
+            continue
+        unlike = np.abs(looks - looks[seed]).max(1)
+        (alike,) = np.nonzero((unlike < np.log(ALIKE)) & (signs == signs[seed]))
+        is_used[alike[unlike[alike] < np.log(ALIKE) / 3]] = True
+        covered = np.zeros(movement.shape, np.uint8)
+        members = []
+        for patch in (patches[index] for index in alike[np.argsort(unlike[alike], kind="stable")]):
+            if covered[patch.outline[:, 1], patch.outline[:, 0]].mean() < 1 - HELD:
+                x, y = patch.centre.astype(int)
+                if not covered[y, x]:
+                    members.append(patch)
+                    cv2.fillPoly(covered, [_rough(patch)], 1)
+        area = sum(member.area for member in members)
+        if area >= LEAST_COVER * movement.size:
+            held = movement[covered > 0].sum() / movement.sum() if movement.sum() > 1 else 1
+            sets.append(_Set(members, area, float(held)))
+    return sets
+
+
+def _may_be_arena(patch: Patch, picture_area: int) -> bool:
+    if patch.area < FIELD * picture_area:
+        return patch.is_convex
+    if patch.is_convex:
+        return True
+    # A maze has straight sides, and a patch of shade or foliage has not.
+    plain = cv2.approxPolyDP(patch.outline, np.sqrt(patch.area) / 20, True)
+    close = cv2.approxPolyDP(patch.outline, 1, True)
+    return not patch.is_cut and cv2.arcLength(close, True) < RAGGED * cv2.arcLength(plain, True)
+
+
+def _rough(patch: Patch) -> np.ndarray:
+    return cv2.convexHull(patch.outline)[:, 0] if patch.is_convex else patch.outline
+
+
+def _innermost(outer: _Set, sets: list[_Set]) -> _Set:
+    """A wall has an outer edge as well, and the floor lies within that."""
+    for inner in sorted(sets, key=lambda each: each.area):
+        ratio = inner.members[0].area / outer.members[0].area
+        if (
+            FLOOR[0] < ratio < 1
+            and len(inner.members) >= AS_MUCH * len(outer.members)
+            and inner.strength > FLOOR[1] * outer.strength
+            and inner.held >= AS_MUCH * outer.held
+            and _is_concentric(inner.members[0], outer.members)
+        ):
+            return inner
+    return outer
+
+
+def _is_concentric(patch: Patch, walls: list[Patch]) -> bool:
+    """One half of a box, or a well less its shadow, shares part of the wall's edge."""
+    wall = min(walls, key=lambda wall: float(np.linalg.norm(wall.centre - patch.centre)))
+    gaps = [cv2.pointPolygonTest(_rough(wall), point, True) for point in patch.outline[::8].tolist()]
+    return bool(np.quantile(gaps, 1 - AS_MUCH) > BLUR)
+
+
+def _polygons(chosen: _Set, sets: list[_Set], grey: np.ndarray, n_arenas: int | None) -> list[np.ndarray]:
+    """None at all if the set is no arenas after all."""
+    members = chosen.members
+    are_fields = chosen.area / len(members) >= FIELD * grey.size
+    hull = cv2.convexHull(np.concatenate([member.outline for member in members]))
+    if not are_fields and chosen.area < PACKED * cv2.contourArea(hull):
+        return []
+    polygons = [traced(grey, _rough(member)) for member in members]
+    lattice = completed(grey, polygons, n_arenas)
+    if lattice is not None:
+        return lattice if chosen.held >= HELD or chosen.area >= PLATE * grey.size else []
+    held = chosen.held
+    if are_fields:  # fields of another size count if something moves in them too
+        for other in sets:
+            is_field = other.area / len(other.members) >= FIELD * grey.size
+            if is_field and 1 - AS_MUCH < other.held < 1 and _are_apart(polygons, other.members):
+                polygons += [traced(grey, _rough(member)) for member in _innermost(other, sets).members]
+                held += other.held
+    # Small patches on no lattice may be cells, which stir only at their edges.
+    is_sure = are_fields or chosen.area >= PLATE * grey.size
+    return polygons if is_sure and held >= HELD else []
+
+
+def _are_apart(polygons: list[np.ndarray], patches: list[Patch]) -> bool:
+    """Whether a wall lies between them. The two halves of a light and dark box have none."""
+    own = shapely.MultiPolygon([shapely.Polygon(polygon) for polygon in polygons])
+    return all(own.distance(shapely.Polygon(_rough(patch))) > 3 * BLUR for patch in patches)
