@@ -76,6 +76,7 @@ def correct_at_random(result, rng):
         lambda: result.follow(frame, mask=stroke)[0],
         lambda: result.assign((result.labels == motion) & (rng.random(len(result.labels)) < 0.6), other),
         lambda: result.split(motion),
+        lambda: result.flip_heading(motion, frame),
         lambda: result.add_division(motion, other),
         lambda: result.cut(other, frame)[0].add_division(motion, max(objects) + 1),
         lambda: result.remove_division(next(iter(result.parents.values()), motion)),

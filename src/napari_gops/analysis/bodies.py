@@ -7,6 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_gops.analysis.calibration import Calibration
+from napari_gops.analysis.posture.heading import HeadingRules, find_headings
+from napari_gops.analysis.posture.silhouettes import Silhouettes
+from napari_gops.analysis.posture.trunks import Trunks, find_ends, find_trunks
 from napari_gops.motion.frames import Frames
 from napari_gops.objects.outlines import Outlines
 from napari_gops.objects.table import Objects
@@ -14,18 +17,16 @@ from napari_gops.progress import Progress
 
 
 class Posture(NamedTuple):
-    """A row for each of the objects', in each frame's own pixels. NaN where it is not known."""
+    """(R, 2) points in each frame's own pixels. NaN where an object has no outline or no heading."""
 
-    heading: np.ndarray
-    """(R,) degrees, clockwise on screen from +x."""
     nose: np.ndarray
-    """(R, 2)"""
     tail_base: np.ndarray
-    """(R, 2)"""
 
 
 @dataclass(frozen=True, eq=False)
 class Bodies:
+    """Each array has a row for each of the `objects`."""
+
     objects: Objects
     """Without the background."""
     outlines: Outlines
@@ -34,9 +35,58 @@ class Bodies:
     progress: Progress
 
     @cached_property
+    def silhouettes(self) -> Silhouettes:
+        return Silhouettes.of(self.outlines)
+
+    @cached_property
+    def facing(self) -> np.ndarray:
+        """(R, 2) the way from tail to head, in pixels. NaN in 3D, and for what is round and never moves."""
+        objects = self.objects
+        if objects.position.shape[1] != 2 or not len(objects):
+            return np.full((len(objects), 2), np.nan)
+        trunks = find_trunks(self.silhouettes, self._aspect, self.progress)
+        angles = find_headings(objects, Trunks(*map(self.by_row, trunks)), self._aspect, HeadingRules())
+        facing = np.c_[np.cos(angles) / self._aspect, np.sin(angles)]
+        chosen = np.radians(self.outlines.heads_at(self._keys))
+        facing[facing[:, 0] * np.cos(chosen) + facing[:, 1] * np.sin(chosen) < 0] *= -1
+        return facing
+
+    @cached_property
     def heading(self) -> np.ndarray:
-        return np.degrees(np.arctan2(self.objects.step[:, 1], self.objects.step[:, 0]))
+        """Degrees from −180 to 180, clockwise on screen from +x."""
+        right, down = self.to_screen @ self.facing.T
+        return np.degrees(np.arctan2(down, right))
 
     @cached_property
     def posture(self) -> Posture:
-        return Posture(self.heading, self.objects.position[:, :2], self.objects.position[:, :2])
+        ends = np.full((len(self.objects), 2, 2), np.nan)
+        if np.isfinite(self.facing).any():
+            right, down = self.facing[self._outlined].T
+            angles = np.arctan2(down, right * self._aspect)
+            ends = self.by_row(find_ends(self.silhouettes, angles, self._aspect, self.progress))
+        return Posture(ends[:, 0], ends[:, 1])
+
+    @property
+    def to_screen(self) -> np.ndarray:
+        """(2, 2) how a step in pixels is shown: they may not be square, and their layer may be turned."""
+        return np.eye(2) if self.calibration.spacing is None else self.calibration.matrix[:2, :2]
+
+    def by_row(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each silhouette. NaN in the rows that have none."""
+        placed = np.full((len(self.objects), *values.shape[1:]), np.nan)
+        placed[self._outlined] = values
+        return placed
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        return self.objects.keys()
+
+    @cached_property
+    def _outlined(self) -> np.ndarray:
+        return np.searchsorted(self._keys, self.silhouettes.keys)
+
+    @property
+    def _aspect(self) -> float:
+        """A pixel's width over its height, rounded so that a new scale leaves it the same."""
+        width, height = np.linalg.norm(self.to_screen, axis=0)
+        return round(float(width / height), 6)

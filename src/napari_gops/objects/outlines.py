@@ -70,6 +70,9 @@ class Outlines(Regions):
     """(R,) whether a person drew it, so that nothing else may change it."""
     repair: np.ndarray
     """(R,) uint8: a `Repair`."""
+    head: np.ndarray
+    """(R,) float32 degrees, clockwise from +x in pixels: towards the end that a person said is the head.
+    NaN where nobody has."""
 
     @classmethod
     def of(cls, rows: Iterable[Outline] = (), n_axes: int = 2) -> Self:
@@ -90,6 +93,7 @@ class Outlines(Regions):
             inferred=np.array([row.inferred for row in rows], bool),
             painted=np.array([row.painted for row in rows], bool),
             repair=np.zeros(len(rows), np.uint8),
+            head=np.full(len(rows), np.nan, np.float32),
         )
 
     @classmethod
@@ -101,6 +105,7 @@ class Outlines(Regions):
             inferred=np.zeros(len(regions), bool),
             painted=np.zeros(len(regions), bool),
             repair=np.zeros(len(regions), np.uint8),
+            head=np.full(len(regions), np.nan, np.float32),
         )
 
     def with_motions(self, motion: np.ndarray) -> Self:
@@ -109,6 +114,19 @@ class Outlines(Regions):
     def replacing(self, new: Self) -> Self:
         """With `new` in place of what its motions had in its frames."""
         return self.joined([self.select(~np.isin(self.keys(), new.keys())), new])
+
+    def heads_at(self, keys: np.ndarray) -> np.ndarray:
+        """The `head` of each of these motions and frames."""
+        (chosen,) = np.nonzero(np.isfinite(self.head))
+        if not len(chosen):
+            return np.full(len(keys), np.nan, np.float32)
+        known, firsts = np.unique(self.keys()[chosen], return_index=True)
+        nearest = np.searchsorted(known, keys).clip(max=len(known) - 1)
+        return np.where(known[nearest] == keys, self.head[chosen[firsts[nearest]]], np.float32(np.nan))
+
+    def with_heads_of(self, earlier: Self) -> Self:
+        """An outline that was drawn again keeps the head that a person chose for it."""
+        return replace(self, head=earlier.heads_at(self.keys()))
 
     def keys(self) -> np.ndarray:
         return keys_of(self.motion, self.frame)

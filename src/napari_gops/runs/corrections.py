@@ -187,6 +187,7 @@ class Correctable(Segmented):
             raise ValueError("Give either a mask, or a box or a point.")
         life = self._between_divisions(frame, first)
         changes, motion = outlining.followed(footage, frame, first, life, self._unused_label(), progress)
+        changes["outlines"] = changes["outlines"].with_heads_of(self.outlines)
         return self._edited(**changes), motion
 
     def with_mask(
@@ -215,7 +216,7 @@ class Correctable(Segmented):
 
         self._check_can("paint")
         outlines = outlining.painted(self._footage(), frame, motion, mask, nearby, progress or Progress())
-        return self._edited(outlines=outlines)
+        return self._edited(outlines=outlines.with_heads_of(self.outlines))
 
     def split(self, motion: int, progress: Progress | None = None) -> Self:
         """Cut a motion in two where its tracks differ most. The smaller part becomes a new motion."""

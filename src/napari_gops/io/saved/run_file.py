@@ -320,6 +320,7 @@ def _outlines(arrays: dict[str, np.ndarray], n_frames: int) -> Outlines:
     blank = Outlines.of(n_axes=n_axes)
     # Version 2 marks nothing as painted, and version 3 nothing as repaired.
     arrays = dict.fromkeys(("detections/painted", "detections/repair"), np.zeros(n_rows, bool)) | arrays
+    arrays.setdefault("detections/head", np.full(n_rows, np.nan, np.float32))  # new in version 7
     columns = {}
     for name in (column.name for column in fields(Outlines)):
         like, saved = getattr(blank, name), arrays[f"detections/{name}"]
