@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import appearance
+import arenas
 import choice
 import footage
 import images
@@ -16,7 +17,19 @@ import taught
 
 PARTS = {
     f"{module.__name__}.{part.__name__}": part
-    for module in (still, choice, taught, appearance, labels, rigid, footage, images, measuring, speed)
+    for module in (
+        still,
+        arenas,
+        choice,
+        taught,
+        appearance,
+        labels,
+        rigid,
+        footage,
+        images,
+        measuring,
+        speed,
+    )
     for part in module.PARTS
 }
 HEADLINE = ["still.accuracy", "labels.accuracy", "rigid.accuracy", "footage.accuracy", "images.accuracy"]

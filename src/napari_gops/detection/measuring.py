@@ -4,9 +4,8 @@ import numpy as np
 
 from napari_gops.compiled import compiled
 from napari_gops.objects.detections import Detections
-from napari_gops.objects.regions import Regions, Runs, regions_of, run_centres
+from napari_gops.objects.regions import PIXEL_VARIANCE, Regions, Runs, regions_of, run_centres
 
-PIXEL_VARIANCE = 1 / 12  # of a place within one pixel
 N_BANDS = 3  # of a detection's height, each with its own mean colour: head and shirt, waist, legs
 N_RINGS = 3  # of equal area round its centre, which stay the same as it turns
 BIN_WIDTH = 4  # grey levels, in the histogram from which quantiles are read

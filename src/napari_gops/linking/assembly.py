@@ -8,6 +8,7 @@ import numpy as np
 from napari_gops.arrays import ranges
 from napari_gops.linking import notes
 from napari_gops.linking.hiding import Stay, find_stays
+from napari_gops.linking.scales import Scales
 from napari_gops.linking.tracks import DOUBTFUL, Tracks
 from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED
 from napari_gops.objects.outlines import Outlines, Repair
@@ -51,16 +52,18 @@ def assemble(tracks: Tracks, n_objects: int | None) -> Linked:
     parts = _centred(outlines, stays).select(kept), pieces, guesses
     order = np.argsort(np.concatenate([part.frame for part in parts]), kind="stable")
     detection = np.r_[tracks.detection[kept], piece_detections, np.full(len(guesses), -1)][order]
-    outlines = Outlines.joined([part.compacted() for part in parts])
-    spacing = tracks.scales.spacing
-    outlines = replace(
-        outlines, position=outlines.position / spacing, area=np.rint(outlines.area / spacing.prod())
-    )
+    outlines = in_pixels(Outlines.joined([part.compacted() for part in parts]), tracks.scales)
     families = motion[tracks.divisions]
     parents = {
         child: mother for mother, *children in families[families.all(1)].tolist() for child in children
     }
     return Linked(outlines, detection, parents, said + notes.of_repairs(outlines))
+
+
+def in_pixels(outlines: Outlines, scales: Scales) -> Outlines:
+    """From true proportions."""
+    area = np.rint(outlines.area / scales.spacing.prod())
+    return replace(outlines, position=outlines.position / scales.spacing, area=area)
 
 
 def _undo_broken_divisions(tracks: Tracks) -> None:

@@ -30,18 +30,25 @@ MANY_DIVISIONS = 10  # if so many add hardly any to the number, they are objects
 STAYING = 0.25  # the least share of the daughters that add to the number, while others die or leave
 
 
+def with_scales(
+    detections: Detections, field_of_view: FieldOfView, traits: Traits
+) -> tuple[Detections, Scales]:
+    """What `link` takes. Several arenas can share the scales."""
+    detections, scales = in_true_proportions(detections, field_of_view)
+    if not traits.sees_resting and (is_intruder := intruders(detections, field_of_view.size)).any():
+        scales = scales._replace(sizes=Sizes.of(detections.select(~is_intruder)))
+    return detections, scales
+
+
 def link(
     detections: Detections,
-    field_of_view: FieldOfView,
+    scales: Scales,
     traits: Traits,
     n_objects: int | None,
     parameters: LinkingParameters,
     progress: Progress,
 ) -> Tracks | None:
     """None if no detection is an object. A given number of objects rules out divisions."""
-    detections, scales = in_true_proportions(detections, field_of_view)
-    if not traits.sees_resting and (is_intruder := intruders(detections, field_of_view.size)).any():
-        scales = scales._replace(sizes=Sizes.of(detections.select(~is_intruder)))
     if n_objects:
         parameters = replace(parameters, division_cost=None)
     trusting = replace(parameters, trusts_links=not traits.merges)

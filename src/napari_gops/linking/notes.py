@@ -17,8 +17,7 @@ ALIKE = 0.25, 0.4, 0.5  # the least shares of the kept objects' frames, area and
 BRIEF = 4  # crossing times; if the usual object is followed for no longer, little was followed
 
 FORCED_COUNT = (
-    "Fewer objects stood out than were asked for, so fainter patches were taken and large ones parted. "
-    "The count includes the background."
+    "Fewer objects stood out than were asked for, so fainter patches were taken and large ones parted."
 )
 
 
@@ -115,7 +114,7 @@ def of_count(tracks: Tracks, label_of: np.ndarray, n_objects: int | None) -> lis
         return []
     return [
         f"{n_objects + n_alike} objects were found and {n_objects} asked for, so those seen least are left "
-        "out. The count includes the background: raise it, or leave it unset."
+        "out. Raise the count, or leave it unset."
     ]
 
 

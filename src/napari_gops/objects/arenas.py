@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.table import Objects
+from napari_gops.objects.transforms import moved
 
 Arenas = Mapping[str, ArrayLike]
 """Polygons by name, as x and y in pixels."""
@@ -30,15 +31,21 @@ def arena_at(points: np.ndarray, arenas: Arenas, reach: float = 0.0) -> np.ndarr
     return index
 
 
-def arenas_of_objects(objects: Objects, arenas: Arenas) -> dict[int, str]:
-    """The arena in which each object spends most of its time. One that leans on a wall is still inside."""
+def arenas_of_objects(objects: Objects, arenas: Arenas, poses: np.ndarray | None = None) -> dict[int, str]:
+    """The arena in which each object spends most of its time. One that leans on a wall is still inside.
+
+    After a knock, the (F, 3, 3) `poses` take the arenas to each frame.
+    """
     objects = objects.select(objects.motion > BACKGROUND)
     motions, firsts, counts = np.unique(objects.motion, return_index=True, return_counts=True)
     if not len(motions):
         return {}
     rows = (firsts[:, None] + np.linspace(0, counts - 1, N_VOTES, axis=1).astype(int)).ravel()
     reach = float(np.median(objects.box[rows, 2:] - objects.box[rows, :2]))
-    votes = arena_at(objects.position[rows], arenas, reach).reshape(len(motions), N_VOTES)
+    places = objects.position[rows]
+    if poses is not None:
+        places = moved(np.linalg.inv(poses[objects.frame[rows]]), places)
+    votes = arena_at(places, arenas, reach).reshape(len(motions), N_VOTES)
     names = list(arenas)
     return {
         motion: names[np.bincount(own[own != OUTSIDE]).argmax()]

@@ -10,6 +10,7 @@ import numpy as np
 from napari_gops.arrays import freeze_arrays, offsets_of, ranges
 from napari_gops.compiled import compiled
 
+PIXEL_VARIANCE = 1 / 12  # of a place within one pixel
 _BLOCK = 4096  # rows whose bitmaps are copied at once; their indices take many times the room of the bytes
 
 

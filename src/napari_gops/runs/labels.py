@@ -16,6 +16,7 @@ from napari_gops.io.clips.stacks import FilePlane
 from napari_gops.io.units import PIXEL
 from napari_gops.linking.assembly import Linked
 from napari_gops.linking.parameters import LinkingParameters
+from napari_gops.motion.arenas import layout_of
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.objects.detections import Detections, FieldOfView
 from napari_gops.objects.divisions import divisions_of
@@ -23,7 +24,7 @@ from napari_gops.objects.table import from_outlines
 from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
 from napari_gops.runs.result import MotionResult
-from napari_gops.runs.set_up import check_fit
+from napari_gops.runs.set_up import check_fit, with_picture_size
 from napari_gops.runs.tracks import up_to
 
 NO_LABELS = "The labels hold no object in these frames{}. Segment them first, or choose other frames."
@@ -57,7 +58,7 @@ def track_labels(
     video : path or array, optional
         The pictures that were labelled, with any channels. They help the linking, and give the intensities.
     settings : MotionSettings, optional
-        The frames, the region, the count and the measurements' set-up. The rest do not apply.
+        The frames, the region, the arenas, the counts and the measurements' set-up. The rest do not apply.
     spacing : sequence of float, optional
         A pixel's size along (z,) y and x. By default, what the labels' file says, or else the video's. It
         is in the file's unit if it agrees with the file along y and x, and otherwise has no unit.
@@ -84,6 +85,8 @@ def track_labels(
     stack = open_labels(labels)
     size = stack.picture_size
     check_fit(settings, len(stack), size)
+    settings = with_picture_size(settings, size)
+    layout = layout_of(settings, size)
     clip = None if video is None else clip_under(video, stack.shape)
     known = _known_of(stack, clip, spacing)
     pictures = None
@@ -99,8 +102,7 @@ def track_labels(
             detections = _within(detections, settings.region.mask(len(stack)))
         if not len(detections):
             notes.append(NO_LABELS.format(" and this region" * (settings.region is not None)))
-        n_objects = None if settings.n_motions is None else settings.n_motions - 1
-        linked = identify(detections, detector, n_objects, LinkingParameters(), progress)
+        linked = identify(detections, detector, settings.n_objects, LinkingParameters(), progress, layout)
         result = replace(_result_of(linked, stack, settings), **known)
         result = replace(result, notes=(*notes, *result.notes, *linked.notes))
         if clip is not None:

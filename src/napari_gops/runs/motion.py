@@ -19,6 +19,7 @@ from napari_gops.detection.spots.finder import SpotFinder
 from napari_gops.detection.trained.segmentation import Taught, segment_taught
 from napari_gops.io.clips.frames import Clip, as_frames
 from napari_gops.io.saved.detector_file import TrainedDetector
+from napari_gops.motion.arenas import layout_of, searched_region
 from napari_gops.motion.journal import NO_JOURNAL, Journal
 from napari_gops.motion.region import Region, check_region
 from napari_gops.motion.settings import FoundBy, MotionSettings, TrackerSettings
@@ -30,9 +31,9 @@ from napari_gops.progress import Progress
 from napari_gops.runs.bad_frames import without_frames
 from napari_gops.runs.outlining import Footage, learned
 from napari_gops.runs.result import MotionResult
-from napari_gops.runs.set_up import check_set_up
+from napari_gops.runs.set_up import check_set_up, with_picture_size
 from napari_gops.runs.teaching import as_detector, examples_on, finder_for
-from napari_gops.runs.tracks import by_tracks, noted, up_to, with_count
+from napari_gops.runs.tracks import by_tracks, check_tracks_can_count, noted, up_to, with_count
 from napari_gops.runs.verdicts import verdict_on, with_verdict
 from napari_gops.threads import on_one_blas_thread
 
@@ -83,7 +84,7 @@ def segment_video(
     n_motions : int, optional
         How many motions there are, the background included. Without it, the count is found.
     settings : MotionSettings, optional
-        The scene, the sensitivity, the frames to use and how features are tracked.
+        The arenas, the scene, the sensitivity, the frames to use and how features are tracked.
     region : (H, W) or (F, H, W) array, optional
         True where objects are looked for. The result's settings hold it, and so apply it to other clips.
     tracks : Trajectories, optional
@@ -131,6 +132,7 @@ def segment_clip(
 ) -> MotionResult:
     """The method and the scene are judged by the frames that are segmented, or by some `wider` ones."""
     check_set_up(settings, frames)
+    settings = with_picture_size(settings, frames.size)
     run = _ClipRun(frames, settings, tracks, journal, wider)
     if detector is not None:
         result = run.taught(detector, progress)
@@ -162,7 +164,7 @@ class _ClipRun:
         self.journal = journal
         self.span = settings.tracker.frames_of(len(frames))
         self.wider = wider or self.span
-        self.region = settings.region.mask(len(frames)) if settings.region else None
+        self.region = searched_region(settings, len(frames), frames.size)
         check_region(self.region, frames)
         self.parameters = StillParameters().with_settings(settings)
 
@@ -215,6 +217,8 @@ class _ClipRun:
         return finish(taught, progress)
 
     def by_feature_tracks(self, progress: Progress) -> MotionResult:
+        check_tracks_can_count(self.settings)
+
         def finish(found: Tracked, progress: Progress) -> MotionResult:
             result = by_tracks(found.tracks, self.settings, progress, sampled=True)
             return self._attached(result, found.last_frame, np.array(found.blank_frames, int))
@@ -235,10 +239,11 @@ class _ClipRun:
         detector = SingleFrameDetector(
             self.frames, self.span, finder, self.region, self.parameters.patch, self.journal
         )
+        layout = layout_of(self.settings, self.frames.size, finder.size)
 
         def finish(detections: Detections, progress: Progress) -> MotionResult:
             linked = identify(
-                detections, detector, self.settings.n_objects, self.parameters.linking, progress
+                detections, detector, self.settings.n_objects, self.parameters.linking, progress, layout
             )
             return self._of_objects("spots", detector.found(linked), progress)
 

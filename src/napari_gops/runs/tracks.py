@@ -49,7 +49,21 @@ def segment_trajectories(
     """
     if not isinstance(tracks, Trajectories):
         tracks = Trajectories.from_array(tracks)
-    return by_tracks(tracks, with_count(settings, n_motions), progress or Progress(), sampled=False)
+    settings = with_count(settings, n_motions)
+    if settings.arenas or settings.per_arena:
+        from napari_gops.runs.set_up import check_arenas
+
+        check_arenas(settings)
+        check_tracks_can_count(settings)
+    return by_tracks(tracks, settings, progress or Progress(), sampled=False)
+
+
+def check_tracks_can_count(settings: MotionSettings) -> None:
+    if (settings.per_arena or 0) > 1:
+        raise ValueError(
+            "Feature tracks cannot be held to several animals in each arena. Leave the number per arena "
+            "unset, or find the objects of a still scene by background or as spots."
+        )
 
 
 def with_count(settings: MotionSettings | None, n_motions: int | None) -> MotionSettings:
@@ -65,6 +79,11 @@ def by_tracks(
     tracks: Trajectories, settings: MotionSettings, progress: Progress, sampled: bool
 ) -> MotionResult:
     (labels, confidence), scene, notes = segment(tracks, settings, progress, sampled=sampled)
+    if settings.arenas:
+        from napari_gops.motion.arenas import BY_TRACKS, labels_by_arena
+
+        labels = labels_by_arena(tracks, labels, settings)
+        notes = [*notes, BY_TRACKS]
     result = MotionResult(tracks, labels, confidence, np.zeros(len(tracks), bool), settings, scene=scene)
     if result.n_motions == 1 and settings.n_motions is None:
         notes = [*notes, ONE_MOTION]

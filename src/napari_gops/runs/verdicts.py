@@ -12,6 +12,8 @@ from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.runs.result import MotionResult
 from napari_gops.runs.tracks import ONE_MOTION
 
+FILLED = 0.75  # of the animals that the arenas should hold; with fewer, more than empty wells is amiss
+
 
 def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
     """The survey is of the result's own frames."""
@@ -27,8 +29,13 @@ def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
         # Between stretches everything changes, and so does the subject's distance from the camera.
         merit = merit._replace(explained_later=merit.explained, evenness=sqrt(merit.evenness))
     objects = result.objects.select(result.objects.motion > BACKGROUND)
-    verdict = judge(Findings(objects, merit, result.parents, result.settings.n_objects), survey)
-    if verdict.warning is not None or result.settings.n_objects or result.scene != "still":
+    n_asked = result.settings.n_objects
+    if per_arena := result.settings.per_arena:  # a few empty wells are usual, and a note names them
+        n_asked = per_arena * len(result.settings.arenas)
+        n_found = result.n_motions - 1
+        n_asked = n_found if n_found >= FILLED * n_asked else n_asked
+    verdict = judge(Findings(objects, merit, result.parents, n_asked), survey)
+    if verdict.warning is not None or n_asked or result.scene != "still":
         return verdict
     return judge_threshold(survey) if result.found_by == "spots" else judge_look_alikes(outlines, survey)
 

@@ -1,1 +1,1 @@
-"""Finding the arenas in a picture, and the animals that never move in them."""
+"""Finding the arenas in a picture."""

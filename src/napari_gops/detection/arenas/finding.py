@@ -9,16 +9,21 @@ import shapely
 from napari_gops.detection.arenas.lattice import completed
 from napari_gops.detection.arenas.patches import Patch, find_patches
 from napari_gops.detection.arenas.shapes import traced
+from napari_gops.objects.arenas import ELLIPSE_CORNERS
 from napari_gops.progress import Progress
 
 BLUR = 1.0  # pixels, as a Gaussian's σ
+FARTHEST_KNOCK = 0.15  # of the picture's short side
 KNOCKED = 0.6  # the most of two frames' difference that is left once a true shift is undone
 ALIKE = 1.2  # the greatest ratio between the sides of two arenas of one set
 FIELD = 0.02  # of the picture; an arena so large may have any shape, and need not lie on a lattice
 LEAST_COVER = 0.04  # of the picture, for all arenas together
 PLATE = 0.15  # of the picture; a lattice that covers so much is one of arenas, whatever moves beside it
 PACKED = 0.2  # the least share of their common hull that small arenas fill; specks and animals fill less
-RAGGED = 1.12  # the most by which an arena's outline is longer than with its wiggles smoothed away
+ARMS = 0.7  # the most of its hull that a maze fills; a floor that fills more has few corners
+MISSES = 0.05, 0.012  # of a maze's width, by which a coarse polygon and a close one may miss its outline
+RAGGED = 1.6  # the most corners of the close one for each of the coarse one's
+MOST_CORNERS = {True: 40, False: 10}  # with arms and without; a maze of eight arms has 32
 MOVING = 20, 6  # what differs from the usual picture by so many grey levels, and times the usual difference
 HELD = 0.6  # of what moves, the least that lies in the arenas
 AS_MUCH = 0.85  # of what the best set holds; a set with less leaves animals out
@@ -58,8 +63,10 @@ def find_floors(samples: np.ndarray, n_arenas: int | None, progress: Progress) -
 
 def _in_register(sample: np.ndarray, first: np.ndarray) -> np.ndarray:
     """Arenas are given as they lie before any knock."""
-    shift = cv2.phaseCorrelate(first.astype(np.float32), sample.astype(np.float32))[0]
-    if not np.hypot(*shift) >= 1:
+    reach = int(FARTHEST_KNOCK * min(first.shape))
+    middle = first[reach : first.shape[0] - reach, reach : first.shape[1] - reach]
+    shift = np.subtract(cv2.minMaxLoc(cv2.matchTemplate(sample, middle, cv2.TM_CCOEFF_NORMED))[3], reach)
+    if not shift.any():
         return sample
     back = np.c_[np.eye(2), np.negative(shift)]
     moved = cv2.warpAffine(sample, back, first.shape[::-1], first.copy(), borderMode=cv2.BORDER_TRANSPARENT)
@@ -108,12 +115,13 @@ def _sets(patches: list[Patch], movement: np.ndarray) -> list[_Set]:
 def _may_be_arena(patch: Patch, picture_area: int) -> bool:
     if patch.area < FIELD * picture_area:
         return patch.is_convex
-    if patch.is_convex:
-        return True
-    # A maze has straight sides, and a patch of shade or foliage has not.
-    plain = cv2.approxPolyDP(patch.outline, np.sqrt(patch.area) / 20, True)
-    close = cv2.approxPolyDP(patch.outline, 1, True)
-    return not patch.is_cut and cv2.arcLength(close, True) < RAGGED * cv2.arcLength(plain, True)
+    if patch.is_convex or patch.is_cut:
+        return patch.is_convex
+    # A maze has a few straight sides. A clump of cells or a patch of shade gains corners at a closer look.
+    width = np.sqrt(patch.area)
+    coarse, close = (len(cv2.approxPolyDP(patch.outline, max(width * miss, 2), True)) for miss in MISSES)
+    has_arms = patch.area < ARMS * cv2.contourArea(cv2.convexHull(patch.outline))
+    return close <= min(RAGGED * coarse, MOST_CORNERS[has_arms])
 
 
 def _rough(patch: Patch) -> np.ndarray:
@@ -139,7 +147,7 @@ def _is_concentric(patch: Patch, walls: list[Patch]) -> bool:
     """One half of a box, or a well less its shadow, shares part of the wall's edge."""
     wall = min(walls, key=lambda wall: float(np.linalg.norm(wall.centre - patch.centre)))
     gaps = [cv2.pointPolygonTest(_rough(wall), point, True) for point in patch.outline[::8].tolist()]
-    return bool(np.quantile(gaps, 1 - AS_MUCH) > BLUR)
+    return bool(np.quantile(gaps, 1 - AS_MUCH) > 2 * BLUR)
 
 
 def _polygons(chosen: _Set, sets: list[_Set], grey: np.ndarray, n_arenas: int | None) -> list[np.ndarray]:
@@ -150,6 +158,9 @@ def _polygons(chosen: _Set, sets: list[_Set], grey: np.ndarray, n_arenas: int | 
     if not are_fields and chosen.area < PACKED * cv2.contourArea(hull):
         return []
     polygons = [traced(grey, _rough(member)) for member in members]
+    # The sky and a road are cut by the picture's edge too, but are neither square nor round.
+    if all(member.is_cut for member in members) and len(polygons[0]) not in (4, ELLIPSE_CORNERS):
+        return []
     lattice = completed(grey, polygons, n_arenas)
     if lattice is not None:
         return lattice if chosen.held >= HELD or chosen.area >= PLATE * grey.size else []

@@ -15,7 +15,7 @@ CLEAR = 3  # times the slope of plain ground, which most of an edge must reach
 LEAST_SLOPE = 0.3  # grey levels for each pixel; rounding and compression leave this much
 MOST_FAINT = 0.25  # the share of an edge that may fall short of that, as under glare
 WINDING = 1.1  # the most that an outline is longer than its hull, if the picture's edge is part of it
-MOST_CUT = 0.65  # the share of an outline that may be the picture's edge
+MOST_CUT = 0.6  # the share of an outline that may be the picture's edge
 CONVEX = 0.88  # the least share of its hull that a patch fills if it is only notched, as by an animal
 SAME = 0.12  # the share of its width, and of its area, within which two patches are one
 
@@ -61,7 +61,7 @@ def find_patches(grey: np.ndarray, progress: Progress) -> list[Patch]:
 
 def _patch(outline: np.ndarray, sign: int, slope: np.ndarray, least: float) -> Patch | None:
     is_inner = np.all((outline > 0) & (outline < np.subtract(slope.shape[::-1], 1)), axis=1)
-    if is_inner.mean() < 1 - MOST_CUT:
+    if not is_inner.any():
         return None
     x, y = outline[is_inner].T
     if np.mean(slope[y, x] < least) > MOST_FAINT:
@@ -70,7 +70,8 @@ def _patch(outline: np.ndarray, sign: int, slope: np.ndarray, least: float) -> P
     hull = cv2.convexHull(outline)
     is_convex = cv2.contourArea(outline) >= CONVEX * cv2.contourArea(hull)
     # Any ground that lies round some clutter has the picture's corners, and a long winding edge.
-    if not is_inner.all() and len(outline) > WINDING * cv2.arcLength(hull, True):
+    girth = cv2.arcLength(hull, True)
+    if not is_inner.all() and (len(outline) > WINDING * girth or np.sum(~is_inner) > MOST_CUT * girth):
         return None
     moments = cv2.moments(hull if is_convex else outline)
     centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]

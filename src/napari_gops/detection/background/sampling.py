@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from napari_gops.detection.background.light_field import has_creeping_shadow, wi
 from napari_gops.detection.background.model import BackgroundModel, ModelParameters, fit_background
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.detection.background.shade import boosts_at, boosts_for, dims_objects
+from napari_gops.detection.background.sleepers import without_sleepers
 from napari_gops.detection.background.states import State, related, under_objects
 from napari_gops.detection.background.subtraction import (
     FINEST_BLUR,
@@ -33,6 +34,7 @@ from napari_gops.motion.frames import Frames, fit_within
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.detections import Detections
 from napari_gops.objects.intruders import intruders
+from napari_gops.objects.layout import Layout
 from napari_gops.objects.sizes import Sizes
 from napari_gops.progress import Progress
 from napari_gops.threads import on_all_cores
@@ -80,6 +82,8 @@ class SampledScene(NamedTuple):
     """Whether their coats are partly of the ground's shade."""
     states: tuple[State, ...] = ()
     """How the scene looks at different times, as before and after a knock. `model` is the first one's."""
+    fills_arenas: bool = False
+    """Whether there are arenas, and subtraction sees as many animals as they should hold in most."""
 
 
 def sample_scene(
@@ -89,8 +93,12 @@ def sample_scene(
     region: np.ndarray | None,
     parameters: SamplingParameters,
     progress: Progress,
+    layout: Layout | None = None,
 ) -> SampledScene:
-    """Frames are first seen at `working_size`, and then at the size that suits the objects."""
+    """Frames are first seen at `working_size`, and then at the size that suits the objects.
+
+    With a `layout`, the animals that never move in its arenas are taken out of the model.
+    """
     finest, size = (
         fit_within(frames.size, side) for side in (max(working_size, parameters.sides[1]), working_size)
     )
@@ -107,7 +115,8 @@ def sample_scene(
         shown.sort()
         allowed = None if region is None else [allowed_at(region, index, view.size) for index in shown]
         states = np.array([groups[index] for index in shown])
-        return _look([pictures[index] for index in shown], states, span, view, allowed, parameters)
+        arenas = None if layout is None else layout.resized(view.size)
+        return _look([pictures[index] for index in shown], states, span, view, allowed, arenas, parameters)
 
     def seen_as(groups: dict[int, int]) -> SampledScene:
         first = look(View(size, _has_colour([samples[index] for index in sorted(groups)])), groups)
@@ -179,6 +188,7 @@ def _look(
     span: range,
     view: View,
     allowed: list[np.ndarray] | None,
+    layout: Layout | None,
     rules: SamplingParameters,
 ) -> SampledScene:
     """`groups` has the state that each picture shows."""
@@ -191,6 +201,27 @@ def _look(
         for row, camera in zip(rows, own, strict=True):
             cameras[row] = camera
     states = related(states, groups, pictures, cameras)
+    measured = partial(_measured, pictures, groups, cameras, span, view, allowed, rules)
+    sampled, foregrounds = measured(states)
+    if layout is None:
+        return sampled
+    cleared, is_filled = without_sleepers(states, groups, pictures, cameras, foregrounds, layout)
+    if any(new is not old for new, old in zip(cleared, states, strict=True)):
+        sampled, _ = measured(cleared)
+    return sampled._replace(fills_arenas=is_filled)
+
+
+def _measured(
+    pictures: list[np.ndarray],
+    groups: np.ndarray,
+    cameras: list[np.ndarray],
+    span: range,
+    view: View,
+    allowed: list[np.ndarray] | None,
+    rules: SamplingParameters,
+    states: list[State],
+) -> tuple[SampledScene, list[Foreground]]:
+    """The scene with the sizes of what departs from its models, and each picture's blobs."""
     scenes = [eight_bit(state.model.picture) for state in states]
     plain = on_all_cores(
         lambda picture, group, camera: subtract(picture, scenes[group], camera, states[group].is_uneven),
@@ -233,7 +264,7 @@ def _look(
         )
     states = under_objects(states, groups, foregrounds)
     is_moved = any(state.floor is not AT_REST for state in states)
-    return SampledScene(
+    sampled = SampledScene(
         span,
         view,
         states[0].model,
@@ -243,6 +274,7 @@ def _look(
         is_spotted=is_spotted,
         states=tuple(states),
     )
+    return sampled, foregrounds
 
 
 def _state_of(

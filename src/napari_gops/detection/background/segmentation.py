@@ -9,11 +9,13 @@ from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.sampling import SampledScene, sample_scene
 from napari_gops.detection.background.scan import BATCH, BackgroundDetector
 from napari_gops.detection.detector import identify
+from napari_gops.motion.arenas import layout_of
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import NO_JOURNAL, Journal
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.objects.detections import Detections
 from napari_gops.objects.labelling import BACKGROUND, Labelling
+from napari_gops.objects.layout import Layout
 from napari_gops.objects.outlines import Outlines
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
@@ -44,12 +46,14 @@ class Subtraction:
         self._region = region
         self._parameters = parameters
         self._span = settings.tracker.frames_of(len(frames))
+        self._layout = layout_of(settings, frames.size)
 
     def sample(self, span: range, progress: Progress) -> SampledScene:
         """The background model, from the frames that are segmented or from some wider `span`."""
         size = self._settings.tracker.working_size
         early = progress.before(self._opening)
-        sampled = sample_scene(self._frames, span, size, self._region, self._parameters.sampling, early)
+        rules = self._parameters.sampling
+        sampled = sample_scene(self._frames, span, size, self._region, rules, early, self._layout)
         early.offer(lambda: sampled)
         return sampled
 
@@ -63,20 +67,31 @@ class Subtraction:
         return self._segmented(hasty._replace(span=self._span[:BATCH]), NO_JOURNAL, progress)
 
     def _segmented(self, sampled: SampledScene, journal: Journal, progress: Progress) -> Found:
-        detector = BackgroundDetector(self._frames, sampled, self._region, self._parameters, journal)
+        region = self._region
+        if self._layout is not None and sampled.drifts:  # the arenas leave their places in the picture
+            region = self._settings.region.mask(len(self._frames)) if self._settings.region else None
+        detector = BackgroundDetector(self._frames, sampled, region, self._parameters, journal)
 
         def finish(detections: Detections, progress: Progress) -> Found:
-            return _found(detections, detector, self._settings.n_objects, progress)
+            return _found(detections, detector, self._settings.n_objects, self._layout, progress)
 
         return finish(detector.detect(progress.before(finish)), progress)
 
 
 def _found(
-    detections: Detections, detector: BackgroundDetector, n_objects: int | None, progress: Progress
+    detections: Detections,
+    detector: BackgroundDetector,
+    n_objects: int | None,
+    layout: Layout | None,
+    progress: Progress,
 ) -> Found:
-    linked = identify(detections, detector, n_objects, detector.parameters.linking, progress)
     frames = detector.frames
     scanned = detector.scan
+    if layout is not None:
+        layout = layout.resized(detector.sampled.view.size)
+        if scanned.floor is not None:
+            layout = layout.moved(np.linalg.inv(scanned.floor.poses[0])[:2], scanned.floor.size)
+    linked = identify(detections, detector, n_objects, detector.parameters.linking, progress, layout)
     read = detector.sampled._replace(span=detector.field_of_view.span)
     enlargement = np.divide(frames.size, read.view.size)
     outlines, tracks, labels = assembly.outlines_and_tracks(linked, scanned, enlargement, len(frames))

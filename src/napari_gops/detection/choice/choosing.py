@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import cached_property
 
 import numpy as np
+import shapely
 
 from napari_gops.detection.background.drift import AT_REST
 from napari_gops.detection.background.model import TEXTURE
@@ -64,6 +65,8 @@ class Chooser:
         """The same for the scenes "auto" and "still", unless the camera moves."""
         if self._settings.find_by != "auto":
             return self._settings.find_by
+        if self._settings.arenas:  # feature tracks know no walls
+            return self._best_still[0] if self._may_be_spots() else "background"
         if not self._opens_moving():
             _ = self.sampled  # first, since it shows outlines while a long clip is sampled
         if self.camera_moves:
@@ -85,12 +88,21 @@ class Chooser:
     @cached_property
     def camera_moves(self) -> bool:
         """Whether the scenery changes by more than the objects of a still scene explain."""
+        if self._settings.arenas and self.sampled.fills_arenas and not self._scenery_moves:
+            return False
         if self._scenery_moves and self._survey.changes.share > SWEPT:
             return True
         found_by, merit = self._best_still
         is_flooded = found_by == "background" and merit.coverage > FLOODED
         is_unexplained = self._scenery_moves and merit.explained_later < HOLDS
         return is_unexplained or (is_flooded and not self._survey.changes.scenery_rests)
+
+    def _may_be_spots(self) -> bool:
+        """In arenas. The spots may also be the wells themselves, which no object is nearly as large as."""
+        if self.sampled.fills_arenas or (spots := self._survey.clear_spots) is None or not len(spots):
+            return False
+        areas = [shapely.Polygon(polygon).area for polygon in self._settings.arenas.values()]
+        return bool(FAR_SMALLER * np.median(spots.area) < np.median(areas))
 
     @property
     def _scenery_moves(self) -> bool:
@@ -204,7 +216,7 @@ class Chooser:
 
     def _count_is_theirs(self) -> bool:
         """Whether the user's count is that of the spots."""
-        wanted = self._settings.n_objects or 0
+        wanted = self._settings.n_objects or (self._settings.per_arena or 0) * len(self._settings.arenas)
         return AGREED * max(wanted, self._n_spots) < min(wanted, self._n_spots)
 
     def _trial(self) -> Trial:

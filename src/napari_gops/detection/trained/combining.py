@@ -21,7 +21,9 @@ CLEAN = 0.8  # of subtraction's outlines, which the model must have too; it miss
 AGREED = "Background subtraction agrees with the detector, and its finer outlines are used."
 
 
-def combined(plain: Found, taught: Found, scores: np.ndarray, n_objects: int | None) -> Found | None:
+def combined(
+    plain: Found, taught: Found, scores: np.ndarray, n_objects: int | None, in_arenas: bool = False
+) -> Found | None:
     """None unless the two agree on the objects that both see. There is a score for each `taught` outline."""
     if not (len(plain.outlines) and len(taught.outlines)):
         return None
@@ -41,6 +43,8 @@ def combined(plain: Found, taught: Found, scores: np.ndarray, n_objects: int | N
         return None
     n_dropped = len(np.unique(plain.outlines.motion)) - kept.sum()
     notes = [AGREED]
+    if in_arenas:  # a mixture would upset the arenas' counts and order
+        return None if n_dropped or added.any() else plain._replace(notes=notes + plain.notes)
     if n_dropped:
         notes.append(f"Moving things that are unlike the examples were left out: {n_dropped}.")
     if added.any():

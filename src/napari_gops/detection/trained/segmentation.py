@@ -13,6 +13,7 @@ from napari_gops.detection.trained.combining import combined
 from napari_gops.detection.trained.finder import Finder
 from napari_gops.detection.trained.judging import camera_moves, warning_for
 from napari_gops.linking.linker import LEAST_GAIN
+from napari_gops.motion.arenas import layout_of
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import Journal
 from napari_gops.motion.region import check_region
@@ -50,10 +51,11 @@ def segment_taught(
     parameters = StillParameters().with_settings(settings)
     n_objects = settings.n_objects
     moves = settings.scene == "moving" or (settings.scene != "still" and camera_moves(finder))
+    layout = layout_of(settings, frames.size, finder.size)
     detector = SingleFrameDetector(frames, span, finder, region, parameters.patch, journal)
 
     def linked_up(detections: Detections, progress: Progress) -> Taught:
-        linked = identify(detections, detector, n_objects, parameters.linking, progress)
+        linked = identify(detections, detector, n_objects, parameters.linking, progress, layout)
         found = detector.found(linked)
         if settings.scene == "rigid" or settings.method != "default":
             found.notes.append(IDLE_SETTINGS)
@@ -78,7 +80,7 @@ def segment_taught(
     plain = subtraction.segment(subtraction.sample(wider or span, quiet), journal, quiet)
     if plain.last_frame < found.last_frame:
         return taught
-    both = combined(plain, found, taught.scores, n_objects)
+    both = combined(plain, found, taught.scores, n_objects, layout is not None)
     if both is None:
         return taught._replace(found=found._replace(cameras=plain.cameras))
     return taught._replace(found=both, found_by="background")

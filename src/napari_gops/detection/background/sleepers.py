@@ -1,0 +1,204 @@
+"""Take the animals that never move, or hardly ever, out of the background model, so that they stand out.
+
+An arena that shows fewer animals than it should is searched for a body like the other animals.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from napari_gops.detection.background.bodies import Body, Look, elongation_of, find_bodies
+from napari_gops.detection.background.foreground import measure_blobs
+from napari_gops.detection.background.model import NEIGHBOURS
+from napari_gops.detection.background.run_lengths import Foreground
+from napari_gops.detection.background.states import State
+from napari_gops.detection.background.subtraction import eight_bit, grey_of, warped
+from napari_gops.linking.counting import PLAIN_TRAVEL
+from napari_gops.objects.layout import Layout
+
+CLEAR = 3  # times the level of noise, which an animal's contrast reaches
+LEAST_CONTRAST = 20  # grey levels, for a body that no moving animal vouches for
+SIZES = 0.02, 0.5  # the least and the most width of such a body, over that of its arena
+FLICKER = 0.3  # of the contrast of the bodies at rest; what moves and has less is compression or a shadow
+ROAMING = 0.25  # of an arena's width; what goes so far has travelled, however small the arena
+ALIKE = 2.2, 1.7, 1.8  # the greatest factors between two animals' areas, contrasts and elongations
+PIECE = 0.3  # of the usual animal's area and contrast, below which a blob is no animal
+FEW = 0.15  # the share of the samples that may disagree, as when a hand passes
+MOST = 0.75  # of the arenas; if subtraction fills so many, no other method need be tried
+
+
+class _Blobs(NamedTuple):
+    """What departs from the model in the samples."""
+
+    sample: np.ndarray
+    arena: np.ndarray
+    position: np.ndarray
+    looks: np.ndarray
+    """(B, 3) the fields of a `Look`."""
+
+
+def without_sleepers(
+    states: list[State],
+    groups: np.ndarray,
+    pictures: list[np.ndarray],
+    cameras: list[np.ndarray],
+    foregrounds: list[Foreground],
+    layout: Layout,
+) -> tuple[list[State], bool]:
+    """The states, and whether most arenas then show their animals. The `layout` is in the first picture."""
+    for transform in (cameras[0], states[groups[0]].floor):
+        layout = layout.moved(cv2.invertAffineTransform(transform))
+    cleared = []
+    is_filled = True
+    for group, state in enumerate(states):
+        arenas = layout.moved(state.floor)
+        scene = eight_bit(state.model.picture)
+        rows = np.flatnonzero(groups == group).tolist()
+        seen = [(pictures[row], cameras[row], foregrounds[row]) for row in rows]
+        census = _Census(_blobs(seen, scene, arenas), len(rows), arenas, float(np.median(state.model.level)))
+        sleepers = census.sleepers(grey_of(scene))
+        if sleepers:
+            state = state._replace(model=state.model._replace(picture=_painted_out(scene, sleepers)))
+        cleared.append(state)
+        is_filled &= census.is_filled
+    return cleared, is_filled
+
+
+def _blobs(
+    seen: list[tuple[np.ndarray, np.ndarray, Foreground]], scene: np.ndarray, layout: Layout
+) -> _Blobs:
+    """In the model's coordinates, from each sample's picture, camera and foreground."""
+    parts = [(np.empty(0, int), np.empty((0, 2)), np.empty((0, 3)))]
+    for sample, (picture, camera, runs) in enumerate(seen):
+        if not runs.n_blobs:
+            continue
+        runs = runs._replace(frame=np.zeros_like(runs.frame), blob=runs.blob - runs.blob.min())
+        placed = warped(scene, camera, picture)
+        change = (runs.values_in([picture]).astype(int) - runs.values_in([placed])).mean(1)
+        blobs = measure_blobs(sample, runs, np.abs(change).astype(np.uint8), None)
+        sign = np.sign(np.bincount(np.repeat(runs.blob, runs.length), change))
+        back = cv2.invertAffineTransform(camera)
+        looks = np.c_[blobs.area, sign * blobs.score, elongation_of(blobs.covariance)]
+        parts.append((blobs.frame, blobs.position @ back[:, :2].T + back[:, 2], looks))
+    samples, position, looks = map(np.concatenate, zip(*parts, strict=True))
+    arena, distance = layout.map.at(position)
+    is_within = distance <= np.sqrt(looks[:, 0]) / 2
+    return _Blobs(samples[is_within], arena[is_within], position[is_within], looks[is_within])
+
+
+class _Census:
+    """Counts each arena's animals in the samples, and looks for those that are missing."""
+
+    def __init__(self, blobs: _Blobs, n_samples: int, layout: Layout, level: float) -> None:
+        self.blobs = _Blobs(*(column[np.abs(blobs.looks[:, 1]) > CLEAR * level] for column in blobs))
+        self.n_samples = n_samples
+        self.layout = layout
+        self.level = level
+        self.count = layout.per_arena or 1
+        self.is_filled = False
+
+    def sleepers(self, grey: np.ndarray) -> list[Body]:
+        movers, travellers = self._movers()
+        arenas = list(range(len(self.layout.names)))
+        if len(travellers) == len(arenas):
+            counts = np.quantile(self._counts(_median(travellers)), 2 * FEW, axis=1)
+            self.is_filled = bool(self.layout.per_arena or np.median(counts) == 1)
+            if counts.min() >= self.count:
+                return []
+        bodies = find_bodies(grey, self.layout, CLEAR * self.level)
+        usual = self._usual(movers, travellers, bodies)
+        if usual is None:
+            return []
+        counts = self._counts(usual)
+        if self.layout.per_arena is None and np.median(counts) > 1:
+            return []  # nothing says how many there should be
+        found = [self._missing(bodies[arena], counts[arena], usual) for arena in arenas]
+        totals = np.median(counts, axis=1) + list(map(len, found))
+        self.is_filled = bool(np.mean(totals >= self.count) >= MOST)
+        return [body for own in found for body in own]
+
+    def _movers(self) -> tuple[dict[int, Look], list[Look]]:
+        """The usual look of each arena's heaviest blob, and those looks where it travels."""
+        sample, arena, position, looks = self.blobs
+        order = np.lexsort((-looks[:, 0] * looks[:, 1] ** 2, sample, arena))
+        heaviest = order[np.diff(arena[order] * self.n_samples + sample[order], prepend=-1) > 0]
+        movers = {}
+        travellers = []
+        for rows in np.split(heaviest, 1 + np.flatnonzero(np.diff(arena[heaviest]))):
+            if len(rows) > FEW * self.n_samples:
+                own = int(arena[rows[0]])
+                movers[own] = look = _median(looks[rows])
+                far = min(PLAIN_TRAVEL * np.sqrt(look.area), ROAMING * self.layout.widths[own])
+                if np.ptp(position[rows], axis=0).max() > far:
+                    travellers.append(look)
+        return movers, travellers
+
+    def _usual(
+        self, movers: dict[int, Look], travellers: list[Look], bodies: dict[int, list[Body]]
+    ) -> Look | None:
+        """The look of the animals that travel or, if none does, of the heaviest thing in the usual arena."""
+        heaviest = []
+        for arena, own in bodies.items():
+            low, high = np.square(np.multiply(SIZES, self.layout.widths[arena]))
+            looks = [body.look for body in own if abs(body.look.contrast) > LEAST_CONTRAST]
+            looks = [look for look in looks if low < look.area < high] + (
+                [movers[arena]] if arena in movers else []
+            )
+            heaviest += sorted(looks, key=lambda look: look.mass)[-1:]
+        strongest = np.median([abs(look.contrast) for look in heaviest] or 0)
+        if travellers := [look for look in travellers if abs(look.contrast) > FLICKER * strongest]:
+            return _median(travellers)
+        if not heaviest or (self.layout.per_arena is None and len(heaviest) < max(MOST * len(bodies), 2)):
+            return None
+        heaviest.sort(key=lambda look: look.mass)
+        return heaviest[len(heaviest) // 2]
+
+    def _counts(self, usual: Look) -> np.ndarray:
+        """(arenas, samples) the animals that the blobs hold."""
+        sample, arena, _, looks = self.blobs
+        area, contrast = looks[:, :2].T / np.array(usual)[:2, None]
+        held = np.rint(area).clip(min=1) * (area > PIECE) * (np.abs(contrast) > PIECE)
+        counts = np.zeros((len(self.layout.names), self.n_samples))
+        np.add.at(counts, (arena, sample), held)
+        return counts
+
+    def _missing(self, bodies: list[Body], counts: np.ndarray, usual: Look) -> list[Body]:
+        """The bodies most like the animals, as long as the arena has room for one wherever it is there."""
+        found = []
+        for body in sorted(bodies, key=lambda body: _unlikeness(body.look, usual)):
+            if _unlikeness(body.look, usual) > 1:
+                break
+            # Where a sleeper has left, its ghost shows on its place, and it is counted somewhere else.
+            x, y = (np.rint(self.blobs.position).astype(int) - (body.crop[1].start, body.crop[0].start)).T
+            is_near = (x >= 0) & (y >= 0) & (x < body.mask.shape[1]) & (y < body.mask.shape[0])
+            is_near[is_near] = body.mask[y[is_near], x[is_near]]
+            is_there = np.bincount(self.blobs.sample[is_near], minlength=self.n_samples) == 0
+            if not is_there.any() or np.mean(counts[is_there] >= self.count) <= FEW:
+                found.append(body)
+                counts = counts + is_there
+        return found[: self.count]
+
+
+def _median(looks: list[Look] | np.ndarray) -> Look:
+    return Look(*np.quantile(looks, 0.5, axis=0, method="lower"))
+
+
+def _unlikeness(look: Look, usual: Look) -> float:
+    """Above 1 for what is no such animal."""
+    ratios = np.divide(look, usual)
+    return float(np.abs(np.log(ratios) / np.log(ALIKE)).max()) if ratios[1] > 0 else np.inf
+
+
+def _painted_out(scene: np.ndarray, bodies: list[Body]) -> np.ndarray:
+    """Float32, with the floor where the bodies and their blurred rims were."""
+    picture = scene.astype(np.float32)
+    for look, crop, mask, relief in bodies:
+        covered = cv2.dilate(mask.view(np.uint8), NEIGHBOURS, iterations=3) > 0
+        rim = (cv2.dilate(covered.view(np.uint8), NEIGHBOURS) > 0) & ~covered
+        # A coloured body stands out more in some channels than its grey does.
+        step = np.median(picture[crop][rim], axis=0) - np.median(picture[crop][mask], axis=0)
+        grey_step = abs(float(grey_of(step[None, None])[0, 0]))
+        change = step / grey_step if grey_step > LEAST_CONTRAST else -np.sign(look.contrast)
+        picture[crop][covered] += relief[covered][:, None] * change
+    return picture.clip(0, 255)
