@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from napari_gops.motion.analysis_settings import AnalysisSettings, Polygon
+from napari_gops.motion.reference import Reference
 from napari_gops.motion.region import Region
 from napari_gops.objects.labelling import MAX_LABEL
 from napari_gops.settings import DRAWN, MethodSetting, Settings
@@ -126,6 +127,8 @@ class MotionSettings(Settings):
     """Where objects are looked for. None is the whole picture."""
     arenas: dict[str, Polygon] = Field(default={}, title="Arenas", json_schema_extra=DRAWN)
     """Wells, chambers or fields by name. No object crosses a wall, and nothing outside them counts."""
+    reference: Reference | None = Field(default=None, title="Reference", json_schema_extra=DRAWN)
+    """The scene that the arenas, region, zones, lines and ground lie on. With it they follow that scene."""
     tracker: TrackerSettings = TrackerSettings()
     analysis: AnalysisSettings = AnalysisSettings()
 

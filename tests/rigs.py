@@ -1,0 +1,59 @@
+"""A box or a plate that lies in a room, and may be moved in it."""
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+import napari_gops as gops
+
+SIZE = 480, 360
+BOX = np.array([(130, 80), (350, 80), (350, 280), (130, 280)], float)
+CENTRE = np.array([(200, 140), (280, 140), (280, 220), (200, 220)], float)
+
+
+def grain(seed, coarseness, size=SIZE):
+    noise = gaussian_filter(np.random.default_rng(seed).normal(size=size[::-1]), coarseness)
+    return noise / noise.std()
+
+
+def pose(shift=(0, 0), turn=0, zoom=1):
+    """(2, 3), about the picture's middle."""
+    matrix = cv2.getRotationMatrix2D((SIZE[0] / 2, SIZE[1] / 2), -turn, zoom)
+    matrix[:, 2] += shift
+    return matrix
+
+
+def placed(points, matrix):
+    return np.asarray(points) @ matrix[:, :2].T + matrix[:, 2]
+
+
+def box(floor=190, bedding=0, seed=0):
+    """Its picture, which is NaN round it."""
+    picture = np.full(SIZE[::-1], np.nan)
+    picture[72:289, 122:359] = 70
+    picture[80:281, 130:351] = (floor + bedding * grain(seed, 1.5))[80:281, 130:351]
+    return picture
+
+
+def wells(n_rows, n_columns):
+    return gops.arena_grid((75, 70, 405, 290), n_rows, n_columns, is_round=True)
+
+
+def plate(n_rows, n_columns):
+    picture = np.full(SIZE[::-1], 90, np.uint8)
+    for well in wells(n_rows, n_columns).values():
+        inner = well.mean(0) + 0.85 * (well - well.mean(0))
+        cv2.fillPoly(picture, [(16 * inner).round().astype(np.int32)], 200, cv2.LINE_AA, 4)
+    return picture.astype(float)
+
+
+def view(thing, matrix, *, clutter=0, gain=1, slope=0, animal=None, noise=2, seed=0):
+    """The thing at this pose, in a room that stays, under light that may fall off to one side."""
+    cover = cv2.warpAffine(np.isfinite(thing).astype(float), matrix, SIZE, borderMode=cv2.BORDER_REPLICATE)
+    picture = cv2.warpAffine(np.nan_to_num(thing), matrix, SIZE, borderMode=cv2.BORDER_REPLICATE)
+    picture += (1 - cover) * (130 + clutter * np.sign(grain(99, 6)))
+    if animal is not None:
+        cv2.ellipse(picture, animal, (22, 10), 30, 0, 360, 25, -1)
+    light = gain * (1 - slope * np.linspace(0, 1, SIZE[0]))
+    picture = picture * light + np.random.default_rng(seed).normal(0, noise, picture.shape)
+    return picture.clip(0, 255).astype(np.uint8)
