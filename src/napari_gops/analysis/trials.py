@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from napari_gops.motion.analysis_settings import Trial
+from napari_gops.motion.analysis_settings import Trial, arena_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,14 @@ class Schedule:
         start = float(starts[-1] if starts else self.clock[self.first_frame])
         return start, start + (lengths[-1] if lengths else np.inf)
 
+    @cached_property
+    def _by_arena(self) -> dict[str | None, list[Trial]]:
+        found: dict[str | None, list[Trial]] = {}
+        for trial in self.trials:
+            found.setdefault(arena_key(trial.arena), []).append(trial)
+        return found
+
     def _of(self, arena: str | None) -> list[Trial]:
         """From the most general to the most particular."""
-        own = (trial for trial in self.trials if trial.arena in (None, arena))
+        own = [*self._by_arena.get(None, []), *(self._by_arena.get(arena_key(arena), []) if arena else [])]
         return sorted(own, key=lambda trial: (trial.arena is not None, trial.file is not None))

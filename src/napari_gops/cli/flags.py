@@ -30,6 +30,12 @@ def settings_from(args: argparse.Namespace, model: type[Model]) -> Model:
     return model.model_validate(_overridden(base, vars(args)))
 
 
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)
+
+
 def _fields(model: type[Settings]) -> dict[str, FieldInfo]:
     fields: dict[str, FieldInfo] = {}
     for name, field in model.model_fields.items():

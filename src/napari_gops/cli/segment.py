@@ -8,8 +8,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from napari_gops.cli import study
 from napari_gops.cli.bar import progress_bar, say
-from napari_gops.cli.flags import add_settings, settings_from
+from napari_gops.cli.flags import add_settings, count, settings_from
 from napari_gops.io.clips.frame_names import listed
 from napari_gops.io.clips.hyperstack import PlaneChoice
 from napari_gops.io.extensions import DETECTOR_EXTENSION, RUN_EXTENSION
@@ -17,6 +18,7 @@ from napari_gops.io.saved.detector_file import load_detector
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.runs.batch import run_batch
 from napari_gops.runs.batch.combined import CombinedTables
+from napari_gops.runs.batch.fitting import fitted
 from napari_gops.runs.batch.inputs import find_inputs, passed_over, positions_in, result_names
 from napari_gops.runs.batch.labels import find_label_inputs, videos_for
 from napari_gops.runs.batch.plan import Task
@@ -89,31 +91,37 @@ def add_commands(commands: Any) -> None:
     batch = parser.add_argument_group("batches")
     where = batch.add_mutually_exclusive_group()
     where.add_argument(
-        "-j", "--jobs", type=_count, default=1, metavar="N", help="Files at once. (default: 1)"
+        "-j", "--jobs", type=count, default=1, metavar="N", help="Files at once. (default: 1)"
     )
     where.add_argument("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
     batch.add_argument("--redo", action="store_true", help="Segment again even what is finished.")
+    study.add_flags(parser)
     add_settings(parser, MotionSettings)
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = settings_from(args, MotionSettings)
+    settings = study.with_flags(settings_from(args, MotionSettings), args)
     if args.detector is not None and args.labels:
         raise ValueError(
             "--detector finds objects, and --labels gives them already. Leave out one of the two."
         )
     detector = None if args.detector is None else load_detector(args.detector)
+    table = args.trials_file and args.trials_file.absolute()
     videos = _sources(args)
+    if len(videos) > 1:  # among track files, the trials look like one more
+        videos.pop(table, None)
     sources = list(videos)
-    if left := passed_over(args.inputs, [*sources, *filter(None, videos.values())]):
+    if left := passed_over(args.inputs, [*sources, *filter(None, [table, *videos.values()])]):
         say(f"Passed over: {listed(left)}. To segment one of these, name it or its folder.")
     clips = [
         (source, name, PlaneChoice(args.channel, args.plane, position))
         for source, name in zip(sources, result_names(sources), strict=True)
         for position in (positions_in(source) if args.position == ALL else [args.position])
     ]
+    output = args.output.absolute()
+    kinds = args.export if kind_of(output) and not (output.is_dir() or args.plot) else study.kinds_for(args)
     folder, outputs = _outputs(
-        args.output.absolute(), args.export, [name + part.suffix("_") for _, name, part in clips]
+        output, kinds, [name + part.suffix("_") for _, name, part in clips]
     )
     tasks = [
         Task(
@@ -127,10 +135,17 @@ def run(args: argparse.Namespace) -> int:
             z_step=args.z_step,
             detector=detector,
             detector_path=args.detector and args.detector.absolute(),
+            finds_arenas=args.finds_arenas or args.n_arenas is not None,
+            n_arenas=args.n_arenas,
         )
         for (source, _, part), paths in zip(clips, outputs, strict=True)
     ]
-    if len(tasks) == 1 and args.scheduler is None and sources[0].resolve() == args.inputs[0].resolve():
+    with progress_bar() as progress:
+        tasks, misfits = fitted(tasks, progress)
+    for misfit in misfits:
+        say(misfit)
+    is_alone = len(tasks) == 1 and sources[0].resolve() == args.inputs[0].resolve()
+    if is_alone and args.scheduler is None and not args.plot:
         return _run_one(tasks[0], folder, clips[0][1] + tasks[0].choice.suffix("_"))
     tables = CombinedTables(folder, tasks)
     outcomes = {}
@@ -148,7 +163,10 @@ def run(args: argparse.Namespace) -> int:
                 cause = f". Warning: {outcome.summary.warning}"
             say(f"[{len(outcomes)}/{len(tasks)}] {outcome.task.title}: {outcome.status}{cause}")
     _print_summary([outcomes[task.source, task.choice] for task in tasks], folder)
+    if misfits:
+        print("Check what did not fit:", *misfits, sep="\n  ")
     is_whole = _write_tables(tables)
+    study.write_plots(args, folder)
     return int(not is_whole or any(outcome.status == "failed" for outcome in outcomes.values()))
 
 
@@ -248,12 +266,6 @@ def _kinds(text: str) -> list[str]:
     if unknown := [word for word in kinds if word not in EXPORTS]:
         raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(EXPORTS)}")
     return kinds
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
-    return int(text)
 
 
 def _length(text: str) -> float:

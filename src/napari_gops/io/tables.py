@@ -54,6 +54,11 @@ def as_text(text: str) -> str:
     return "'" + text if text.startswith(FORMULA_STARTS) else text
 
 
+def from_text(cell: str) -> str:
+    """What `as_text` was given."""
+    return cell[1:] if cell and as_text(cell[1:]) == cell else cell
+
+
 def cells(values: np.ndarray) -> list[Any]:
     """One column's cells. A float prints as digits enough to give it back, and NaN is None."""
     if values.dtype.kind != "f":

@@ -1,6 +1,8 @@
 """How a result is measured: its calibration, zones, lines and trials. None of it affects what is found."""
 
+import re
 from typing import Annotated, Any, Literal, Self
+from unicodedata import normalize
 
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
@@ -19,6 +21,13 @@ ROLES = ("repeated", "nose_zones", "arms")
 """The fields that list zones or lines by name."""
 SCALES = ("pixel_size", "arena_size", "ground")
 """The ways to give a scale, of which only one holds at a time."""
+BATCH_COLUMNS = ("file", "warning")
+"""Those that a combined table begins with."""
+
+
+def arena_key(name: str | None) -> str | None:
+    """What a table's name for an arena is compared by: a01 is A1."""
+    return name and re.sub(r"(?<!\d)0+(?=\d)|\s", "", normalize("NFC", name).casefold())
 
 
 class Placement(Settings):
@@ -48,6 +57,17 @@ class Trial(Settings):
     length: float | None = Field(default=None, gt=0)
     columns: dict[str, str] = Field(default={})
     """Such as its group and dose."""
+
+    @property
+    def title(self) -> str:
+        arena = self.arena and f"arena {self.arena}"
+        return ", ".join(filter(None, [self.file, arena])) or "every recording"
+
+    @model_validator(mode="after")
+    def _leaves_the_batch_its_columns(self) -> Self:
+        if taken := [heading for heading in BATCH_COLUMNS if heading in self.columns]:
+            raise ValueError(f"The combined tables have a column “{taken[0]}” of their own. Rename yours.")
+        return self
 
 
 class AnalysisSettings(Settings):

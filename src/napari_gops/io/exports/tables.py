@@ -8,13 +8,13 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from napari_gops.io.tables import as_text, cells, table_file, write_table
+from napari_gops.io.tables import as_text, cells, from_text, table_file, write_table
+from napari_gops.motion.analysis_settings import BATCH_COLUMNS
 from napari_gops.progress import Progress
 
 CHUNK = 200_000  # cells that are turned into text at once
 ALL_FILES = "all-files"
-FILE_COLUMN = "file"
-WARNING_COLUMN = "warning"
+FILE_COLUMN, WARNING_COLUMN = BATCH_COLUMNS
 
 
 def write_frame(path: Path, table: pd.DataFrame, progress: Progress) -> None:
@@ -29,8 +29,11 @@ def rows_of(table: pd.DataFrame, progress: Progress) -> Iterator[tuple[Any, ...]
         yield from zip(*(_cells(column) for _, column in table[start : start + step].items()), strict=True)
 
 
-def with_warning(path: Path, warning: str | None, if_empty: str | None) -> bytes:
-    """The table, with the warning first in each row. Without rows, it gets one if `if_empty` is given."""
+def with_warning(path: Path, warning: str | None, if_empty: str | None, trial: Mapping[str, str]) -> bytes:
+    """The table, with the warning first in each row.
+
+    Without rows, it gets one if `if_empty` is given, which also holds the columns of the file's `trial`.
+    """
     text = io.StringIO()
     writer = csv.writer(text)
     with open_table(path) as file:
@@ -40,16 +43,23 @@ def with_warning(path: Path, warning: str | None, if_empty: str | None) -> bytes
         header_ends = text.tell()
         writer.writerows([as_text(warning or ""), *row] for row in reader)
         if text.tell() == header_ends and if_empty is not None:
-            writer.writerow([as_text(f"{if_empty} {warning or ''}".strip()), *[""] * len(headings)])
+            texts = {"trial_" * (f"trial_{name}" in headings) + name: cell for name, cell in trial.items()}
+            blank = [texts.get(from_text(heading), "") for heading in headings]
+            writer.writerow(map(as_text, [f"{if_empty} {warning or ''}".strip(), *blank]))
     return text.getvalue().encode()
 
 
 def combine_tables(path: Path, parts: Mapping[str, Path]) -> None:
     """One table with a column for the file. Cells are copied as text, under the headings of all parts."""
-    headings = dict.fromkeys([FILE_COLUMN])
+    headings = [FILE_COLUMN]
     for part in parts.values():
         with open_table(part) as file:
-            headings |= dict.fromkeys(next(csv.reader(file), []))
+            place = len(headings)
+            for heading in reversed(next(csv.reader(file), [])):
+                if heading in headings:
+                    place = headings.index(heading)
+                else:  # beside its neighbours, so that a group stands before the measures
+                    headings.insert(place, heading)
     # At the far end of a wide table, nobody would see the warning.
     order = sorted(headings, key=lambda heading: heading not in (FILE_COLUMN, WARNING_COLUMN))
     with table_file(path) as whole:
@@ -68,9 +78,9 @@ def split_table(path: Path) -> dict[str, str]:
         headings = [heading for heading in reader.fieldnames or () if heading != FILE_COLUMN]
         for row in reader:
             motion = row.get("motion") or ""
-            is_own = motion.isdecimal() or (not motion and row.get(WARNING_COLUMN))
+            is_own = motion.isdecimal() or (not motion and (row.get(WARNING_COLUMN) or row.get("arena")))
             if (name := row.get(FILE_COLUMN)) and is_own:
-                name = name[1:] if as_text(name[1:]) == name else name
+                name = from_text(name)
                 if name not in parts:
                     parts[name] = io.StringIO()
                     csv.writer(parts[name]).writerow(headings)

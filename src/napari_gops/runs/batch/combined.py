@@ -63,7 +63,7 @@ class CombinedTables:
                     f"{table.path.name} lacks {outcome.task.title}'s new rows. {explain(error)}"
                 )
 
-    def write(self) -> Report:
+    def write(self, *, names_the_rest: bool = True) -> Report:
         """A table that cannot be written does not stop the others."""
         written = []
         errors = list(self._errors)
@@ -73,7 +73,8 @@ class CombinedTables:
             except (OSError, ValueError, csv.Error) as error:
                 errors.append(explain(error))
         notes = [note for table in self._tables for note in table.notes]
-        if earlier := dict.fromkeys(label for table in self._tables for label in table.earlier):
+        earlier = dict.fromkeys(label for table in self._tables for label in table.earlier)
+        if earlier and names_the_rest:
             notes.append(
                 f"The rows of {listed(list(earlier))} are from an earlier batch, and as it measured them. "
                 "To start a combined table afresh, delete it."
@@ -121,7 +122,7 @@ class _Table:
         parts = None
         while parts != (latest := self._rows.subjects()):  # another batch may add rows meanwhile
             parts = latest
-            labels = _labels(list(parts))
+            labels = labels_of(list(parts))
             self.earlier = [label for subject, label in labels.items() if subject not in self._fresh]
             if parts:
                 write = partial(combine_tables, parts={label: parts[key] for key, label in labels.items()})
@@ -135,7 +136,8 @@ class _Table:
         if summary is None and (record := record_of(own)) is not None:
             summary = record.summary
         warning = None if summary is None else summary.warning
-        return with_warning(own, warning, NO_OBJECT if self._what in BY_OBJECT else None)
+        trial = {} if summary is None else dict(summary.trial)
+        return with_warning(own, warning, NO_OBJECT if self._what in BY_OBJECT else None, trial)
 
     def _adopt(self) -> None:
         """Take in the rows of a table that came without its ledger."""
@@ -165,7 +167,7 @@ class _Table:
         ), own
 
 
-def _labels(subjects: list[Subject]) -> dict[Subject, str]:
+def labels_of(subjects: list[Subject]) -> dict[Subject, str]:
     """In order, each file's name or, where names clash, its path."""
     uses = Counter(subject.title for subject in subjects)
     labels = {

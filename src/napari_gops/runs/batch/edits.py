@@ -16,7 +16,8 @@ from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.runs.batch.keeping import is_replaceable
 from napari_gops.runs.batch.ledger import Record, record_of
-from napari_gops.runs.batch.merging import carried_over, completed, merged, own_parts, shaping
+from napari_gops.runs.batch.merging import carried_over, completed, has_moved_place, merged, own_parts, shaping
+from napari_gops.runs.trials import with_own_trials
 
 
 class Mended(NamedTuple):
@@ -45,6 +46,11 @@ class Mended(NamedTuple):
         given = given_set_up(self.run, self.record)
         return merged(self.run.settings.analysis, given, completed(asked, given))
 
+    def has_own_places(self, settings: MotionSettings) -> bool:
+        """Whether a person has moved an arena, a zone or a line to suit this clip."""
+        given = given_set_up(self.run, self.record)
+        return self.run.settings.arenas != settings.arenas or has_moved_place(self.run.settings.analysis, given)
+
     def notes(self, settings: MotionSettings, detector: TrainedDetector | None) -> list[str]:
         name = self.path.name
         parts = self._own_set_up()
@@ -66,7 +72,7 @@ def read_mended(path: Path) -> Mended | None:
     """The run at this path, if a person saved it."""
     if os.path.isfile(path) and not is_replaceable(path):  # noqa: PTH113 (allows a name that is too long)
         with suppress(ValueError):
-            return Mended(path, read_run(path), record_of(path))
+            return Mended(path, with_own_trials(read_run(path)), record_of(path))
     return None
 
 

@@ -11,6 +11,7 @@ from napari_gops.io.clips.tiff import TiffStack, holds_several_frames
 from napari_gops.io.clips.video import open_video
 from napari_gops.io.extensions import (
     DETECTOR_EXTENSION,
+    FIGURE_EXTENSIONS,
     IMAGE_EXTENSIONS,
     TIFF_EXTENSIONS,
     TRACK_EXTENSIONS,
@@ -22,7 +23,8 @@ from napari_gops.io.extensions import (
 from napari_gops.io.inputs import files_at
 from napari_gops.runs.exports import EXPORTS
 
-_OUR_ENDINGS = (*(kind.ending for kind in EXPORTS.values()), DETECTOR_EXTENSION)
+PLOT_ENDINGS = tuple(f".plot{extension}" for extension in FIGURE_EXTENSIONS)
+_OUR_ENDINGS = (*(kind.ending for kind in EXPORTS.values()), DETECTOR_EXTENSION, *PLOT_ENDINGS)
 
 
 def find_inputs(paths: Iterable[Path]) -> list[Path]:

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from napari_gops.io.atomic import atomic_path, make_folder
 from napari_gops.motion.settings import MotionSettings
+from napari_gops.runs.registering import Fit
 
 LEDGER_NAME = ".napari-gops"
 ZARR_METADATA = (".zarray", ".zattrs", ".zgroup")  # hidden files that are a part of a result
@@ -28,6 +29,8 @@ class Summary(NamedTuple):
     """Why the result is not to be trusted."""
     found: str = ""
     """How the objects were found, such as "as spots"."""
+    trial: tuple[tuple[str, str], ...] = ()
+    """The headings and texts that the trials give the whole file."""
 
     @property
     def remarks(self) -> list[str]:
@@ -44,11 +47,14 @@ class Record(NamedTuple):
     segmentation: str = ""
     """The recipe without the set-up, which changes how objects are measured and not which are found."""
     settings: MotionSettings | None = None
-    """What the command was asked to segment and measure with."""
+    """What the command was asked to segment and measure with, as it lies on this file."""
     holds_edits: bool = False
     """Whether it was written from a person's work in the dock, of which there may be no other copy."""
     detector: str = ""
     """The digest of the detector that the command was asked to segment with, if any."""
+    common: MotionSettings | None = None
+    """The settings of the whole batch, from which this file's came."""
+    fit: Fit = Fit()
 
 
 _RECORD = TypeAdapter(Record)

@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.motion.analysis_settings import ROLES, SCALES, AnalysisSettings
 from napari_gops.settings import Settings, is_drawn
 
-SCALE = ("pixel_size", "unit", "ground", "placement")  # half of one scale and half of another is no scale
+SCALE = (*SCALES, "unit", "placement")  # half of one scale and half of another is no scale
 PLACES = {"zones": "zone", "lines": "line"}
-MEASURED = (*SCALE, "frame_interval", *PLACES)
+ROLE_WORDS = dict(zip(ROLES, ("repeated zones", "zones by the nose", "arms"), strict=True))
+MEASURED = (*SCALE, "frame_interval", *PLACES, *ROLES)
 UNMOVED = 0.01  # pixels; a shape comes back from its layer rounded
 _GROUPS = {
     "scale": SCALE,
     **{
         (field.title or name).lower(): (name,)
         for name, field in AnalysisSettings.model_fields.items()
-        if name not in (*SCALE, *PLACES, "drawn_on")
+        if name not in (*SCALE, *PLACES, *ROLES, "drawn_on")
     },
 }
 _UNSET = AnalysisSettings()
@@ -30,17 +31,19 @@ def merged(own: AnalysisSettings, given: AnalysisSettings, asked: AnalysisSettin
     """What the person moved, added or deleted stays so, and all else is as asked."""
     if own.drawn_on and asked.drawn_on and own.drawn_on != asked.drawn_on:
         # What was drawn on a picture of another size means nothing on this one.
-        asked = asked.changed(**_fields(own, (*PLACES, "drawn_on")), ground=None)
+        asked = asked.changed(**_fields(own, (*PLACES, *ROLES, "drawn_on")), ground=None)
     changes: dict[str, Any] = {}
     for names in _GROUPS.values():
         if _fields(own, names) != _fields(given, names):
             changes |= _fields(own, names)
+    if asked.trials and asked.trials != given.trials:  # the table has been edited since
+        changes.pop("trials", None)
     for kind in PLACES:
         places = getattr(own, kind)
         touched = _touched(places, getattr(given, kind))
         joined = getattr(asked, kind) | {name: places.get(name) for name in touched}
         changes[kind] = {name: points for name, points in joined.items() if points is not None}
-    return asked.changed(**changes)
+    return asked.changed(**changes, **_roles(own, given, asked, changes))
 
 
 def for_saved_run(
@@ -63,7 +66,8 @@ def for_saved_run(
                 mended &= set(places)
             joined = places | {name: getattr(own, kind).get(name) for name in sorted(mended)}
             changes[kind] = {name: points for name, points in joined.items() if points is not None}
-    return own.overlaid(asked).changed(**changes)
+    overlaid = own.overlaid(asked)
+    return overlaid.changed(**changes, **_roles(own, given, overlaid, changes))
 
 
 def own_parts(own: AnalysisSettings, given: AnalysisSettings) -> list[str]:
@@ -73,6 +77,7 @@ def own_parts(own: AnalysisSettings, given: AnalysisSettings) -> list[str]:
         for kind, word in PLACES.items()
         for name in _touched(getattr(own, kind), getattr(given, kind))
     ]
+    parts += [words for role, words in ROLE_WORDS.items() if {*getattr(own, role)} != {*getattr(given, role)}]
     return parts + [title for title, names in _GROUPS.items() if _fields(own, names) != _fields(given, names)]
 
 
@@ -99,11 +104,32 @@ def shaping(settings: Settings) -> dict[str, object]:
     found: dict[str, object] = {}
     for name, value in settings:
         field = type(settings).model_fields[name]
+        if name in ("analysis", "reference"):
+            continue
         if not isinstance(value, Settings) or is_drawn(field):
             found[field.title or name] = value
-        elif name != "analysis":
+        else:
             found |= shaping(value)
     return found
+
+
+def _roles(
+    own: AnalysisSettings, given: AnalysisSettings, asked: AnalysisSettings, changes: dict[str, Any]
+) -> dict[str, list[str]]:
+    """A zone's or line's role is the person's if they changed it, or if only their run has that place."""
+    zones = changes.get("zones", asked.zones)
+    lines = changes.get("lines", asked.lines)
+    roles = {}
+    for role in ROLES:
+        mine = getattr(own, role)
+        decided = ({*mine} ^ {*getattr(given, role)}) | ({*mine} - {*asked.zones, *asked.lines})
+        roles[role] = [
+            name
+            for name in dict.fromkeys([*getattr(asked, role), *mine])
+            if name in (mine if name in decided else getattr(asked, role))
+            and (name in zones or (role == "repeated" and name in lines))
+        ]
+    return roles
 
 
 def _fields(settings: AnalysisSettings, names: tuple[str, ...]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from napari_gops.runs.batch.edits import Mended, given_set_up, made_from, own_me
 from napari_gops.runs.batch.keeping import is_replaceable, write_result
 from napari_gops.runs.batch.ledger import Record, is_as_recorded, record_of, write_record
 from napari_gops.runs.batch.merging import has_moved_place, merged, own_parts, shaping
-from napari_gops.runs.batch.plan import Task, earlier_run, find_mended, plan_of, segmentation_recipe
+from napari_gops.runs.batch.plan import Task, as_asked, earlier_run, find_mended, plan_of, segmentation_recipe
 from napari_gops.runs.result import MotionResult
 
 
@@ -51,9 +52,13 @@ def earlier_detector(tasks: list[Task]) -> TrainedDetector | None:
         return tasks[0].detector
     if not method.detector:
         return None
-    for task in tasks:
+    return detector_among([task.outputs["run"] for task in tasks], method.detector)
+
+
+def detector_among(runs: Iterable[Path], digest: str) -> TrainedDetector:
+    for path in runs:
         with suppress(ValueError, OSError):
-            if (detector := load_detector(task.outputs["run"])).digest == method.detector:
+            if (detector := load_detector(path)).digest == digest:
                 return detector
     raise ValueError(
         "The folder's clips were segmented with a detector that none of their saved runs holds. Segment this "
@@ -75,7 +80,7 @@ def is_mended_run(result: MotionResult, task: Task) -> bool:
         return False
     if own_method(result, task.settings, task.detector):
         return True
-    is_as_saved = mended.run.settings == result.settings and _is_same_work(mended.run, result)
+    is_as_saved = _has_settings(mended.run, result.settings) and _is_same_work(mended.run, result)
     return is_as_saved and not is_as_recorded(mended.path, mended.record)
 
 
@@ -94,7 +99,8 @@ def save_open_run(
     `past` are the states that it has come through. Unless it is corrected or `is_reopened` from the results,
     a run that a person has mended there comes first.
     """
-    result = replace(result, command_set_up=task.settings.analysis)
+    settings = result.settings.model_copy(update={"reference": task.settings.reference})
+    result = replace(result, settings=settings, command_set_up=task.settings.analysis)
     holds_edits = (
         result.edited or result.detector != task.detector or not _has_settings(result, task.settings)
     )
@@ -108,12 +114,7 @@ def save_open_run(
     if mended is not None and mended.record is not None and _is_superseded(mended, [result, *past]):
         write_record(path, mended.record._replace(holds_edits=False))
     segmentation = "" if holds_edits else segmentation_recipe(task)
-    record = Record(
-        segmentation=segmentation,
-        settings=task.settings,
-        holds_edits=holds_edits,
-        detector=digest_of(task.detector),
-    )
+    record = as_asked(Record(segmentation=segmentation, holds_edits=holds_edits), task)
     with protecting(task.files_read()):
         notes = write_result(path, RUN_EXTENSION, partial(result.save, progress=progress), record)
     return [*notes, f"The open run is saved as {path.name}."] if holds_edits else notes
@@ -133,7 +134,7 @@ def _earlier_method(tasks: list[Task]) -> _Method | None:
 
 def _last_method(task: Task) -> _Method | None:
     records = filter(None, (record_of(task.outputs[what]) for what in ("summary", "run")))
-    methods = (_Method(record.settings, record.detector) for record in records if record.settings is not None)
+    methods = (_Method(record.common or record.settings, record.detector) for record in records if record.settings)
     return next(methods, None)
 
 

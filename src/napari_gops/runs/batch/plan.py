@@ -18,6 +18,7 @@ from napari_gops.runs.batch.edits import Mended, is_run_of, made_from, read_mend
 from napari_gops.runs.batch.inputs import possible_names
 from napari_gops.runs.batch.ledger import Record, is_as_recorded, record_of
 from napari_gops.runs.exports import EXPORTS
+from napari_gops.runs.registering import Fit
 from napari_gops.version import __version__
 
 SPARE_ENDING = f".unexported{RUN_EXTENSION}"
@@ -44,6 +45,14 @@ class Task:
     """What finds the objects. Another detector, or none, counts as other settings."""
     detector_path: Path | None = None
     """The file that the detector came from, which no result may replace."""
+    finds_arenas: bool = False
+    n_arenas: int | None = None
+    """How many are to be found, if that is known."""
+    common: MotionSettings | None = None
+    """The settings of the whole batch, once `settings` are this file's own."""
+    fit: Fit = Fit()  # noqa: RUF009 (a tuple)
+    obstacle: str | None = None
+    """Why the batch's settings could not be made this file's own."""
 
     @property
     def title(self) -> str:
@@ -103,16 +112,21 @@ class Plan(NamedTuple):
     """A person's run of this source, from which the results are then made."""
     record: Record
     notes: list[str]
+    fit: Fit
+    """The task's, unless a person has seen to this clip's places."""
 
 
 def plan_of(task: Task) -> Plan:
+    if task.obstacle is not None:
+        raise ValueError(task.obstacle)
     outputs = dict(sorted(task.outputs.items(), key=lambda output: output[0] != "run"))
     settings = task.settings
     segmentation = segmentation_recipe(task)
-    recipe: list[object] = [segmentation, task.settings.analysis.model_dump()]
+    recipe: list[object] = [segmentation, task.settings.analysis.model_dump(), task.fit]
     mended = find_mended(task)
     used = mended if mended is not None and mended.serves(task.settings, task.detector) else None
     notes = []
+    fit = task.fit
     if used is not None:
         outputs.pop("run", None)
         settings = used.run.settings
@@ -122,6 +136,8 @@ def plan_of(task: Task) -> Plan:
         settings = settings.model_copy(update={"analysis": mended.set_up(task.settings.analysis)})
         recipe.append(_states([mended.path]))
         notes = mended.notes(task.settings, task.detector)
+        if mended.has_own_places(task.settings):
+            fit = fit._replace(warning=None)
     lapsed = {
         what: outputs.pop(what)
         for what in task.outputs
@@ -130,15 +146,20 @@ def plan_of(task: Task) -> Plan:
     }
     record = Record(_digest(recipe), segmentation=segmentation)
     if not task.is_saved_run:
-        record = record._replace(settings=task.settings, detector=digest_of(task.detector))
-    return Plan(settings, outputs, lapsed, None if used is None else used.path, record, notes)
+        record = as_asked(record, task)
+    return Plan(settings, outputs, lapsed, None if used is None else used.path, record, notes, fit)
+
+
+def as_asked(record: Record, task: Task) -> Record:
+    detector = digest_of(task.detector)
+    return record._replace(settings=task.settings, detector=detector, common=task.common, fit=task.fit)
 
 
 def segmentation_recipe(task: Task) -> str:
     """A digest of all that decides which objects are found."""
     # Recordings of one rig can agree in name, size and date.
     contents = _fingerprint_of(task)
-    settings = task.settings.model_dump(exclude={"analysis"})
+    settings = task.settings.model_dump(exclude={"analysis", "reference"})
     parts: list[object] = [__version__, _states(task.source_files()), contents, settings, task.choice]
     if task.labels:
         planes = task.z_step and (task.z_step, task.settings.analysis.pixel_size)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from napari_gops.analysis.trials import Schedule
 from napari_gops.io.atomic import protecting
 from napari_gops.io.clips.frames import as_frames
 from napari_gops.io.clips.video import open_video
@@ -19,15 +20,17 @@ from napari_gops.progress import Cancelled, Progress
 from napari_gops.runs.batch.checks import check_task
 from napari_gops.runs.batch.keeping import discard_result, is_replaceable, write_result
 from napari_gops.runs.batch.labels import open_label_input
-from napari_gops.runs.batch.ledger import Record, Summary, is_as_recorded, record_of
+from napari_gops.runs.batch.ledger import Record, Summary, is_as_recorded, record_of, write_record
 from napari_gops.runs.batch.merging import for_saved_run, shaping
 from napari_gops.runs.batch.plan import SPARE_ENDING, Plan, Task, plan_of, run_to_reuse
 from napari_gops.runs.exports import EXPORTS
 from napari_gops.runs.labels import track_labels
 from napari_gops.runs.motion import segment_clip
+from napari_gops.runs.registering import has_places, with_fit
 from napari_gops.runs.result import MotionResult, load
 from napari_gops.runs.teaching import why_not_teach
 from napari_gops.runs.tracks import segment_trajectories
+from napari_gops.runs.trials import overrun, trials_of, unmatched_arenas
 from napari_gops.runs.wording import how_found
 
 
@@ -57,11 +60,11 @@ def perform(task: Task, progress: Progress) -> tuple[Summary, list[Path]]:
     with protecting(task.files_read()):
         result = _segmented(task, plan, progress, journal) if saved is None else _reopened(task, plan, saved)
         result = replace(result, command_set_up=result.settings.analysis)
-        notes = (*_unheeded(task, result), *plan.notes, *result.notes)
-        tracks = result.trajectories
-        summary = Summary(
-            tracks.n_frames, len(tracks), result.n_motions, notes, result.warning, how_found(result)
-        )
+        keeps_its_places = task.is_saved_run or (plan.mended and not has_places(task.settings))
+        if task.settings.reference is not None or not keeps_its_places:
+            settings = result.settings.model_copy(update={"reference": task.settings.reference})
+            result = with_fit(replace(result, settings=settings), plan.fit)
+        summary = _summary(task, plan, result)
         record = plan.record._replace(summary=summary)
         made, remarks, errors = _export_all(result, plan, record, progress)
         if errors:
@@ -77,7 +80,7 @@ def perform(task: Task, progress: Progress) -> tuple[Summary, list[Path]]:
         )
     if saved not in (None, task.source, plan.mended):
         remarks.append("Measured from the run that was saved earlier, without segmenting again.")
-    return summary._replace(notes=(*remarks, *notes)), made
+    return summary._replace(notes=(*remarks, *summary.notes)), made
 
 
 def attempt(task: Task, progress: Progress) -> Outcome:
@@ -100,6 +103,7 @@ def settled(task: Task) -> Outcome | None:
     try:
         plan = plan_of(task)
         if not task.redo and (summary := _finished(plan)) is not None:
+            _note_common_settings(plan)
             return Outcome(task, "skipped", summary, made=tuple(plan.outputs.values()))
         check_task(task, plan)
     except Exception as error:  # whatever one file does, the others must run
@@ -125,6 +129,30 @@ def _finished(plan: Plan) -> Summary | None:
             return None
         summary = record.summary
     return summary
+
+
+def _note_common_settings(plan: Plan) -> None:
+    """A file that is skipped must not vote for the table of trials as it was before other rows changed."""
+    for path in plan.outputs.values():
+        if (record := record_of(path)) is not None and record.common != plan.record.common:
+            with suppress(OSError):  # finished results may be read-only
+                write_record(path, record._replace(common=plan.record.common))
+
+
+def _summary(task: Task, plan: Plan, result: MotionResult) -> Summary:
+    tracks = result.trajectories
+    arenas = result.settings.arenas
+    trials = trials_of(result, result.settings.analysis.trials)
+    notes = (*_unheeded(task, result), *plan.notes, *unmatched_arenas(trials, arenas), *result.notes)
+    warning = result.warning
+    trial: tuple[tuple[str, str], ...] = ()
+    if trials:
+        calibration = result.calibration
+        span = result.settings.tracker.frames_of(tracks.n_frames)
+        short = overrun(trials, arenas, calibration.clock, span, calibration.time_unit)
+        warning = " ".join(filter(None, [warning, short])) or None
+        trial = tuple(Schedule(trials, calibration.clock, span.start).columns(None).items())
+    return Summary(tracks.n_frames, len(tracks), result.n_motions, notes, warning, how_found(result), trial)
 
 
 def _segmented(task: Task, plan: Plan, progress: Progress, journal: Journal) -> MotionResult:
@@ -207,7 +235,7 @@ def _unheeded(task: Task, result: MotionResult) -> list[str]:
         fields = [MotionSettings.model_fields[name] for name in names]
         idle = [*shaping(task.settings.tracker), *(str(field.title) for field in fields)]
     elif task.labels:
-        used = ("First frame", "Last frame", "Motions", "Region")
+        used = ("First frame", "Last frame", "Motions", "Region", "Arenas", "Per arena")
         titles = [title for title in asked if title not in used and asked[title] != usual[title]]
         return [f"Labels are tracked as given, so these were not applied: {', '.join(titles)}."] * bool(
             titles
@@ -217,6 +245,7 @@ def _unheeded(task: Task, result: MotionResult) -> list[str]:
     else:
         return []
     titles = [title for title in idle if asked[title] != usual[title]]
+    titles += ["Arenas"] * (task.finds_arenas and task.is_saved_run and "Arenas" not in titles)
     titles += ["Detector"] * (task.detector not in (None, result.detector))
     titles += [axis.title() for axis, place in task.choice._asdict().items() if place is not None]
     return [f"{reason}, so these were not applied: {', '.join(titles)}. They need the clip."] * bool(titles)
