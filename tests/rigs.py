@@ -1,5 +1,6 @@
 """A box or a plate that lies in a room, and may be moved in it."""
 
+import av
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -57,3 +58,31 @@ def view(thing, matrix, *, clutter=0, gain=1, slope=0, animal=None, noise=2, see
     light = gain * (1 - slope * np.linspace(0, 1, SIZE[0]))
     picture = picture * light + np.random.default_rng(seed).normal(0, noise, picture.shape)
     return picture.clip(0, 255).astype(np.uint8)
+
+
+N_FRAMES = 30
+STEP = 6  # pixels a frame, so that the centre zone takes 80 / 6 frames to cross
+
+
+def film(path, thing, matrix, row=180):
+    """An animal crosses the box from left to right along this row, at 10 frames a second."""
+    still = view(thing, matrix, noise=0)
+    frames = []
+    for frame in range(N_FRAMES):
+        x, y = placed([(153 + STEP * frame, row)], matrix)[0]
+        frames.append(cv2.circle(still.copy(), (round(x), round(y)), 9, 25, -1, cv2.LINE_AA))
+    noisy = frames + np.random.default_rng(0).normal(0, 1, (N_FRAMES, *still.shape))
+    with av.open(path, "w") as container:
+        stream = container.add_stream("libx264", 10, {"crf": "16", "preset": "ultrafast"})
+        stream.width, stream.height = SIZE
+        for frame in noisy.clip(0, 255).astype(np.uint8):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
+        container.mux(stream.encode())
+
+
+def film_open_fields(folder):
+    """a and b cross the centre, and c walks past it. b's box lies aside, and c's is another rig."""
+    film(folder / "a.mp4", box(), pose())
+    film(folder / "b.mp4", box(), pose((12, 50)))
+    film(folder / "c.mp4", np.where(np.indices(SIZE[::-1])[0] < 30, 60.0, 190.0), pose(), row=110)
+    return folder

@@ -41,7 +41,9 @@ def groupings(table: pd.DataFrame) -> list[str]:
     """What its rows can be grouped by, the trials' columns first."""
     usual = ("file", "arena", "name")
     texts = text_columns(list(table.columns))
-    return [text for text in texts if text not in (*usual, "warning")] + [key for key in usual if key in texts]
+    return [text for text in texts if text not in (*usual, "warning")] + [
+        key for key in usual if key in texts
+    ]
 
 
 def measures_in(table: pd.DataFrame) -> list[str]:

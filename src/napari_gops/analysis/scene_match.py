@@ -89,7 +89,8 @@ def find_pose(
         pose = _clear_best(patch, _rough_poses(before, after, focus, patch.centre))
         if pose is None or patch.spread(pose) < least_spread:
             continue
-        pose = _Patch(before, after, focus | _moving_with(pose, before, after)).simplest(pose)
+        for _ in range(2):  # a better pose shows more of what moves with it
+            pose = _Patch(before, after, focus | _moving_with(pose, before, after)).simplest(pose)
         return pose if nearest.score(pose) >= LEAST_NEAREST else None  # or else only the room was found
     return None
 
@@ -242,12 +243,13 @@ def _clear_best(patch: _Patch, starts: list[Pose]) -> Pose | None:
 
 
 def _moving_with(pose: Pose, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """The parts of the reference that the pose explains, and better than standing still does."""
+    """The parts of the reference that the pose explains, and better than standing still would."""
+    grid = _grid(before.shape)
     moved, still, own = (
         ndimage.gaussian_filter(np.abs(before - other) ** 2, 2 * WALL)
         for other in (_warped(after, pose), after, 0)
     )
-    return (moved < own / 2) & (moved < still / 2)
+    return (moved < own) & ((moved < still / 2) | (np.abs(pose(grid) - grid) < UNMOVED))
 
 
 def _sampled(edges: np.ndarray, points: np.ndarray, pose: Pose) -> np.ndarray:

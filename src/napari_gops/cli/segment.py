@@ -90,9 +90,7 @@ def add_commands(commands: Any) -> None:
     )
     batch = parser.add_argument_group("batches")
     where = batch.add_mutually_exclusive_group()
-    where.add_argument(
-        "-j", "--jobs", type=count, default=1, metavar="N", help="Files at once. (default: 1)"
-    )
+    where.add_argument("-j", "--jobs", type=count, default=1, metavar="N", help="Files at once. (default: 1)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
     batch.add_argument("--redo", action="store_true", help="Segment again even what is finished.")
     study.add_flags(parser)
@@ -120,9 +118,7 @@ def run(args: argparse.Namespace) -> int:
     ]
     output = args.output.absolute()
     kinds = args.export if kind_of(output) and not (output.is_dir() or args.plot) else study.kinds_for(args)
-    folder, outputs = _outputs(
-        output, kinds, [name + part.suffix("_") for _, name, part in clips]
-    )
+    folder, outputs = _outputs(output, kinds, [name + part.suffix("_") for _, name, part in clips])
     tasks = [
         Task(
             source,

@@ -45,7 +45,9 @@ def with_scene(settings: MotionSettings, video: Any, progress: Progress | None =
 
     They are then moved to wherever that scene lies in each recording. `progress` is optional.
     """
-    return settings.model_copy(update={"reference": _scene(as_frames(video), settings, progress or Progress())})
+    return settings.model_copy(
+        update={"reference": _scene(as_frames(video), settings, progress or Progress())}
+    )
 
 
 def has_places(settings: MotionSettings) -> bool:
@@ -58,7 +60,11 @@ def register(settings: MotionSettings, clip: Clip, progress: Progress) -> tuple[
     if reference is None:
         return settings, Fit()
     scene = _scene(clip, settings, progress)
-    fit = Fit() if scene == reference or not has_places(settings) else _fit(settings, reference, scene, progress)
+    fit = (
+        Fit()
+        if scene == reference or not has_places(settings)
+        else _fit(settings, reference, scene, progress)
+    )
     return moved(settings, fit.pose).model_copy(update={"reference": scene}), fit
 
 

@@ -41,9 +41,10 @@ class Recording(NamedTuple):
         return {
             _key(name + part): path
             for path in reversed(self.paths)
-            for name in (path.name, path.stem, recording_name(path), labelled_name(path), path.stem + RUN_EXTENSION)
+            for stem in (path.stem, recording_name(path), labelled_name(path))
+            for name in (path.name, stem, stem + RUN_EXTENSION)
             for part in ("", self.part)
-        }  # fmt: skip
+        }
 
 
 def trials_of(run: Run, trials: Sequence[Trial]) -> list[Trial]:
@@ -161,7 +162,7 @@ def _closeness(named: PureWindowsPath, path: Path) -> int:
     """One more than the folders that they end in alike. 0 if the row is for a namesake next door."""
     folders = zip(named.parent.parts[::-1], path.absolute().parent.parts[::-1], strict=False)
     alike = [_key(one) == _key(other) for one, other in folders]
-    if alike and not alike[0] and named.parent.name not in ("", ".."):
-        if (path.absolute().parent.parent / named.parent.name / path.name).exists():
-            return 0
+    next_door = path.absolute().parent.parent / named.parent.name / path.name
+    if named.parent.name not in ("", "..") and not any(alike[:1]) and next_door.exists():
+        return 0
     return 1 + [*alike, False].index(False)

@@ -64,7 +64,9 @@ def _draw_points(axes: Any, data: Grouped) -> None:
         across = 2 * ((0.5 + 0.618 * np.arange(len(own))) % 1) - 1
         faces = np.where(own["is_flagged"], "none", colour).tolist() or colour
         size = 28 if len(own) < 100 else 8
-        axes.scatter(place + SWARM * across, own["value"], size, facecolors=faces, edgecolors=colour, alpha=0.8)
+        axes.scatter(
+            place + SWARM * across, own["value"], size, facecolors=faces, edgecolors=colour, alpha=0.8
+        )
     places = np.arange(len(data.groups))
     axes.hlines(statistics["mean"], places - 1.4 * SWARM, places + 1.4 * SWARM, color="black")
     axes.errorbar(places, statistics["mean"], statistics["sem"], fmt="none", color="black", capsize=4)
@@ -87,9 +89,15 @@ def _draw_courses(axes: Any, data: Grouped) -> None:
         animals = [rows for _, rows in own.groupby("animal")]
         courses = [rows[["time", "value"]].to_numpy() for rows in animals]
         styles = [":" if rows["is_flagged"].any() else "-" for rows in animals] or "-"
-        axes.add_collection(LineCollection(courses, colors=colour, linestyles=styles, linewidths=0.7, alpha=0.35))
+        axes.add_collection(
+            LineCollection(courses, colors=colour, linestyles=styles, linewidths=0.7, alpha=0.35)
+        )
         course = statistics[statistics.index.get_level_values("group") == group].reset_index()
-        means.append(axes.errorbar(course["time"], course["mean"], course["sem"], fmt="o-", color=colour, ms=4, capsize=2))
+        means.append(
+            axes.errorbar(
+                course["time"], course["mean"], course["sem"], fmt="o-", color=colour, ms=4, capsize=2
+            )
+        )
         fewest = course["n"].min() if len(course) else 0
         most = course["n"].max() if len(course) else 0
         labels.append(f"{group} (n = {most if fewest == most else f'{fewest} to {most}'})")

@@ -55,7 +55,9 @@ def prepare(
     result, z_step = _with_volume_scale(result) if result.is_volume else (result, None)
     is_labels = result.found_by == "labels"
     choice = PlaneChoice() if result.frames is None or is_labels else result.frames.whole.choice
-    model = Task(folder, {}, result.settings, choice, labels=is_labels, z_step=z_step, detector=result.detector)
+    model = Task(
+        folder, {}, result.settings, choice, labels=is_labels, z_step=z_step, detector=result.detector
+    )
     tasks = tasks_like(model, output, with_videos=result.frames is not None)
     own = open_run.task_of(result, tasks)
     is_reopened = own is not None and (is_reopened or result.command_set_up != AnalysisSettings())
@@ -146,7 +148,9 @@ def _keeping_the_arenas(result: MotionResult, tasks: list[Task], progress: Progr
     (own,), _ = fitted([replace(tasks[0], settings=earlier)], progress)
     if own.fit.warning or own_shaping(result.settings, own.settings):
         return None
-    return earlier.model_copy(update={"analysis": moved_analysis(result.settings.analysis, own.fit.pose.inverse())})
+    return earlier.model_copy(
+        update={"analysis": moved_analysis(result.settings.analysis, own.fit.pose.inverse())}
+    )
 
 
 def _with_volume_scale(result: MotionResult) -> tuple[MotionResult, float | None]:

@@ -16,7 +16,14 @@ from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.runs.batch.keeping import is_replaceable
 from napari_gops.runs.batch.ledger import Record, record_of
-from napari_gops.runs.batch.merging import carried_over, completed, has_moved_place, merged, own_parts, shaping
+from napari_gops.runs.batch.merging import (
+    carried_over,
+    completed,
+    has_moved_place,
+    merged,
+    own_parts,
+    shaping,
+)
 from napari_gops.runs.trials import with_own_trials
 
 
@@ -49,7 +56,9 @@ class Mended(NamedTuple):
     def has_own_places(self, settings: MotionSettings) -> bool:
         """Whether a person has moved an arena, a zone or a line to suit this clip."""
         given = given_set_up(self.run, self.record)
-        return self.run.settings.arenas != settings.arenas or has_moved_place(self.run.settings.analysis, given)
+        return self.run.settings.arenas != settings.arenas or has_moved_place(
+            self.run.settings.analysis, given
+        )
 
     def notes(self, settings: MotionSettings, detector: TrainedDetector | None) -> list[str]:
         name = self.path.name

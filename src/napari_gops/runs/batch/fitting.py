@@ -22,7 +22,15 @@ from napari_gops.runs.batch.plan import Task
 from napari_gops.runs.registering import Fit, has_places, register
 from napari_gops.runs.result import load
 from napari_gops.runs.set_up import check_set_up
-from napari_gops.runs.trials import Recording, assigned, overrun, own_trials, unmatched, unmatched_arenas, with_trials
+from napari_gops.runs.trials import (
+    Recording,
+    assigned,
+    overrun,
+    own_trials,
+    unmatched,
+    unmatched_arenas,
+    with_trials,
+)
 
 NO_PICTURES = "The set-up lies as drawn, since there is no video to match its scene in."
 
@@ -39,7 +47,9 @@ def fitted(tasks: list[Task], progress: Progress) -> tuple[list[Task], list[str]
         progress.report("Fitting the set-up", len(done), len(tasks))
         common = task.settings
         try:
-            task = replace(task, settings=with_trials(common, own_trials(trials, own, recording)), common=common)
+            task = replace(
+                task, settings=with_trials(common, own_trials(trials, own, recording)), common=common
+            )
             task, misfits = _laid(task, Progress(lambda *_: progress.check()))
         except (ValueError, OSError) as error:
             task = replace(task, obstacle=explain(error))

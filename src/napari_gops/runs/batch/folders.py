@@ -45,7 +45,9 @@ def kinds_for(analysis: AnalysisSettings, output: Path) -> list[str]:
 
 def combined_in(output: Path) -> list[str]:
     return [
-        what for what, kind in EXPORTS.items() if kind.is_combined and (output / (ALL_FILES + kind.ending)).exists()
+        what
+        for what, kind in EXPORTS.items()
+        if kind.is_combined and (output / (ALL_FILES + kind.ending)).exists()
     ]
 
 
@@ -95,7 +97,9 @@ def run_tasks(
         return [f"{title} failed: {error}" for title, error in failed.items()]
 
     def report(stage: str, done: int, total: int) -> None:
-        progress.report("\n".join([*failures(), *misfits, stage]), done, total)  # so that they are seen at once
+        progress.report(
+            "\n".join([*failures(), *misfits, stage]), done, total
+        )  # so that they are seen at once
 
     tables = CombinedTables(output, tasks)
     with closing(run_batch(tasks, output, jobs=jobs, progress=Progress(report))) as outcomes:
@@ -112,7 +116,9 @@ def run_tasks(
     written, remarks, errors = tables.write()
     warnings = [f"Warning for {listed(titles)}: {warning}" for warning, titles in clips_by_warning.items()]
     told = [f"{listed(titles)}: {note}" for note, titles in clips_by_note.items()]
-    untold = [misfit for misfit in misfits if not any(misfit.rpartition(": ")[2] in line for line in warnings)]
+    untold = [
+        misfit for misfit in misfits if not any(misfit.rpartition(": ")[2] in line for line in warnings)
+    ]
     lines = [*failures(), *errors, *warnings, *untold]
     if written and ways:
         how = ", ".join(way if len(ways) == 1 else f"{way} in {count:,}" for way, count in ways.most_common())

@@ -134,7 +134,9 @@ def _earlier_method(tasks: list[Task]) -> _Method | None:
 
 def _last_method(task: Task) -> _Method | None:
     records = filter(None, (record_of(task.outputs[what]) for what in ("summary", "run")))
-    methods = (_Method(record.common or record.settings, record.detector) for record in records if record.settings)
+    methods = (
+        _Method(record.common or record.settings, record.detector) for record in records if record.settings
+    )
     return next(methods, None)
 
 

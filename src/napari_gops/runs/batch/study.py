@@ -64,7 +64,9 @@ class Study:
         """Any combined table, by the name of its export, such as "visits" or "freezing"."""
         path = self._path(what)
         if not path.is_file():
-            raise FileNotFoundError(f"{self.folder} holds no {path.name}. Run the batch with the export {what}.")
+            raise FileNotFoundError(
+                f"{self.folder} holds no {path.name}. Run the batch with the export {what}."
+            )
         texts = {*_NAMES, *text_columns(_headings(self._path("summary"))), *text_columns(_headings(path))}
         headings = _headings(path)
         table = pd.read_csv(
@@ -110,7 +112,9 @@ class Study:
     def trials(self) -> tuple[Trial, ...]:
         """The table of trials that it was last measured with."""
         tables = (self.folder / subject.table for subject in KeptRows(self._path("summary")).subjects())
-        records = filter(None, map(record_of, sorted(filter(Path.is_file, tables), key=os.path.getmtime)[::-1]))
+        records = filter(
+            None, map(record_of, sorted(filter(Path.is_file, tables), key=os.path.getmtime)[::-1])
+        )
         return next((record.common.analysis.trials for record in records if record.common is not None), ())
 
     def _path(self, what: str) -> Path:
@@ -121,11 +125,11 @@ class Study:
 
 
 def load_study(folder: str | os.PathLike[str]) -> Study:
-    """Open the results in `folder`, or in its "gops results", which the dock, the command or a script wrote."""
+    """Open the results in `folder`, or in its "gops results", as any batch wrote them."""
     study = study_in(Path(folder).absolute())
     if study is None:
         raise FileNotFoundError(
-            f"{folder} holds no {ALL_FILES}{EXPORTS['summary'].ending}. Choose the folder of a batch's results."
+            f"{folder} holds no {ALL_FILES}{EXPORTS['summary'].ending}. Choose a batch's results."
         )
     return study
 
