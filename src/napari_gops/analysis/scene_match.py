@@ -21,6 +21,7 @@ from napari_gops.progress import Progress
 FAINTEST = 1.0  # grey levels a pixel; a weaker slope is noise or shading
 SOFT = 0.15  # of the strongest slopes; any edge above it counts alike
 POOLING = 2.5  # edges are blurred by this, so that a rough pose already meets them
+FINE = 1  # and by this for the last fit
 GRAIN = 4  # edges that point every way within this radius are bedding, and count for little
 EDGE = 0.15  # the least strength of an edge, of at most 1
 LEAST_EDGES = 50  # the summed squares of the strengths of one short wall
@@ -36,6 +37,7 @@ N_POINTS = 4000
 SAME_PLACE = 4  # two poses that differ by less are one
 LEAST_SCORE = 0.55
 LEAST_NEAREST = 0.3  # the score of the scenery nearest to the set-up, of which an animal may be much
+NEARLY = 0.75  # and the share of the best score that any pose has there
 LEAD = 0.04  # by which a perfect fit must beat the next; one column of a plate's twelve is twice that
 LEAD_IF_UNLIKE = 0.12  # added in proportion to what the best fit leaves unexplained
 NO_GAIN = 0.01  # of correlation; a simpler pose that loses less is as good
@@ -80,18 +82,23 @@ def find_pose(
     if is_walled:
         least_spread = min(least_spread, _spread(_grid(drawn.shape), drawn))
     nearest = None
+    poses = [Pose()]
     for focus in _widening(before, drawn):
         progress.report("Matching the scene")
         if not _are_scenery(before * focus, least_spread):
             continue
         patch = _Patch(before, after, focus)
-        nearest = nearest or patch
-        pose = _clear_best(patch, _rough_poses(before, after, focus, patch.centre))
+        poses = _ranked(patch, [*_rough_poses(before, after, focus, patch.centre), *poses[:2]])
+        if nearest is None:
+            nearest = patch
+            least_nearest = max(LEAST_NEAREST, NEARLY * patch.score(poses[0]))
+        pose = _clear_best(patch, poses)
         if pose is None or patch.spread(pose) < least_spread:
             continue
-        for _ in range(2):  # a better pose shows more of what moves with it
-            pose = _Patch(before, after, focus | _moving_with(pose, before, after)).simplest(pose)
-        return pose if nearest.score(pose) >= LEAST_NEAREST else None  # or else only the room was found
+        pose = _Patch(before, after, ndimage.binary_dilation(focus, iterations=WALL)).refined(pose)
+        carried = focus | _moving_with(pose, before, after)
+        pose = _Patch(_edges(reference, FINE), _edges(scene, FINE), carried).simplest(pose)
+        return pose if nearest.score(pose) >= least_nearest else None  # or else only the room was found
     return None
 
 
@@ -169,7 +176,7 @@ class _Patch:
         )
 
 
-def _edges(picture: np.ndarray) -> np.ndarray:
+def _edges(picture: np.ndarray, pooling: float = POOLING) -> np.ndarray:
     """Each pixel's edge: its strength, at twice its angle, so that it is the same whichever side is dark."""
     smooth = ndimage.gaussian_filter(picture.astype(np.float32), 1)
     down, right = (ndimage.sobel(smooth, axis) / 8 for axis in (0, 1))
@@ -179,7 +186,7 @@ def _edges(picture: np.ndarray) -> np.ndarray:
     edges = slope**2 / (steepness**2 + soft**2)
     aligned = np.abs(ndimage.gaussian_filter(edges, GRAIN))
     coherence = aligned / (ndimage.gaussian_filter(np.abs(edges), GRAIN) + TINY)
-    return (ndimage.gaussian_filter(edges, POOLING) * coherence**2).astype(np.complex64)
+    return (ndimage.gaussian_filter(edges, pooling) * coherence**2).astype(np.complex64)
 
 
 def _are_scenery(edges: np.ndarray, least_spread: float) -> bool:
@@ -227,9 +234,13 @@ def _rough_poses(before: np.ndarray, after: np.ndarray, focus: np.ndarray, centr
     ]
 
 
-def _clear_best(patch: _Patch, starts: list[Pose]) -> Pose | None:
-    poses = [pose for pose in map(patch.refined, [*starts, Pose()]) if abs(np.log(pose.factor)) < FARTHEST]
-    best, *others = sorted([*poses, Pose()], key=patch.score, reverse=True)
+def _ranked(patch: _Patch, starts: list[Pose]) -> list[Pose]:
+    poses = [pose for pose in map(patch.refined, starts) if abs(np.log(pose.factor)) < FARTHEST]
+    return sorted([*poses, Pose()], key=patch.score, reverse=True)
+
+
+def _clear_best(patch: _Patch, poses: list[Pose]) -> Pose | None:
+    best, *others = poses
     centre = np.array(patch.centre)
     rivals = [pose for pose in others if abs(pose(centre) - best(centre)) > SAME_PLACE]
     score = patch.score(best)

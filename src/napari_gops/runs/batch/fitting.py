@@ -21,7 +21,6 @@ from napari_gops.runs.batch.labels import open_label_input
 from napari_gops.runs.batch.plan import Task
 from napari_gops.runs.registering import Fit, has_places, register
 from napari_gops.runs.result import load
-from napari_gops.runs.set_up import check_set_up
 from napari_gops.runs.trials import (
     Recording,
     assigned,
@@ -77,8 +76,6 @@ def _laid(task: Task, progress: Progress) -> tuple[Task, list[str]]:
         settings = settings.model_copy(update={"reference": None})
     fit = Fit(note=NO_PICTURES if follows_scene else None)
     if clip is not None:
-        if not task.is_saved_run:
-            check_set_up(settings, clip)
         settings, fit = register(settings, clip, progress)
     if task.finds_arenas and not task.is_saved_run:
         if clip is None:
