@@ -44,8 +44,7 @@ class Bodies:
         objects = self.objects
         if objects.position.shape[1] != 2 or not len(objects):
             return np.full((len(objects), 2), np.nan)
-        trunks = find_trunks(self.silhouettes, self._aspect, self.progress)
-        angles = find_headings(objects, Trunks(*map(self.by_row, trunks)), self._aspect, HeadingRules())
+        angles = find_headings(objects, self._trunks(), self._aspect, HeadingRules())
         facing = np.c_[np.cos(angles) / self._aspect, np.sin(angles)]
         chosen = np.radians(self.outlines.heads_at(self._keys))
         facing[facing[:, 0] * np.cos(chosen) + facing[:, 1] * np.sin(chosen) < 0] *= -1
@@ -67,6 +66,11 @@ class Bodies:
         return Posture(ends[:, 0], ends[:, 1])
 
     @property
+    def shows_axis(self) -> np.ndarray:
+        """In the other rows, the heading comes from these or from the object's travel."""
+        return self._trunks().elongation > HeadingRules.round
+
+    @property
     def to_screen(self) -> np.ndarray:
         """(2, 2) how a step in pixels is shown: they may not be square, and their layer may be turned."""
         return np.eye(2) if self.calibration.spacing is None else self.calibration.matrix[:2, :2]
@@ -76,6 +80,9 @@ class Bodies:
         placed = np.full((len(self.objects), *values.shape[1:]), np.nan)
         placed[self._outlined] = values
         return placed
+
+    def _trunks(self) -> Trunks:
+        return Trunks(*map(self.by_row, find_trunks(self.silhouettes, self._aspect, self.progress)))
 
     @cached_property
     def _keys(self) -> np.ndarray:

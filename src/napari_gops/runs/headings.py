@@ -11,6 +11,8 @@ from napari_gops.progress import Progress
 from napari_gops.runs.measuring import calibration_of
 from napari_gops.runs.segmented import Segmented
 
+SUDDEN_TURN = 90  # degrees from one sighting to the next; beyond it, the other end would have turned less
+
 
 def bodies_of(result: Segmented, progress: Progress) -> Bodies:
     objects = result.objects.select(result.objects.motion > BACKGROUND)
@@ -24,6 +26,21 @@ def why_no_flip(result: Segmented) -> str | None:
     if not len(result.outlines):
         return "These objects have no outlines, so their heading is the way that they travel."
     return None
+
+
+def stretch_around(result: Segmented, motion: int, frame: int) -> tuple[int, int]:
+    """The first and last of the frames round this one in which an object's head does not change ends."""
+    bodies = bodies_of(result, Progress())
+    rows = bodies.objects.rows_of(motion)
+    frames = bodies.objects.frame[rows]
+    if frame not in frames:
+        raise ValueError(f"{result.name(motion)} is not seen in frame {frame}. Go to one in which it is.")
+    (clear,) = np.nonzero(bodies.shows_axis[rows])
+    turns = np.abs((np.diff(bodies.heading[rows][clear]) + 180) % 360 - 180)
+    (sudden,) = np.nonzero(turns > SUDDEN_TURN)
+    starts = np.r_[frames[0], frames[(clear[sudden] + clear[sudden + 1] + 1) // 2], frames[-1] + 1]
+    after = np.searchsorted(starts, frame, "right")
+    return int(starts[after - 1]), int(starts[after]) - 1
 
 
 def flipped(result: Segmented, motion: int, first_frame: int, last_frame: int | None) -> Outlines:

@@ -14,6 +14,7 @@ from napari_gops.plugin.layers import to_world
 from napari_gops.plugin.layout import allow, button, folded, holding, menu_button, row
 from napari_gops.plugin.motion.division_menu import list_divisions
 from napari_gops.plugin.motion.doubt_list import WORDING, DoubtList
+from napari_gops.plugin.motion.heading_menu import HeadingMenu
 from napari_gops.plugin.motion.menus import LISTED, add_motions
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.session import Session
@@ -50,13 +51,14 @@ class CheckPanel(Panel):
             "Say that the chosen object divides or is born in a division, or that it does not.",
             lambda menu: list_divisions(menu, self.session, run),
         )
+        self.heading = HeadingMenu(viewer, run)
         super().__init__(
             viewer,
             run,
             row(self.next, self.undo, self.redo),
             holding(self.doubts),
             row(self.swap, self.join, self.cut),
-            row(self.remove_object, self.division),
+            row(self.remove_object, self.division, self.heading.button),
             folded("Feature tracks", feature_tools),
         )
         self.native.layout().addStretch()
@@ -65,6 +67,7 @@ class CheckPanel(Panel):
     def show_session(self, session: Session | None) -> None:
         super().show_session(session)
         self.doubts.show_session(session)
+        self.heading.show_session(session)
         if session is None:
             return
         count = len(self.doubts.rows.doubts)
