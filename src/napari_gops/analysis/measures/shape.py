@@ -75,7 +75,8 @@ def of_spans(rows: Rows, spans: Spans, columns: Columns) -> Columns:
     means = {f"mean_{name}": spans.mean(values) for name, values in columns.items()}
     if "orientation" in columns:  # an axis at 89° lies close to one at −89°
         doubled = np.radians(2 * columns["orientation"])
-        sine, cosine = spans.mean(np.sin(doubled)), spans.mean(np.cos(doubled))
+        sine = spans.mean(np.sin(doubled))
+        cosine = spans.mean(np.cos(doubled))
         means["mean_orientation"] = np.degrees(np.arctan2(sine, cosine)) / 2
     return means
 

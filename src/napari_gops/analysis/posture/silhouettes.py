@@ -11,7 +11,7 @@ import numpy as np
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.outlines import Outlines
 
-N_REMEMBERED = 6  # measurements; every kind for the result on show, and for the one that Undo brings back
+N_REMEMBERED = 8  # measurements; every kind for the result on show, and for the one that Undo brings back
 _remembered: dict[Hashable, tuple[np.ndarray, list[weakref.ref[Any]]]] = {}
 
 

@@ -12,13 +12,15 @@ import numpy as np
 from napari_gops.analysis.posture.silhouettes import Silhouettes
 from napari_gops.compiled import compiled
 from napari_gops.progress import Progress
+from napari_gops.threads import on_all_cores
 
 THIN = 0.3  # of the trunk's width; a mouse's tail has about 0.15, and its head 0.5
 SNOUT = 3.0  # times the depth of the core's edge: how far a pointed nose may reach beyond the core
 SPECK = 0.55  # of the trunk's width; a separate piece that is thinner is bedding or a shadow, and no end
-AXIS_CELLS = 250  # a larger silhouette is sampled down towards so many cells, which fix its axis to a degree
-END_CELLS = 2000  # and so many fix its ends to a hundredth of its length
-BLOCK = 20_000  # silhouettes between two reports of progress
+AXIS_CELLS = 120  # a larger silhouette is sampled down towards so many cells, which fix its axis to a degree
+END_CELLS = 800  # and so many fix its ends to a fiftieth of its length
+BLOCK = 2000  # silhouettes that one core takes at a time
+BLOCKS_AT_ONCE = 8  # between two reports of progress
 
 
 class Trunks(NamedTuple):
@@ -52,9 +54,13 @@ def find_trunks(silhouettes: Silhouettes, aspect: float, progress: Progress) -> 
 
 def find_ends(silhouettes: Silhouettes, facing: np.ndarray, aspect: float, progress: Progress) -> np.ndarray:
     """(R, 2, 2) the pixels of the nose and the tail base, given each one's direction as `Trunks.axis` is."""
-    ends = np.zeros((len(silhouettes), 4), np.float32)
-    ends[:, 0] = facing
-    return _for_each(_measure_ends, silhouettes, END_CELLS, aspect, ends, progress).reshape(-1, 2, 2)
+
+    def measure() -> np.ndarray:
+        ends = np.zeros((len(silhouettes), 4), np.float32)
+        ends[:, 0] = facing
+        return _for_each(_measure_ends, silhouettes, END_CELLS, aspect, ends, progress)
+
+    return silhouettes.remembered(("ends", aspect, hash(facing.tobytes())), measure).reshape(-1, 2, 2)
 
 
 def _for_each(
@@ -67,20 +73,27 @@ def _for_each(
 ) -> np.ndarray:
     """Lay a grid over each silhouette, with an empty cell all round, and let the kernel fill in its row."""
     outlines = silhouettes.outlines
-    for start in range(0, len(silhouettes), BLOCK):
-        progress.report("Measuring bodies", start, len(silhouettes))
+    packed = outlines.box, outlines.bitmap_shape, outlines.bitmap_start, outlines.bits
+    areas = silhouettes.area
+    boxes = silhouettes.box
+
+    def fill(start: int) -> None:
         block = slice(start, start + BLOCK)
         offsets = silhouettes.offsets[start : start + BLOCK + 1]
         firsts = silhouettes.pieces[offsets[:-1]]
         # A whole number of the bitmap's own cells, so that none is sampled more often than its neighbour.
         cell = (outlines.box[firsts, 2:] - outlines.box[firsts, :2]) / outlines.bitmap_shape[firsts, ::-1]
-        cell *= np.sqrt(silhouettes.area[block] / cell.prod(1) / n_cells).clip(min=1).astype(int)[:, None]
-        box = silhouettes.box[block]
+        cell *= np.sqrt(areas[block] / cell.prod(1) / n_cells).clip(min=1).astype(int)[:, None]
+        box = boxes[block]
         sides = np.ceil((box[:, 2:] - box[:, :2]) / cell).astype(int) + 2
         grids = np.ascontiguousarray(np.c_[box[:, :2] - 0.5 - cell / 2, cell, sides])
-        packed = outlines.box, outlines.bitmap_shape, outlines.bitmap_start, outlines.bits
         room = np.empty((2, sides.prod(1).max()), np.float32)
         kernel(packed, silhouettes.pieces, offsets, grids, aspect, room[0], room[1], found[block])
+
+    starts = range(0, len(silhouettes), BLOCK)
+    for done in range(0, len(starts), BLOCKS_AT_ONCE):
+        progress.report("Measuring bodies", done, len(starts))
+        on_all_cores(fill, starts[done : done + BLOCKS_AT_ONCE])
     return found
 
 
@@ -105,8 +118,8 @@ def _measure_trunks(
         thin = THIN * _spread(depth, width, height, dx, dy)
         mass = sum_x = sum_y = sum_xx = sum_xy = sum_yy = 0.0
         for j in range(1, height - 1):
-            for i in range(1, width - 1):
-                weight = min(depth[j * width + i] - thin, 2 * thin)
+            for i, deep in enumerate(depth[j * width : (j + 1) * width]):
+                weight = min(deep - thin, 2 * thin)
                 if weight > 0:
                     mass += weight
                     sum_x += weight * i
@@ -127,14 +140,14 @@ def _measure_trunks(
         along_y = np.sin(axis) * dy / major
         count = offset = skew = front = back = core_front = core_back = 0.0
         for j in range(1, height - 1):
-            for i in range(1, width - 1):
-                if depth[j * width + i] > 0:
+            for i, deep in enumerate(depth[j * width : (j + 1) * width]):
+                if deep > 0:
                     along = (i - x) * along_x + (j - y) * along_y
                     count += 1
                     offset += along
                     front = max(front, along)
                     back = min(back, along)
-                    weight = min(depth[j * width + i] - thin, 2 * thin)
+                    weight = min(deep - thin, 2 * thin)
                     if weight > 0:
                         skew += weight * along * along * along
                         core_front = max(core_front, along)

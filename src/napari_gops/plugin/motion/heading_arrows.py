@@ -36,7 +36,7 @@ class HeadingArrows:
         arguments = canvas.arguments("headings") | {
             "metadata": {KEY: None}
         }  # ours, but no part of the result
-        self.layer = Vectors(ndim=canvas.plane.ndim, vector_style="arrow", opacity=1, **arguments)
+        self.layer = Vectors(ndim=canvas.plane.ndim, vector_style="arrow", opacity=0.8, **arguments)
         selected = set(viewer.layers.selection)
         viewer.add_layer(self.layer)
         viewer.layers.selection = selected  # the result's layers have the keys for Undo and Redo

@@ -31,7 +31,8 @@ class HeadingMenu:
     def show_session(self, session: Session | None) -> None:
         self._session = session
         if self.arrows is not None and self.arrows.session is not session:
-            QTimer.singleShot(0, self.arrows.close)  # napari may be part-way through deleting several layers
+            # napari may be part-way through deleting several layers. Qt would not keep a bound method alive.
+            QTimer.singleShot(0, partial(HeadingArrows.close, self.arrows))
             self.arrows = None
         is_flat = session is None or session.layers.plane.is_flat
         allow(self.button, None if is_flat else "A heading is measured only in 2D.")
