@@ -15,6 +15,9 @@ from napari_gops.plugin.motion.heading_arrows import HeadingArrows
 from napari_gops.plugin.motion.session import Session
 from napari_gops.plugin.run_controls import RunControls
 
+FindStretch = Callable[[], tuple[int, int] | None]
+"""Gives the first and last frames, or None if the user thinks better of it."""
+
 
 class HeadingMenu:
     def __init__(self, viewer: ViewerModel, run: RunControls) -> None:
@@ -50,7 +53,7 @@ class HeadingMenu:
         motion = session.focus or BACKGROUND
         frame = session.frame
         end = session.result.trajectories.n_frames - 1
-        stretches = {
+        stretches: dict[str, FindStretch] = {
             "Flip this stretch, between sudden turns": lambda: stretch_around(session.result, motion, frame),
             f"Flip from frame {frame} on": lambda: (frame, end),
             "Flip between two frames…": partial(self._ask_for_frames, frame, end),
@@ -60,9 +63,7 @@ class HeadingMenu:
         for text, find_stretch in stretches.items():
             add_action(menu, text, partial(self._flip, session, motion, find_stretch), why_not)
 
-    def _flip(
-        self, session: Session, motion: int, find_stretch: Callable[[], tuple[int, int] | None]
-    ) -> None:
+    def _flip(self, session: Session, motion: int, find_stretch: FindStretch) -> None:
         with self._run.reporting_errors():
             if (stretch := find_stretch()) is None:
                 return
