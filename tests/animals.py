@@ -1,12 +1,7 @@
 """Animals of several builds that walk, stop, back up, turn on the spot and groom, with their true poses."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
-from arenas import known_result
-
-from napari_gops.objects.outlines import Outline, Outlines
 
 FINE = 4  # the animals are drawn at so many times the size, and shrunk
 
@@ -142,15 +137,3 @@ def grooming_mouse(acts, size=(200, 160), length=50, rate=25, breathing=0.03, gr
         paws = [_oval(0.08 + stroke * side * (act == "paws"), 0.07 * side, 0.05, 0.04) for side in (1, -1)]
         darkness.append(body - 0.4 * cover(paws, pose, length, size))
     return np.array(darkness), doing == "freeze"
-
-
-def outlined(masks, video=None, hidden=(), **fields):
-    """What a faultless run would give for the (N, F, H, W) masks of animals 2 and up, without the wait."""
-    outlines = Outlines.of(
-        Outline.from_mask(frame, index + 2, mask)._replace(inferred=frame in hidden)
-        for index, own in enumerate(masks)
-        for frame, mask in enumerate(own)
-    )
-    paths = np.array([outlines.position[outlines.motion == index + 2] for index in range(len(masks))])
-    result = replace(known_result(paths, size=masks[0].shape[:0:-1], **fields), outlines=outlines)
-    return result if video is None else result.with_video(video)

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from animals import filmed, grooming_mouse, outlined
+from animals import filmed, grooming_mouse
 from clips import write_video
+from faultless import outlined
 
 import napari_gops as gops
 from napari_gops.objects.outlines import Outlines

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from animals import BUILDS, ROUTINE, centred, covers, filmed, heading_errors, outlined, perform
+from animals import BUILDS, ROUTINE, centred, covers, filmed, heading_errors, perform
 from arenas import known_result, walk
+from faultless import outlined
 
 import napari_gops as gops
 from napari_gops.analysis.posture.turning import turning_rates

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from animals import outlined
+from faultless import outlined
 from scipy.ndimage import gaussian_filter
 from skimage.draw import ellipse, ellipsoid
 from skimage.measure import perimeter, regionprops, regionprops_table

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from animals import centred, covers, filmed, outlined, perform
+from animals import centred, covers, filmed, perform
+from faultless import outlined
 from qtpy.QtWidgets import QAbstractSpinBox, QDialog
 
 import napari_gops as gops
