@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar, get_args, get_origin
 
 from magicgui.widgets import CheckBox, ComboBox, Container, FloatSlider, FloatSpinBox, LineEdit
 from magicgui.widgets.bases import ValueWidget
+from psygnal import Signal
 from pydantic.fields import FieldInfo
 
 from napari_gops.plugin.layout import allow, column, wrapped
@@ -20,18 +21,28 @@ class SettingsForm(Generic[S]):
 
     A number that may be None shows `unset[name]`, or "Auto", one step below its lowest value.
     Fields that are drawn, and those named in `without`, get no control. Their values are in `kept`.
+    A control in `own` takes the place of the usual one of its name.
     """
 
+    replaced = Signal()
+    """All the settings were set at once."""
+
     def __init__(
-        self, model: type[S], unset: Mapping[str, str] | None = None, without: Collection[str] = ()
+        self,
+        model: type[S],
+        unset: Mapping[str, str] | None = None,
+        without: Collection[str] = (),
+        own: Collection[ValueWidget] = (),
     ) -> None:
+        self.is_being_set = False
+        """Whether some controls may still say what the earlier settings did."""
         self._model = model
         self._without = without
         self.kept: dict[str, Any] = {}
         self.controls = {
             name: _control(name, field, (unset or {}).get(name, "Auto"))
             for name, field in _fields(model, without)
-        }
+        } | {control.name: control for control in own}
         self._unplaced = list(self.controls)
         self.settings = model()
 
@@ -56,11 +67,19 @@ class SettingsForm(Generic[S]):
 
     @settings.setter
     def settings(self, settings: Settings) -> None:
+        self.is_being_set = True
+        try:
+            self._write(settings)
+        finally:
+            self.is_being_set = False
+        self.replaced.emit()
+
+    def _write(self, settings: Settings) -> None:
         for name, value in settings:
             if name in self._without or is_drawn(type(settings).model_fields[name]):
                 self.kept[name] = value
             elif isinstance(value, Settings):
-                self.settings = value
+                self._write(value)
             else:
                 control: Any = self.controls[name]
                 control.value = getattr(control, "min", None) if value is None else value
@@ -83,7 +102,7 @@ class SettingsForm(Generic[S]):
 
 
 class _Quantity(LineEdit):
-    """A positive number of any size, which a spin box would round. Empty is None."""
+    """A number of any size, which a spin box would round. Empty is None."""
 
     def __init__(self, unset: str, **common: Any) -> None:
         super().__init__(**common)
@@ -131,7 +150,7 @@ def _control(name: str, field: FieldInfo, unset: str) -> ValueWidget:
         return CheckBox(**common)
     low = next((rule.ge for rule in field.metadata if hasattr(rule, "ge")), 0)
     high = next((rule.le for rule in field.metadata if hasattr(rule, "le")), UNBOUNDED)
-    if any(hasattr(rule, "gt") for rule in field.metadata):
+    if any(hasattr(rule, "gt") for rule in field.metadata) or float in get_args(field.annotation):
         return _Quantity(unset if _may_be_unset(field) else "", **common)
     if field.annotation is float:
         kind = FloatSlider if (low, high) == (0, 1) else FloatSpinBox

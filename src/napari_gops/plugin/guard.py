@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QMessageBox, QWidget
 from napari_gops.io.errors import explain
 from napari_gops.plugin.dialogs import ask_to_save
 from napari_gops.plugin.recovery import RecoveryFile
-from napari_gops.plugin.work import Work, work_of
+from napari_gops.plugin.work import Work, works_of
 from napari_gops.progress import Cancelled
 
 Button = QMessageBox.StandardButton
@@ -39,7 +39,7 @@ class Guard(QObject):
 
     @property
     def _on_show(self) -> set[Work]:
-        return set(filter(None, map(work_of, self._viewer.layers)))
+        return {work for layer in self._viewer.layers for work in works_of(layer)}
 
     def adopt(self, work: Work, copy: RecoveryFile) -> None:
         self.copies[work] = copy
@@ -75,7 +75,7 @@ class Guard(QObject):
                 copy.discard()
 
     def _on_removed(self, event: Any) -> None:
-        if work_of(event.value) is not None:
+        if works_of(event.value):
             self._after_deletion.start(0)
 
     def _ask_about_deleted(self) -> None:

@@ -108,6 +108,14 @@ def footer(*widgets: Widget) -> Container:
     return container
 
 
+def growing(container: Container, stretch: int) -> Container:
+    """It takes free height, `stretch` times as much as a footer does."""
+    policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+    policy.setVerticalStretch(stretch)
+    container.native.setSizePolicy(policy)
+    return container
+
+
 def folded(title: str, content: Widget) -> Container:
     """`content` under a heading that opens it."""
     heading = PushButton(text=f"▸ {title}")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
 FAINT = 0.3  # the opacity of tracks that lie on no object
+EDGES_ACROSS = 400  # the width of a drawn edge goes this many times into the picture's long side
 MAX_TRACK_AXES = 4  # napari's Tracks layer has no more, and time is the first
 
 

@@ -2,7 +2,7 @@
 
 from napari_gops.motion.settings import FoundBy, MotionSettings, Scene, TrackerSettings
 
-FOR_LABELS = ("n_motions", "first_frame", "last_frame")
+FOR_LABELS = ("n_motions", "per_arena", "first_frame", "last_frame")
 """The only settings that the tracking of labels reads."""
 ON_OBJECTS = dict.fromkeys(
     ("n_features", "max_error"), "In a still scene, features are put on the objects that are found."
@@ -36,12 +36,12 @@ def idle_settings(
         if scene == "still":
             reasons |= ON_OBJECTS
     elif settings.n_motions == 1:
-        reasons |= dict.fromkeys(("sensitivity", "method"), "With one motion there is nothing to tell apart.")
+        reasons |= dict.fromkeys(("sensitivity", "method"), "With no objects there is nothing to tell apart.")
     elif settings.method != "default":
         reasons["scene"] = "The methods for comparison take every scene as rigid."
         reasons["sensitivity"] = "The methods for comparison have no sensitivity."
     elif scene == "rigid" and settings.n_motions is not None:
-        reasons["sensitivity"] = "In a rigid scene it only chooses the number of motions, which you gave."
+        reasons["sensitivity"] = "In a rigid scene it only chooses the number of objects, which you gave."
     elif scene == "still" and has_pictures and found_by != "feature tracks":
         reasons |= ON_OBJECTS
     return reasons

@@ -1,6 +1,7 @@
 """The controls that say what to segment: the layer, its plane, the video of labels, and the region."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from magicgui.widgets import ComboBox, Label
 from napari.components import ViewerModel
@@ -19,6 +20,19 @@ from napari_gops.progress import Progress
 
 EARLIER = "earlier"  # the choice of the region that the result on show was made with, or that was loaded
 CHANNELS = "channels"  # the choice of every grey Image layer of the labels' shape
+
+
+class RegionChoice(NamedTuple):
+    """What the Region controls say, which each clip keeps for itself."""
+
+    value: Layer | str | None
+    inside: bool
+    earlier: Region | None
+    on_show: Region | None
+
+    @classmethod
+    def of(cls, region: Region | None) -> "RegionChoice":
+        return cls(None if region is None else EARLIER, True, region, None)
 
 
 class Inputs:
@@ -49,7 +63,7 @@ class Inputs:
         )
         self.region = layer_choice(
             viewer,
-            lambda layer: can_be_region(layer) and session_of(layer) is None and not is_draft(layer),
+            lambda layer: can_be_region(layer) and not _is_ours(layer),
             "Region",
             "A Shapes or Labels layer on which you have drawn where to track, or what to leave out.",
             first=lambda: (
@@ -109,6 +123,19 @@ class Inputs:
         self.region.reset_choices()
         self.region.value = None if region is None else EARLIER
 
+    @property
+    def region_choice(self) -> RegionChoice:
+        return RegionChoice(self.region.value, self.inside.value, self._earlier_region, self._region_on_show)
+
+    @region_choice.setter
+    def region_choice(self, choice: RegionChoice) -> None:
+        self._earlier_region = choice.earlier
+        self._region_on_show = choice.on_show
+        self.region.reset_choices()
+        is_on_offer = choice.value in self.region.choices and choice.value is not self.layer.value
+        self.region.value = choice.value if is_on_offer else None
+        self.inside.value = choice.inside
+
     def update(self) -> None:
         """Show only the controls that apply."""
         self.time_axis.visible = self.plane.visible = self._has_planes
@@ -141,6 +168,7 @@ class Inputs:
         """The dock may have turned to labels that are meant as the region. It then turns to their video."""
         if region is self.layer.value and self._matches:
             self.layer.value = self._matches[-1]
+            self.region.value = region
         self.update()
 
     def _offer_videos(self) -> None:
@@ -186,6 +214,12 @@ class Inputs:
             parts = [] if plane.is_flat else [f"all of {_axis_name(layer, plane.axes[1])}, in 3D"]
             parts += [f"{places} (set by the sliders)"] if places else []
             self.plane.value = "; ".join(parts) or "the only one"
+
+
+def _is_ours(layer: Layer) -> bool:
+    """Whether it pictures a result, a draft or a set-up. A copy of a result's layer is the user's."""
+    is_set_up = layer.metadata.get(KEY, False) is None
+    return is_set_up or is_draft(layer) or session_of(layer) is not None
 
 
 def _axis_name(layer: Layer, axis: int) -> str:

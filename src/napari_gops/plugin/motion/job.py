@@ -132,9 +132,6 @@ def _reusable_tracks(earlier: "MotionResult | None", settings: MotionSettings) -
         or earlier.settings.tracker != settings.tracker
     ):
         return None
+    is_same_ground = (earlier.settings.region, earlier.settings.arenas) == (settings.region, settings.arenas)
     # Bad frames are found as the clip is tracked.
-    return (
-        earlier.trajectories
-        if earlier.settings.region == settings.region and not earlier.bad_frames
-        else None
-    )
+    return earlier.trajectories if is_same_ground and not earlier.bad_frames else None

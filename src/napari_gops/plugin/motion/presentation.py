@@ -39,8 +39,8 @@ class Presentation:
             yield
             session.draw_objects()
         elif self._earlier is not None:
-            for layer in [*self._earlier.layers, self._earlier.zones]:
-                if layer is not None and layer in viewer.layers:
+            for layer in self._earlier.layers:
+                if layer in viewer.layers:
                     viewer.layers.remove(layer)
         self.hide_source()
         yield from add_layers(viewer, source.layers if source and session is not self._earlier else [])

@@ -57,6 +57,8 @@ class Preview:
         self.result: MotionResult | None = None
         """What the draft shows."""
         self._working = Latest()
+        self._arenas: object = None
+        """Those that were last previewed."""
         self._served: tuple[Source, range] | None = None
         self._rest = QTimer(self.switch.native)
         self._rest.setSingleShot(True)
@@ -72,6 +74,7 @@ class Preview:
             teach.use,
         ):
             control.changed.connect(self._outdate)
+        form.replaced.connect(self._on_settings)
         inputs.layer.changed.connect(self._on_layer)
         run.busy_changed.connect(self._on_layer)
         teach.state_changed.connect(self._on_teach)
@@ -120,6 +123,10 @@ class Preview:
         if not now.is_same(source) or now.frame_on_screen(self._viewer.dims) not in frames:
             self._outdate()
 
+    def _on_settings(self) -> None:
+        if self._form.kept["arenas"] != self._arenas:
+            self._outdate()
+
     def _outdate(self) -> None:
         if self.switch.value:
             self._served = None
@@ -128,6 +135,7 @@ class Preview:
 
     def _start(self) -> None:
         self._served = None
+        self._arenas = self._form.kept["arenas"]
         teaching = self._teach.in_use
         if teaching is not None and teaching.result.trains_first:
             self.stop()

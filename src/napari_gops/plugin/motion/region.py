@@ -8,10 +8,9 @@ from napari.components import Dims
 from napari.layers import Labels, Layer, Shapes
 
 from napari_gops.motion.region import Region, packed
-from napari_gops.plugin.motion.canvas import Canvas
+from napari_gops.plugin.motion.canvas import EDGES_ACROSS, Canvas
 from napari_gops.plugin.motion.mapping import LayerMapping
 from napari_gops.plugin.motion.source import Source
-from napari_gops.plugin.motion.zones import EDGES_ACROSS
 from napari_gops.progress import Progress
 
 AREAS = ("rectangle", "ellipse", "polygon")

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from napari.components import ViewerModel
-from napari.layers import Layer, Shapes
+from napari.layers import Layer
 from psygnal import Signal
 from qtpy.QtCore import QCoreApplication, QTimer
 from qtpy.QtWidgets import QWidget
 
 from napari_gops.io.extensions import RUN_EXTENSION
-from napari_gops.motion.analysis_settings import AnalysisSettings
+from napari_gops.motion.analysis_settings import ROLES, SCALES, AnalysisSettings
+from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.latest import Latest
 from napari_gops.plugin.layers import to_data
 from napari_gops.plugin.modal import run_modal
@@ -61,10 +62,9 @@ class Session(Work):
         """The motions that are picked out, such as two that touch. The first is the focus."""
         self.seen_doubts: set[tuple[int, frozenset[int]]] = set()
         self.frame = 0
-        self.zones: Shapes | None = None
-        """The layer on which zones and lines are drawn, once it is needed."""
         self._saved = _corrections(self.result)
-        self._saved_set_up = _set_up(self.result.settings.analysis)
+        self.saved_set_up = drawn_by_hand(self.result.settings)
+        """What a file holds of its arenas, scale and zones."""
         self._surveying = Latest()
         self._viewer: ViewerModel | None = None
         self._rest: QTimer | None = None
@@ -83,7 +83,7 @@ class Session(Work):
 
     def all_layers(self) -> list[Layer]:
         sources = self.source.layers if self.source else []
-        return [layer for layer in (*sources, *self.layers, self.zones) if layer is not None]
+        return [*sources, *self.layers]
 
     @property
     def focus(self) -> int | None:
@@ -96,10 +96,11 @@ class Session(Work):
 
     @property
     def is_unsaved(self) -> bool:
-        """Whether it holds corrections, zones or a scale that no file does."""
-        now, set_up = _corrections(self.result), _set_up(self.result.settings.analysis)
+        """Whether it holds corrections, arenas, zones or a scale that no file does."""
+        now = _corrections(self.result)
+        set_up = drawn_by_hand(self.result.settings)
         is_corrected = self.result.edited and any(a is not b for a, b in zip(now, self._saved, strict=True))
-        return is_corrected or (any(set_up) and set_up != self._saved_set_up)
+        return is_corrected or (any(set_up) and set_up != self.saved_set_up)
 
     def write(self, path: Path, parent: QWidget) -> None:
         result = self.result
@@ -111,7 +112,7 @@ class Session(Work):
     def mark_saved(self, result: "MotionResult | None", path: Path | None = None) -> None:
         self.path = path or self.path
         self._saved = (None,) * len(self._saved) if result is None else _corrections(result)
-        self._saved_set_up = () if result is None else _set_up(result.settings.analysis)
+        self.saved_set_up = () if result is None else drawn_by_hand(result.settings)
         if result is not None and self.source is not None and (teaching := teaching_of(self.source.layer)):
             teaching.mark_detector_saved(result.detector, path)
         self.changed.emit()
@@ -162,10 +163,18 @@ class Session(Work):
         self._begin_step()
         self._show(result)
 
-    def set_up(self, analysis: AnalysisSettings) -> None:
-        """Measure in another way. That is no correction, and Undo leaves it as it is."""
-        if analysis != self.result.settings.analysis:
-            self._show(self.result.with_analysis(**dict(analysis)))
+    def set_up(self, analysis: AnalysisSettings, arenas: dict[str, Any] | None = None) -> None:
+        """Measure in another way. That is no correction, and Undo leaves it as it is.
+
+        `arenas` are those of the run, under other names.
+        """
+        result = self.result
+        if arenas is not None and arenas != result.settings.arenas:
+            result = replace(result, settings=result.settings.model_copy(update={"arenas": arenas}))
+        if analysis != result.settings.analysis:
+            result = result.with_analysis(**dict(analysis))
+        if result is not self.result:
+            self._show(result)
 
     def choose(self, *motions: int) -> None:
         """Ring these motions, and hide the feature tracks of the rest. With none, all are shown."""
@@ -187,7 +196,7 @@ class Session(Work):
         self._show(result if result.settings == settings else replace(result, settings=settings))
 
     def _line_up(self) -> None:
-        for layer in [*self.layers, *[self.zones] * (self.zones is not None)]:
+        for layer in self.layers:
             self.layers.canvas.line_up(layer)
         self._show(self.result)
 
@@ -253,9 +262,10 @@ def _corrections(result: "MotionResult") -> tuple[object, ...]:
     return result.labels, result.outlines, result.names, result.divisions
 
 
-def _set_up(analysis: AnalysisSettings) -> tuple[object, ...]:
-    """What is drawn by hand."""
-    return analysis.pixel_size, analysis.ground, analysis.zones, analysis.lines
+def drawn_by_hand(settings: MotionSettings) -> tuple[object, ...]:
+    """The part of the settings that would be work to give again."""
+    names = (*SCALES, "zones", "lines", *ROLES)
+    return settings.arenas, *(getattr(settings.analysis, name) for name in names)
 
 
 def session_of(layer: Layer | None) -> Session | None:

@@ -20,13 +20,15 @@ if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
 # Legible on both of napari's themes.
-STYLE = "#warning, #warning QLabel, #remedy { background: #8a4b00; color: white; }"
+COLOURS = "background: #8a4b00; color: white;"
+STYLE = f"#warning, #warning QLabel, #remedy {{ {COLOURS} }}"
 BUTTONS: dict[Remedy, tuple[str, str]] = {
     "teach": ("Teach it", "Mark a few objects, and a detector learns to find the rest."),
-    "count": ("Segment with this count", "Set Motions to these objects and the background, and run again."),
+    "count": ("Segment with this count", "Take this as the number of objects, and run again."),
     "region": ("Draw a region", "Draw where objects are looked for."),
 }
-GIVE_COUNT = "Type how many objects there are, without the background."
+GIVE_COUNT = "Type how many objects there are."
+GIVE_COUNT_IN_EACH = "Type how many objects each arena holds."
 DRAW = "Drag a box round where the objects are, and press Segment."
 DRAWN = "Now press Segment. To leave the box out instead, see Region under More settings."
 NEEDS_VIDEO = "A region is drawn on the video. Open it, and choose it under Layer."
@@ -34,14 +36,14 @@ NEEDS_VIDEO = "A region is drawn on the video. Open it, and choose it under Laye
 
 class WarningBox(Container):
     counted = Signal(int)
-    """The user has given the number of motions, the background included."""
+    """The user has given the number of objects: in each arena, if there are any."""
 
     def __init__(self, viewer: ViewerModel, inputs: Inputs, teach: TeachPanel) -> None:
         self.heading = paragraph()
         self.heading.native.setStyleSheet("font-weight: bold;")
         self.text = paragraph()
-        self.number = LineEdit(tooltip=wrapped(GIVE_COUNT))
-        self.number.native.setPlaceholderText("How many?")
+        self.number = LineEdit()
+        self._ask_for_count = GIVE_COUNT
         self.button = button("", "", self._take_remedy)
         self.hint = paragraph()
         self._controls = row(self.number, self.button)
@@ -75,6 +77,11 @@ class WarningBox(Container):
             self.number.value = ""
             self._say("")
 
+    def count_by_arena(self, has_arenas: bool) -> None:
+        self._ask_for_count = GIVE_COUNT_IN_EACH if has_arenas else GIVE_COUNT
+        self.number.tooltip = wrapped(self._ask_for_count)
+        self.number.native.setPlaceholderText("How many per arena?" if has_arenas else "How many?")
+
     def _say(self, hint: str) -> None:
         """Here, since the dock's own message line may be scrolled out of view."""
         self.hint.value = hint
@@ -102,8 +109,8 @@ class WarningBox(Container):
         if not text.isdecimal() or not 0 < int(text) <= MAX_LABEL - BACKGROUND:
             self.number.native.setFocus()
             self.number.native.selectAll()
-            raise ValueError(GIVE_COUNT)
-        self.counted.emit(int(text) + BACKGROUND)
+            raise ValueError(self._ask_for_count)
+        self.counted.emit(int(text))
 
     def _begin_region(self) -> None:
         if not self._inputs.has_pixels:
