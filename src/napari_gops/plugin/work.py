@@ -1,4 +1,4 @@
-"""What a user can change and lose: a run, a set-up, a clustering or marks, held in the metadata of their layers."""
+"""What a user can change and lose: a run, a set-up, a clustering or marks, in their layers' metadata."""
 
 from abc import ABC, abstractmethod
 from collections import deque

@@ -1,12 +1,15 @@
 """A small clip with known truth, and the dock as a user drives it."""
 
+import io
 from dataclasses import replace
 from types import SimpleNamespace
 
 import av
 import numpy as np
+import pandas as pd
 import pytest
-from qtpy.QtWidgets import QFileDialog, QMessageBox
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QApplication, QCheckBox, QComboBox, QDialog, QFileDialog, QLineEdit, QMessageBox
 from scipy.ndimage import gaussian_filter
 
 import napari_gops as gops
@@ -48,6 +51,19 @@ def widget(viewer):
     return open_dock(viewer)
 
 
+def entry_of(button, words):
+    """The first entry of a button's menu, or of its submenus, that begins with these words."""
+    menu = button.native.menu()
+    menu.aboutToShow.emit()
+    actions = [each for action in menu.actions() for each in (action.menu() or menu).actions()]
+    return next(action for action in actions if action.text().startswith(words))
+
+
+@pytest.fixture
+def entry():
+    return entry_of
+
+
 @pytest.fixture
 def press(finish):
     """Click a button, or an entry of its menu, and wait for whatever that starts."""
@@ -57,11 +73,11 @@ def press(finish):
         if entry is None:
             button.native.click()
         else:
-            menu = button.native.menu()
-            menu.aboutToShow.emit()
-            actions = [each for action in menu.actions() for each in (action.menu() or menu).actions()]
-            next(action for action in actions if action.text().startswith(entry)).trigger()
+            action = entry_of(button, entry)
+            assert action.isEnabled(), action.toolTip()
+            action.trigger()
         finish(widget.run)
+        QApplication.processEvents()  # the set-up is drawn a moment later
 
     return press
 
@@ -103,3 +119,62 @@ def answer(monkeypatch):
         monkeypatch.setattr(QFileDialog, "selectedFiles", lambda _: [str(choice)])
 
     return answer
+
+
+@pytest.fixture
+def fill(monkeypatch):
+    """Answer the next forms, and return the list of what their boxes to tick said as they opened.
+
+    `texts` go into all the fields in order, spin boxes included, or with none the fields stay as they are.
+    `unit` is chosen in the first list, and `ticks` sets boxes by their words.
+    """
+
+    def fill(*texts, unit=None, ticks=None, accept=True):
+        offered = []
+
+        def type_in(dialog):
+            boxes = {box.text(): box for box in dialog.findChildren(QCheckBox)}
+            offered.append({words: box.isChecked() for words, box in boxes.items()})
+            for field, text in zip(dialog.findChildren(QLineEdit) if texts else (), texts, strict=True):
+                field.setText(str(text))
+                field.editingFinished.emit()
+            if unit:
+                dialog.findChild(QComboBox).setCurrentText(unit)
+            for words, is_ticked in (ticks or {}).items():
+                boxes[words].setChecked(is_ticked)
+            return accept
+
+        monkeypatch.setattr(QDialog, "exec", type_in)
+        return offered
+
+    return fill
+
+
+@pytest.fixture
+def draw(viewer, widget, press, qtbot):
+    """Take a tool from a menu, and draw these x and y with it. Two corners serve for a box or an ellipse."""
+
+    def draw(menu, entry, points):
+        press(widget, menu, entry)
+        layer = viewer.layers.selection.active
+        kind = layer.mode.removeprefix("add_")
+        if kind in ("rectangle", "ellipse") and len(points) == 2:
+            (left, top), (right, bottom) = points
+            points = [(left, top), (right, top), (right, bottom), (left, bottom)]
+        layer.add(np.array(points)[:, ::-1], shape_type=kind)
+        qtbot.waitUntil(lambda: layer.mode == "pan_zoom")
+
+    return draw
+
+
+@pytest.fixture
+def copied(widget, qtbot):
+    """The table as it reaches a spreadsheet, once it is measured, without the background."""
+
+    def copied():
+        qtbot.waitUntil(lambda: widget.measure.measured is not None, timeout=60_000)
+        qtbot.keyClick(widget.table, Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
+        table = pd.read_table(io.StringIO(QApplication.clipboard().text()))
+        return table[~(table["motion"] <= 1)]
+
+    return copied

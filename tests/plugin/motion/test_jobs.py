@@ -1,6 +1,5 @@
 """Four whole jobs, from a rendered clip to the numbers, by point and click."""
 
-import io
 import re
 
 import numpy as np
@@ -10,7 +9,7 @@ import tifffile
 from arenas import SIZE, known_result, render, walk
 from clips import write_video
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QLineEdit
+from qtpy.QtWidgets import QApplication
 from scipy.ndimage import gaussian_filter, shift
 
 import napari_gops as gops
@@ -31,48 +30,6 @@ def filmed(path, paths):
     return write_video(path, np.repeat(grey[..., None], 3, axis=-1).astype(np.uint8))
 
 
-@pytest.fixture
-def fill(monkeypatch):
-    """Type these into the next form, and choose a unit."""
-
-    def fill(*texts, unit=None):
-        def type_in(dialog):
-            for field, text in zip(dialog.findChildren(QLineEdit), texts, strict=True):
-                field.setText(str(text))
-            if unit:
-                dialog.findChild(QComboBox).setCurrentText(unit)
-            return True
-
-        monkeypatch.setattr(QDialog, "exec", type_in)
-
-    return fill
-
-
-@pytest.fixture
-def draw(viewer, widget, press, qtbot):
-    """Take a tool from a menu, and draw these points with it."""
-
-    def draw(menu, entry, points):
-        press(widget, menu, entry)
-        layer = viewer.layers.selection.active
-        layer.add(np.array(points)[:, ::-1], shape_type=layer.mode.removeprefix("add_"))
-        qtbot.waitUntil(lambda: layer.mode == "pan_zoom")
-
-    return draw
-
-
-@pytest.fixture
-def copied(widget, qtbot):
-    """The table as it reaches a spreadsheet, without the background."""
-
-    def copied():
-        qtbot.waitUntil(lambda: widget.measure.measured is not None, timeout=60_000)
-        qtbot.keyClick(widget.table, Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
-        return pd.read_table(io.StringIO(QApplication.clipboard().text())).query("motion > 1")
-
-    return copied
-
-
 def test_an_open_field(viewer, widget, tmp_path, press, segment, answer, fill, draw, copied):
     (folder := tmp_path / "mice").mkdir()
     fast, slow = walk((0, 20.5, 80), (50, 170.5, 80), (70, 170.5, 80)), walk((0, 30, 20), (70, 100, 20))
@@ -89,8 +46,8 @@ def test_an_open_field(viewer, widget, tmp_path, press, segment, answer, fill, d
     fill(40, unit="cm")
     draw(set_up.scale, "Draw a line", [(20, 150), (180, 150)])
     fill("centre")
-    draw(set_up.draw, "Ellipse", [(70, 50), (130, 50), (130, 110), (70, 110)])
-    assert list(session.zones.features["name"]) == ["centre"]
+    draw(set_up.zones, "Ellipse", [(70, 50), (130, 50), (130, 110), (70, 110)])
+    assert list(viewer.layers["a zones"].features["name"]) == ["centre"]
     copied()
     widget.table.sortByColumn(widget.table.rows.titles.index("Distance (cm)"), Qt.SortOrder.DescendingOrder)
     table = copied()
@@ -131,7 +88,7 @@ def test_a_street_count(widget, tmp_path, press, segment, answer, fill, draw, co
     press(widget, widget.open)
     session, set_up = segment(), widget.set_up
     fill("gate")
-    draw(set_up.draw, "Line", [(10, 80), (190, 80)])
+    draw(set_up.zones, "Line", [(10, 80), (190, 80)])
     copied()
     assert widget.measure.statement.value.startswith("gate: 1 forward (down), 1 backward.")
     answer(tmp_path / "street.crossings.csv")

@@ -11,7 +11,7 @@ from napari_gops.plugin.layout import button, column, row, wrapped
 
 
 class ObjectCount(FloatSpinBox):
-    """The control of `n_motions`. It shows the number of objects, and its value also counts the background."""
+    """The control of `n_motions`. It shows the objects, and its value also counts the background."""
 
     def __init__(self) -> None:
         tooltip = wrapped("How many objects there are. Auto: found from the data.")

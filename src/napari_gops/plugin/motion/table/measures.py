@@ -43,7 +43,7 @@ def ask_for_options(parent: QWidget, result: "MotionResult") -> AnalysisSettings
 
 
 def failing_groups(result: "MotionResult", progress: Progress) -> dict[Measure, str]:
-    """Those of its groups of measures that fail, each with the reason. It raises if they are not the cause."""
+    """Its groups of measures that fail, each with the reason. It raises if they are not the cause."""
     from napari_gops.runs.measuring import tables_of
 
     def measure(*groups: Measure) -> None:

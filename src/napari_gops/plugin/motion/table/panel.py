@@ -35,14 +35,14 @@ class TablePanel(Container):
         self._session: Session | None = None
         self.table = MotionTable()
         self.columns = menu_button("Columns", "Add groups of columns.", self._list_columns)
-        self.options = button(
+        self.options_button = button(
             "Options…", "Smoothing, rest, freezing, contact and more.", self._ask_for_options
         )
         self.pop_out = button("Pop out", "Show the table in a wide window of its own.", self._move)
         self.put_back = button("Put the table back here", "It is in a window of its own.", self._move)
         self.checking = Latest()
         """For the groups of measures that fail."""
-        self._buttons = row(self.columns, self.options, self.pop_out)
+        self._buttons = row(self.columns, self.options_button, self.pop_out)
         super().__init__(widgets=[self.put_back], labels=False)
         self.margins = (0, 0, 0, 0)
         self.put_back.visible = False
@@ -132,7 +132,7 @@ class TablePanel(Container):
     def _ask_for_options(self) -> None:
         assert self._session is not None
         with self._run.reporting_errors():
-            if (analysis := ask_for_options(self.options.native, self._session.result)) is not None:
+            if (analysis := ask_for_options(self.options_button.native, self._session.result)) is not None:
                 self._session.set_up(analysis)
 
     def _choose(self, motion: int) -> None:
