@@ -4,13 +4,14 @@ from functools import partial
 from typing import Any
 
 from napari.components import ViewerModel
+from napari.layers import Layer
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtWidgets import QMessageBox, QWidget
 
 from napari_gops.io.errors import explain
 from napari_gops.plugin.dialogs import ask_to_save
 from napari_gops.plugin.recovery import RecoveryFile
-from napari_gops.plugin.work import Work, works_of
+from napari_gops.plugin.work import Work
 from napari_gops.progress import Cancelled
 
 Button = QMessageBox.StandardButton
@@ -39,7 +40,7 @@ class Guard(QObject):
 
     @property
     def _on_show(self) -> set[Work]:
-        return {work for layer in self._viewer.layers for work in works_of(layer)}
+        return {work for layer in self._viewer.layers for work in _works_of(layer)}
 
     def adopt(self, work: Work, copy: RecoveryFile) -> None:
         self.copies[work] = copy
@@ -75,7 +76,7 @@ class Guard(QObject):
                 copy.discard()
 
     def _on_removed(self, event: Any) -> None:
-        if works_of(event.value):
+        if _works_of(event.value):
             self._after_deletion.start(0)
 
     def _ask_about_deleted(self) -> None:
@@ -124,6 +125,11 @@ class Guard(QObject):
             QMessageBox.critical(self._window, "Not saved", explain(error))
             return False
         return True
+
+
+def _works_of(layer: Layer) -> list[Work]:
+    """A clip's layer can hold both its marks and its set-up."""
+    return [work for work in layer.metadata.values() if isinstance(work, Work) and work.is_shown_by(layer)]
 
 
 def guard_of(viewer: ViewerModel) -> Guard | None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from napari_gops.plugin.worker import POLL_MILLISECONDS, Worker
@@ -13,9 +12,6 @@ from napari_gops.progress import Progress
 
 class Latest:
     """It disables no control. Use it on the GUI thread."""
-
-    failed = Signal()
-    """A job has raised, and its `on_done` has been told."""
 
     def __init__(self) -> None:
         self._worker: Worker | None = None
@@ -48,5 +44,3 @@ class Latest:
             self.cancel()
             self._worker = None
             on_done(worker.outcome)
-            if worker.outcome.exception() is not None:
-                self.failed.emit()

@@ -14,7 +14,7 @@ from napari_gops.plugin.layers import add_layers
 from napari_gops.plugin.layout import button, paragraph, row
 from napari_gops.plugin.recovery import RecoveryFile, abandoned
 from napari_gops.plugin.run_controls import RunControls
-from napari_gops.plugin.work import works_of
+from napari_gops.plugin.work import work_of
 from napari_gops.progress import Progress
 
 
@@ -51,7 +51,8 @@ class RecoveryOffer(Container):
         assert file is not None
 
         def add(layers: list[Any]) -> Any:
-            (work,) = works_of(layers[-1])
+            work = work_of(layers[-1])
+            assert work is not None
             work.mark_saved(None)
             if guard is not None:
                 guard.adopt(work, file)

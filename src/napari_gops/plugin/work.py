@@ -1,4 +1,4 @@
-"""What a user can change and lose: a run, a set-up, a clustering or marks, in their layers' metadata."""
+"""What a user can change and lose: a run, a clustering or marks, held in the metadata of their layers."""
 
 from abc import ABC, abstractmethod
 from collections import deque
@@ -91,6 +91,6 @@ class Work(ABC):
         """From the bottom up, its source's included."""
 
 
-def works_of(layer: Layer) -> list[Work]:
-    """A clip's layer can hold both its marks and its set-up."""
-    return [work for work in layer.metadata.values() if isinstance(work, Work) and work.is_shown_by(layer)]
+def work_of(layer: Layer) -> Work | None:
+    held = (value for value in layer.metadata.values() if isinstance(value, Work))
+    return next((work for work in held if work.is_shown_by(layer)), None)

@@ -10,11 +10,12 @@ from napari_gops.io.saved.settings_file import read_settings, write_settings
 from napari_gops.objects.arenas import arena_grid
 
 WELLS = arena_grid((0, 0, 200, 160), 2, 2)
-# The first two cross their wells' middles downwards and upwards, and the third keeps to a corner.
+# The first two cross their wells' middles downwards and upwards, and the others keep to a corner.
 PATHS = [
     walk((0, 50, 10.5), (30, 50, 70.5)),
     walk((0, 150, 70.5), (30, 150, 10.5)),
     walk((0, 12, 92), (30, 52, 92)),
+    walk((0, 112, 148), (30, 152, 148)),
 ]
 
 

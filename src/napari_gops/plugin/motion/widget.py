@@ -70,8 +70,6 @@ class MotionWidget(Dock):
         self._segmenting = Segmenting(viewer, inputs, form, chosen, run, teach)
         self.open = open_button(run, self.open_files)
         self.open.max_width = 64
-        self.table_panel = TablePanel(run)
-        self.table = self.table_panel.table
         self.notes = paragraph()
         self.warning = WarningBox(viewer, inputs, teach)
         self.correct = CorrectPanel(viewer, run)
@@ -79,6 +77,8 @@ class MotionWidget(Dock):
         self.set_up = SetUpPanel(viewer, chosen, run)
         self.count = CountRows(form)
         self.measure = MeasurePanel(viewer, run)
+        self.table_panel = TablePanel(run, self.measure)
+        self.table = self.table_panel.table
         self.save = SavePanel(viewer, run)
         self.outline = OutlinePanel(viewer, run)
         self._panels = {
@@ -137,9 +137,7 @@ class MotionWidget(Dock):
         chosen.changed.connect(self._show_route)
         for name in ("scene", "find_by", "n_motions", "per_arena", "method", "outlines"):
             form.controls[name].changed.connect(self._show_route)
-        self.measure.measured_changed.connect(self.table.rows.show_measured)
         self.measure.measured_changed.connect(self.set_up.show_measured)
-        self.measure.measuring.failed.connect(self.table_panel.drop_failing_groups)
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
         viewer.layers.events.removed.connect(self._find_session, position="last")
         enable_picking(viewer)

@@ -45,7 +45,7 @@ class SetUpPanel(Container):
         self.native.layout().setSpacing(4)
         for button in self:
             button.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-            button.native.menu().aboutToShow.connect(partial(self._offer_undo, button.native.menu()))
+            button.native.menu().aboutToShow.connect(partial(self._on_menu, button.native.menu()))
         self.notice = paragraph()
         self.notice.native.setStyleSheet(f"{COLOURS} padding: 3px;")
         self._measured: Measured | None = None
@@ -69,7 +69,8 @@ class SetUpPanel(Container):
         for sheet in self._sheets:
             sheet.close()
 
-    def _offer_undo(self, menu: QMenu) -> None:
+    def _on_menu(self, menu: QMenu) -> None:
+        self._draw()  # now, so that its tools get this clip's layers
         set_up = self._chosen.set_up
         menu.addSeparator()
         add_action(menu, "Undo", self._undo, None if set_up.past else "The set-up has not been changed.")

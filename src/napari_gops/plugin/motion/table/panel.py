@@ -5,12 +5,14 @@ from functools import partial
 from typing import Any
 
 from magicgui.widgets import Container
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import QMenu, QVBoxLayout, QWidget
 
 from napari_gops.motion.analysis_settings import Measure
 from napari_gops.plugin.latest import Latest
 from napari_gops.plugin.layout import button, menu_button, row
+from napari_gops.plugin.motion.measure import MeasurePanel
+from napari_gops.plugin.motion.measured import Measured
 from napari_gops.plugin.motion.session import Session
 from napari_gops.plugin.motion.table.columns import VIEWS
 from napari_gops.plugin.motion.table.measures import ask_for_options, failing_groups
@@ -18,6 +20,7 @@ from napari_gops.plugin.motion.table.view import MotionTable
 from napari_gops.plugin.run_controls import RunControls
 
 WINDOW = 900, 480  # pixels
+WATCH_MILLISECONDS = 200
 NEEDS_TWO_ZONES = "Transitions need two zones or more. Draw them with Zones."
 
 
@@ -30,8 +33,9 @@ class _Frame(QWidget):
 
 
 class TablePanel(Container):
-    def __init__(self, run: RunControls) -> None:
+    def __init__(self, run: RunControls, measure: MeasurePanel) -> None:
         self._run = run
+        self._measure = measure
         self._session: Session | None = None
         self.table = MotionTable()
         self.columns = menu_button("Columns", "Add groups of columns.", self._list_columns)
@@ -53,6 +57,9 @@ class TablePanel(Container):
         layout.addWidget(self._buttons.native)
         layout.addWidget(self.table, stretch=1)
         self.native.layout().addWidget(self._frame, stretch=1)
+        self._while_blank = QTimer(self.native)
+        self._while_blank.timeout.connect(self._look_for_failing_groups)
+        measure.measured_changed.connect(self._show_measured)
         self._frame.closed.connect(self.dock)
         self.table.chosen.connect(self._choose)
         self.table.rows.renamed.connect(self._rename)
@@ -67,9 +74,19 @@ class TablePanel(Container):
         if self._frame.isWindow():
             self._move()
 
-    def drop_failing_groups(self) -> None:
-        """Call it when measuring has failed, so that one group does not leave the whole table blank."""
+    def _show_measured(self, measured: Measured | None) -> None:
+        self.table.rows.show_measured(measured)
+        if measured is None:
+            self._while_blank.start(WATCH_MILLISECONDS)
+        else:
+            self._while_blank.stop()
+
+    def _look_for_failing_groups(self) -> None:
+        """Once measuring has ended without numbers. One group must not leave the whole table blank."""
         session = self._session
+        if self._measure.measuring.busy or (session is not None and not session.is_surveyed):
+            return
+        self._while_blank.stop()
         if session is not None and session.result.settings.analysis.measures:
             result = session.result
             self.checking.start(partial(failing_groups, result), partial(self._drop, result))
