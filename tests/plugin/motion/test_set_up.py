@@ -102,7 +102,9 @@ def test_arenas_are_found_and_the_earlier_ones_can_be_had_back(viewer, widget, p
     assert widget.form.settings.arenas == drawn
 
 
-def test_drawn_arenas_go_in_reading_order_and_keep_given_names(viewer, widget, clip, press, fill, draw, qtbot):
+def test_drawn_arenas_go_in_reading_order_and_keep_given_names(
+    viewer, widget, clip, press, fill, draw, qtbot
+):
     def lefts():
         return {name: np.min(arena, 0)[0] for name, arena in widget.form.settings.arenas.items()}
 
@@ -189,12 +191,12 @@ def test_a_line_shows_its_way_and_its_counts(viewer, widget, run, press, fill, d
 
     fill("gate", ticks={"Repeat in every arena": False})
     draw(widget.set_up.zones, "Line", [(5, 40), (95, 40)])
-    qtbot.waitUntil(lambda: words() == ["↓ 1  ↑ 0"], timeout=60_000)
+    qtbot.waitUntil(lambda: words() == ["↓1 ↑0"], timeout=20_000)
     foot, tip, *_ = viewer.layers["plate copies and arrows"].data[0]
     assert tip[0] > foot[0] == 40
     fill(ticks={"Turn its arrow round": True, "Repeat in every arena": True})
     press(widget, widget.set_up.zones, "Change")
-    qtbot.waitUntil(lambda: words()[:2] == ["↑ 0  ↓ 1", "↑ 1  ↓ 0"], timeout=60_000)
+    qtbot.waitUntil(lambda: words()[:2] == ["↑0 ↓1", "↑1 ↓0"], timeout=20_000)
     assert copied()["backward_gate"].iloc[0] == 1
 
 

@@ -11,7 +11,11 @@ import napari_gops as gops
 from napari_gops.objects.arenas import arena_grid
 from napari_gops.plugin.dock import WIDTH
 
-PATHS = [walk((0, 150, 20), (20, 150, 60)), walk((0, 20, 20), (20, 50, 60)), walk((0, 20, 100), (20, 80, 100))]
+PATHS = [
+    walk((0, 150, 20), (20, 150, 60)),
+    walk((0, 20, 20), (20, 50, 60)),
+    walk((0, 20, 100), (20, 80, 100)),
+]
 SHORT = ["Name", "Distance (pixel)", "Speed (pixel/frame)"]
 
 
@@ -76,7 +80,9 @@ def test_options_show_their_units(viewer, widget, result, press, monkeypatch):
     for shown in (result, result.calibrated(0.1, "cm", 0.04)):
         gops.show(viewer, shown)
         press(widget, widget.table_panel.options_button)
-    assert {"Rest speed (pixel/frame)", "Rest speed (cm/s)", "Time bin (s)", "Contact distance (cm)"} < {*labels}
+    assert {"Rest speed (pixel/frame)", "Rest speed (cm/s)", "Time bin (s)", "Contact distance (cm)"} < {
+        *labels
+    }
 
 
 def test_the_table_takes_the_free_height_or_a_window(viewer, widget, result, press, qtbot):

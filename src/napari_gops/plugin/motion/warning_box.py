@@ -80,7 +80,7 @@ class WarningBox(Container):
     def count_by_arena(self, has_arenas: bool) -> None:
         self._ask_for_count = GIVE_COUNT_IN_EACH if has_arenas else GIVE_COUNT
         self.number.tooltip = wrapped(self._ask_for_count)
-        self.number.native.setPlaceholderText("How many per arena?" if has_arenas else "How many?")
+        self.number.native.setPlaceholderText("Per arena?" if has_arenas else "How many?")
 
     def _say(self, hint: str) -> None:
         """Here, since the dock's own message line may be scrolled out of view."""

@@ -46,7 +46,7 @@ from napari_gops.plugin.recovery_offer import RecoveryOffer
 from napari_gops.plugin.run_controls import RunControls
 
 SHOWN_NOTES = 3  # a film has hundreds of cuts; the rest go in the tooltip
-TABLE_SHARE = 9  # the results get so many times the height of the messages below them
+TABLE_SHARE = 11  # the results get so many times the height of the messages below them
 
 
 class MotionWidget(Dock):
@@ -88,7 +88,7 @@ class MotionWidget(Dock):
             "Save": self.save,
         }
         self.tabs = QTabWidget()
-        self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         for title, panel in self._panels.items():
             self.tabs.addTab(panel.native, title)
 
@@ -111,6 +111,7 @@ class MotionWidget(Dock):
         )
         self._settings = column(self.recovery, self.marks_recovery, main, self.set_up, self.count, more)
         self._results = growing(column(growing(self.table_panel, 1), holding(self.tabs)), TABLE_SHARE)
+        self._results.native.layout().addStretch()  # for when the table has popped out
         # Text comes last, so that no button moves as it grows.
         super().__init__(
             self._settings,

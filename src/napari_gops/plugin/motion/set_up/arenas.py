@@ -22,7 +22,6 @@ from napari_gops.progress import Progress
 INK = "#00b4e6"  # shows on dark and on pale, and is not that of zones or the region
 MAX_ACROSS = 48  # the columns of a 1,536-well plate
 NAME_HEIGHT = 0.33  # of an arena's height above its middle: inside it, whether it is round or square
-MANY = 30  # arenas; more get smaller names
 GRID_HINT = "Drag a box from the outer edges of the first arena to those of the last."
 
 
@@ -45,7 +44,6 @@ class ArenaMenu:
         if arenas and self.sheet.layer is not None:
             height = min(np.ptp(polygon, axis=0)[1] for polygon in arenas.values())
             self.sheet.layer.text.translation = (-NAME_HEIGHT * height, 0)
-            self.sheet.layer.text.size = 8 if len(arenas) > MANY else 10
 
     def _list(self, menu: QMenu) -> None:
         no_video = None if self._video() is not None else "Arenas are found in a video, and there is none."

@@ -140,12 +140,10 @@ class SetUpPanel(Container):
                 sheet.line_up()
 
     def _keep_on_top(self) -> None:
-        """Above the clip and its run's outlines. Anything else may be put over them."""
+        """Over the clip, which may have been put back above them."""
         layers = self._viewer.layers
-        session = self._chosen.session
-        below = [self._chosen.layer, session.layers.masks if session else None]
+        floor = layers.index(self._chosen.layer) if self._chosen.layer in layers else 0
         for sheet in self._sheets:
-            floor = max((layers.index(layer) for layer in below if layer in layers), default=0)
             if sheet.layer is not None and layers.index(sheet.layer) < floor:
                 layers.move(layers.index(sheet.layer), len(layers))
 

@@ -7,7 +7,6 @@ import numpy as np
 from magicgui.widgets import ComboBox, Label, LineEdit
 from qtpy.QtWidgets import QMenu
 
-from napari_gops.analysis.ground import fit_ground
 from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS, SCALES, AnalysisSettings, Unit
 from napari_gops.plugin.dialogs import ask_to_fill
 from napari_gops.plugin.form import SettingsForm
@@ -68,6 +67,8 @@ class ScaleMenu:
         return float(np.linalg.norm(ends[1] - ends[0]))
 
     def _ask_for_ground(self, polygon: Place) -> None:
+        from napari_gops.analysis.ground import fit_ground  # OpenCV is slow to load
+
         if len(polygon.points) < MIN_GROUND_POINTS:
             raise ValueError(f"The ground needs four points. {GROUND_HINT}")
         places = [(LineEdit(), LineEdit()) for _ in polygon.points]

@@ -13,9 +13,12 @@ from qtpy.QtCore import QTimer
 from napari_gops.plugin.motion.canvas import EDGES_ACROSS
 from napari_gops.plugin.motion.session import KEY
 from napari_gops.plugin.motion.set_up.chosen import ChosenClip
-from napari_gops.plugin.motion.set_up.shapes import Place, draw_places, read_places, shapes_layer
+from napari_gops.plugin.motion.set_up.shapes import TEXT_SIZE, Place, draw_places, read_places, shapes_layer
 from napari_gops.plugin.run_controls import RunControls
 
+FEW_ARENAS = 12
+FEW_SHAPES = 24
+SMALL_TEXT = 8  # points, among more arenas or shapes than those
 SHAPE_HINTS = {
     "rectangle": "Drag over the {}.",
     "ellipse": "Drag over the {}. Hold Shift for a circle.",
@@ -77,6 +80,8 @@ class Sheet:
             self._is_edited = False
             with self._writing():
                 draw_places(layer, places)
+        is_crowded = len(self._chosen.arenas) > FEW_ARENAS or len(places) > FEW_SHAPES
+        layer.text.size = SMALL_TEXT if is_crowded else TEXT_SIZE
 
     def line_up(self) -> None:
         if self.layer is not None:

@@ -34,7 +34,7 @@ class ZoneMenu:
         self._chosen = chosen
         self._run = run
         self.button = menu_button("Zones", "Draw a zone, or a line to count crossings of.", self._list)
-        self.sheet = Sheet(viewer, chosen, run, "zones", INK, "upper_left", self._take_edit)
+        self.sheet = Sheet(viewer, chosen, run, "zones", INK, "lower_left", self._take_edit)
 
     def show(self) -> None:
         self.sheet.show([place for place, _ in self._drawing])

@@ -38,7 +38,7 @@ def ask_for_options(parent: QWidget, result: "MotionResult") -> AnalysisSettings
                 name
             ].label += f" ({unit.format(length=calibration.unit, time=calibration.time_unit)})"
     fields = column(*form.take(*OPTIONS), labels=True)
-    fields.native.setStyleSheet("QLabel { min-width: 15em; }")
+    fields.native.setStyleSheet("QLabel { min-width: 17em; }")
     return form.settings if ask_to_fill(parent, "Options", fields) else None
 
 

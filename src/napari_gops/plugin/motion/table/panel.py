@@ -1,5 +1,6 @@
 """The table under its row of buttons, in the dock or in a window of its own."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from typing import Any
@@ -21,6 +22,7 @@ from napari_gops.plugin.run_controls import RunControls
 
 WINDOW = 900, 480  # pixels
 WATCH_MILLISECONDS = 200
+UNLIMITED = 2**24 - 1  # pixels; Qt's largest size
 NEEDS_TWO_ZONES = "Transitions need two zones or more. Draw them with Zones."
 
 
@@ -109,6 +111,7 @@ class TablePanel(Container):
         is_out = not self._frame.isWindow()
         self._frame.setWindowFlag(Qt.WindowType.Window, is_out)
         self.put_back.visible = is_out
+        self.max_height = self.put_back.native.sizeHint().height() if is_out else UNLIMITED
         self.pop_out.text = "Put back" if is_out else "Pop out"
         if is_out:
             self._frame.resize(*WINDOW)
@@ -141,9 +144,8 @@ class TablePanel(Container):
         if name not in analysis.measures:
             groups.append(name)
             self.table.reveal_new_columns()
-        self._run.say(
-            NEEDS_TWO_ZONES if name in groups and name == "transitions" and len(analysis.zones) < 2 else ""
-        )
+        is_idle = name == "transitions" and name in groups and len(analysis.zones) < 2
+        self._run.say(NEEDS_TWO_ZONES if is_idle else "")
         self._session.set_up(analysis.changed(measures=groups))
 
     def _ask_for_options(self) -> None:
@@ -161,7 +163,7 @@ class TablePanel(Container):
             self._session.correct(self._session.result.rename(motion, name))
 
 
-def _add_switch(menu: QMenu, title: str, is_on: bool, switch: Any) -> None:
+def _add_switch(menu: QMenu, title: str, is_on: bool, switch: Callable[[], object]) -> None:
     action: Any = menu.addAction(title, switch)
     action.setCheckable(True)
     action.setChecked(is_on)

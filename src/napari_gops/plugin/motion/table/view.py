@@ -16,8 +16,8 @@ from napari_gops.progress import Progress
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
-ROW_HEIGHT = 21  # pixels, as are the next four
-LEAST_HEIGHT = 88  # the headings, two rows and the scroll bar
+ROW_HEIGHT = 19  # pixels, as are the next four
+LEAST_HEIGHT = 90  # the headings, two rows and the scroll bar
 NAME_WIDTH = 104
 LEAST_WIDTH = 52
 PADDING = 14
