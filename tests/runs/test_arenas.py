@@ -136,7 +136,9 @@ def test_spots_previews_and_feature_tracks_keep_to_the_arenas():
     clip = film(np.full(SIZE[::-1], 200, "f4"), paths, half=(5, 4))
     check(gops.segment_video(clip, settings=settings_of(WELLS[1:], find_by="spots")), paths[1:])
     check(preview(clip, settings_of(WELLS[1:]), 0, gops.Progress()), paths[1:])
-    tracked = gops.segment_video(film(PLATE, paths), settings=settings_of(WELLS[1:], find_by="feature tracks"))
+    tracked = gops.segment_video(
+        film(PLATE, paths), settings=settings_of(WELLS[1:], find_by="feature tracks")
+    )
     assert tracked.arena_of == {index + 2: f"A{index + 1}" for index in range(5)}
 
 

@@ -22,8 +22,8 @@ def of_counts(layout: Layout, counts: Sequence[int], n_left_out: int) -> list[st
         notes.append(f"Fewer than {layout.per_arena} animals were found in {', '.join(short)}.")
     if n_left_out:
         notes.append(
-            f"{sum(counts) + n_left_out:,} objects were found in the arenas, and the {n_left_out:,} seen least "
-            "are left out. Give the number per arena instead of that for all."
+            f"{sum(counts) + n_left_out:,} objects were found in the arenas, and the {n_left_out:,} seen "
+            "least are left out. Give the number per arena instead of that for all."
         )
     return notes
 

@@ -39,19 +39,20 @@ def link_in_arenas(
     (origin,) = np.nonzero(are_within(detections, layout.map))
     if len(origin):
         detections = detections.select(origin)
+        scaled, scales = with_scales(detections, field_of_view, traits)
         if traits.merges or not traits.is_exact:
-            scales = with_scales(detections, field_of_view, traits)[1]
             detections, rows = parted_at_walls(
                 detections, layout.map, scales.sizes.area / scales.spacing.prod()
             )
+            if len(rows) > len(origin):
+                scaled, scales = with_scales(detections, field_of_view, traits)
             origin = origin[rows]
         arena, distance = layout.map.at(detections.position)
-        detections, scales = with_scales(detections, field_of_view, traits)
         linker = _ArenaLinker(scales, traits, layout.per_arena, parameters, progress.unheard())
         order = np.argsort(arena, kind="stable")
         for index, rows in enumerate(np.split(order, np.cumsum(np.bincount(arena))[:-1])):
             progress.report("Linking in each arena", index, len(parts))
-            linked = linker.link(detections.select(rows).compacted(), distance[rows] == 0)
+            linked = linker.link(scaled.select(rows).compacted(), distance[rows] == 0)
             parts[index] = linked._replace(detection=np.r_[origin[rows], -1][linked.detection])
     return _joined(parts, layout, n_objects)
 

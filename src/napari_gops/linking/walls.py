@@ -14,8 +14,10 @@ PART = 0.4  # of the usual area, the least of an animal that lies in its own are
 
 def are_within(detections: Detections, arenas: ArenaMap) -> np.ndarray:
     """Whether each has its centre in an arena, or reaches into one as an animal does that leans on a wall."""
-    half_length = 2 * np.sqrt(np.linalg.eigvalsh(detections.covariance[:, :2, :2])[:, -1])
-    return arenas.at(detections.position).distance <= half_length
+    distance = arenas.at(detections.position).distance
+    (outside,) = np.nonzero(distance)
+    distance[outside] -= 2 * np.sqrt(np.linalg.eigvalsh(detections.covariance[outside, :2, :2])[:, -1])
+    return distance <= 0
 
 
 def parted_at_walls(detections: Detections, arenas: ArenaMap, usual: float) -> tuple[Detections, np.ndarray]:
@@ -34,7 +36,7 @@ def parted_at_walls(detections: Detections, arenas: ArenaMap, usual: float) -> t
         if len(held) > 1:
             parts += [pixels[nearest == arena] for arena in held]
             origins += [row] * len(held)
-    whole = np.setdiff1d(np.arange(len(detections)), origins)
+    whole = np.delete(np.arange(len(detections)), origins)
     if not parts:
         return detections, whole
     region = np.repeat(np.arange(len(parts)), list(map(len, parts)))

@@ -231,7 +231,8 @@ class _ClipRun:
         )
 
     def _survey(self, span: range, progress: Progress) -> Survey:
-        return Survey(self.frames, span, self.settings.tracker.working_size, self.region, progress)
+        size = self.settings.tracker.working_size
+        return Survey(self.frames, span, size, self.region, progress, bool(self.settings.arenas))
 
     def _by_spots(self, finder: SpotFinder | None, progress: Progress) -> MotionResult:
         if finder is None:

@@ -17,7 +17,7 @@ MOSTLY = 0.8  # of the edge, which must fit; the rest may be glare, or an animal
 
 
 def slopes_across(grey: np.ndarray, polygon: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(rays, steps) outward slopes across a polygon, and their places. Rays that leave the picture are NaN."""
+    """(rays, steps) outward slopes across a polygon and their places. NaN where a ray leaves the picture."""
     shape = shapely.Polygon(polygon)
     ring = shape.exterior
     points = shapely.get_coordinates(ring.interpolate(np.arange(N_RAYS) / N_RAYS, normalized=True))

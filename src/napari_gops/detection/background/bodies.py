@@ -13,8 +13,10 @@ from napari_gops.objects.layout import Layout
 
 CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 THICKEST = 0.25  # of an arena's width, the most that half a body's width can be
-N_SIBLINGS = 4  # arenas of one size, from which what nearly all of them show is scenery
-SAME_SIZE = 0.1  # the share by which the sides of such arenas may differ
+WALL = 10  # grey levels across three pixels; a gentler slope is the floor's own shading
+LOOSE = 0.3, 0.88  # the least and the most of a loosely drawn arena that its true floor fills
+ASIDE = 0.15  # of its width, the most by which that floor lies off its centre
+SQUARE = 0.93  # of the rectangle round a floor, from which it is that rectangle
 CLEAR = 6  # standard deviations of the floor's own pattern, which a body must reach
 N_DECOYS = 6  # specks and bubbles that may stand out more than an arena's animals
 THIN = 0.5  # of a body's half width; thinner parts are a tail, or a line of the floor that it lies on
@@ -51,6 +53,7 @@ class Body(NamedTuple):
     mask: np.ndarray
     relief: np.ndarray
     """By how much each pixel of the crop stands out from the floor, on the body's side of it."""
+    is_at_wall: bool
 
 
 def elongation_of(covariance: np.ndarray) -> np.ndarray:
@@ -59,72 +62,80 @@ def elongation_of(covariance: np.ndarray) -> np.ndarray:
     return np.sqrt(variances[..., 1] / variances[..., 0])
 
 
-def _crops(layout: Layout, margin: float) -> list[Crop]:
-    """Round each arena, with a `margin` as a share of its width."""
-    crops = []
-    for polygon, width in zip(layout.polygons, layout.widths, strict=True):
-        left, top = np.rint(polygon.min(0) - margin * width).astype(int).clip(0, np.subtract(layout.size, 1))
-        right, bottom = np.rint(polygon.max(0) + margin * width).astype(int).clip(min=0) + 1
-        crops.append((slice(top, bottom), slice(left, right)))
-    return crops
-
-
-def find_bodies(grey: np.ndarray, layout: Layout, least: float) -> dict[int, list[Body]]:
-    """For each arena the darker and the brighter ones, of at least this contrast."""
-    crops = _crops(layout, THICKEST)
-    is_inside = layout.map.distance == 0
-    floors = [
-        cv2.erode(((layout.map.nearest[crop] == index) & is_inside[crop]).view(np.uint8), CROSS) > 0
-        for index, crop in enumerate(crops)
-    ]
-    bodies: dict[int, list[Body]] = {index: [] for index in range(len(crops))}
+def find_bodies(grey: np.ndarray, layout: Layout, arena: int, least: float) -> list[Body]:
+    """The darker and the brighter ones in one arena, of at least this contrast."""
+    radius = THICKEST * layout.widths[arena]
+    polygon = layout.polygons[arena]
+    left, top = np.rint(polygon.min(0) - radius).astype(int).clip(0, np.subtract(layout.size, 1))
+    right, bottom = np.rint(polygon.max(0) + radius).astype(int).clip(min=0) + 1
+    crop = slice(top, bottom), slice(left, right)
+    inside = (layout.map.nearest[crop] == arena) & (layout.map.distance[crop] == 0)
+    floor = cv2.erode(inside.view(np.uint8), CROSS) > 0
+    if not floor.any():
+        return []
+    grey = grey[crop]
+    count = (layout.per_arena or 1) + N_DECOYS
+    floor = _within_walls(grey, floor)
+    rim = floor & (cv2.erode(floor.view(np.uint8), NEIGHBOURS) == 0)
+    bodies = []
     for sign, picture in ((-1, grey), (1, ~grey)):
-        reliefs = [
-            _relief(picture[crop], floor, THICKEST * width)
-            for crop, floor, width in zip(crops, floors, layout.widths, strict=True)
-        ]
-        commons = _common(reliefs)
-        for index in (index for index in bodies if floors[index].any()):
-            usual = np.median(reliefs[index][floors[index]])
-            pattern = MAD_TO_SIGMA * np.median(np.abs(reliefs[index][floors[index]] - usual))
-            relief = cv2.subtract(reliefs[index], np.maximum(commons[index], np.uint8(usual)))
-            shade = np.median(picture[crops[index]][floors[index]])
-            count = (layout.per_arena or 1) + N_DECOYS
-            for mask in _hills(relief, count, max(least, CLEAR * pattern)):
-                look = Look.of(mask, relief)
-                # The strip between a wall and a body of the other sign stands out too, and is mere floor.
-                if shade - np.median(picture[crops[index]][mask]) > look.contrast / 2:
-                    look = look._replace(contrast=sign * look.contrast)
-                    bodies[index].append(Body(look, crops[index], mask, relief))
+        relief = _relief(picture, floor, radius)
+        usual = _usual_by_depth(relief, floor)
+        pattern = MAD_TO_SIGMA * np.median(cv2.absdiff(relief, usual)[floor])
+        relief = cv2.subtract(relief, usual)
+        for mask in _hills(relief, count, max(least, CLEAR * pattern)):
+            look = Look.of(mask, relief)
+            bodies.append(
+                Body(look._replace(contrast=sign * look.contrast), crop, mask, relief, bool(rim[mask].any()))
+            )
     return bodies
+
+
+def _usual_by_depth(relief: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """The median at each distance from the edge, since a wall or a meniscus shades the floor all round."""
+    depth = cv2.distanceTransform(np.pad(floor, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    # The middle is taken as one, since a body could fill its innermost rings.
+    ring = np.rint(depth.clip(max=depth.max() / 2)).astype(int)
+    counts = np.bincount((256 * ring + relief).ravel(), minlength=256 * (ring.max() + 1)).reshape(-1, 256)
+    medians = np.argmax(2 * counts.cumsum(1) >= counts.sum(1, keepdims=True), axis=1)
+    return medians.astype(np.uint8)[ring]
+
+
+def _within_walls(grey: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """The true floor, where the arena was drawn so loosely that it takes in its walls, as a grid does."""
+    slope = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, NEIGHBOURS)
+    level = max(cv2.threshold(slope[floor], 0, 1, cv2.THRESH_OTSU)[0], WALL)
+    plain = (floor & (slope <= level)).view(np.uint8)
+    count, patches, stats, centres = cv2.connectedComponentsWithStats(plain, connectivity=4)
+    if count < 2:
+        return floor
+    largest = 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
+    hull = cv2.convexHull(cv2.findNonZero((patches == largest).view(np.uint8)))
+    box = cv2.boxPoints(cv2.minAreaRect(hull))
+    if cv2.contourArea(hull) > SQUARE * cv2.contourArea(box):  # an animal may fill a corner
+        hull = np.rint(box).astype(np.int32)
+    inner = floor & (cv2.dilate(cv2.fillConvexPoly(np.zeros_like(plain), hull, [1]), CROSS) > 0)
+    # The light half of a box is enclosed too, but lies to one side.
+    aside = np.linalg.norm(centres[largest] - np.argwhere(floor).mean(0)[::-1]) / np.sqrt(floor.sum())
+    return inner if LOOSE[0] < inner.sum() / floor.sum() < LOOSE[1] and aside < ASIDE else floor
 
 
 def _relief(picture: np.ndarray, floor: np.ndarray, radius: float) -> np.ndarray:
     """By how much dark things that are thinner than a disc lie below the floor.
 
-    A thick wall is no such thing in the whole picture, and a corner is none within the floor alone.
+    A thick wall is no such thing in the whole picture, and a corner is none within the floor alone. The
+    strip between a bright body and a bright wall is none, since it has the floor's usual shade.
     """
     whole = _spread(cv2.erode, _spread(cv2.dilate, picture, radius), radius)
     own = _spread(cv2.erode, _spread(cv2.dilate, picture * floor, radius) | np.uint8(255) * ~floor, radius)
-    return cv2.subtract(np.minimum(whole, own), picture) * floor
+    below = cv2.subtract(np.full_like(picture, np.median(picture[floor])), picture)
+    return np.minimum(cv2.subtract(np.minimum(whole, own), picture), cv2.add(below, below)) * floor
 
 
 def _spread(operation: Callable[..., np.ndarray], picture: np.ndarray, radius: float) -> np.ndarray:
     """With an octagon, which costs a small part of what a disc does."""
     half = max(round(radius / 2), 1)
     return operation(operation(picture, CROSS, iterations=half), NEIGHBOURS, iterations=half)
-
-
-def _common(reliefs: list[np.ndarray]) -> list[np.ndarray]:
-    """For each arena, what three quarters of those of the usual size show at the same place."""
-    shapes = np.array([relief.shape for relief in reliefs])
-    usual = np.median(shapes, axis=0).astype(int)
-    is_usual = np.abs(shapes / usual - 1).max(1) < SAME_SIZE
-    if is_usual.sum() < N_SIBLINGS:
-        return [np.zeros_like(relief) for relief in reliefs]
-    stack = [cv2.resize(reliefs[index], usual[::-1].tolist()) for index in np.flatnonzero(is_usual)]
-    common = cv2.dilate(np.sort(stack, axis=0)[(len(stack) - 1) // 4], NEIGHBOURS)
-    return [cv2.resize(common, own.shape[::-1]) * fits for own, fits in zip(reliefs, is_usual, strict=True)]
 
 
 def _hills(relief: np.ndarray, count: int, least: float) -> list[np.ndarray]:

@@ -42,6 +42,9 @@ class DriftParameters:
     """Share of the tolerance below which a camera is at rest. Warping by less would only blur."""
     shears: bool = False
     """Whether the camera may be any affine transform, and not only a similarity."""
+    is_checked: bool = False
+    """Whether a move must also fit the whole picture better than rest does. The best corner of every cell of
+    a plate is an animal, and enough of those agree by chance."""
 
 
 # In faint scenery each corner is vague, so it takes a wide patch and a loose tolerance.
@@ -82,7 +85,8 @@ class Landmarks:
             inliers = before[agree[:, 0] > 0]
             if len(inliers) >= rules.min_share * len(self.corners) and self._span_picture(inliers):
                 moves = np.abs(inliers @ camera[:, :2].T + camera[:, 2] - inliers).max()
-                return camera.astype(np.float32) if moves > rules.negligible * tolerance else AT_REST
+                is_moved = moves > rules.negligible * tolerance and self._beats_rest(camera, grey)
+                return camera.astype(np.float32) if is_moved else AT_REST
         return None
 
     def find(self, grey: np.ndarray, guess: np.ndarray) -> np.ndarray | None:
@@ -112,6 +116,12 @@ class Landmarks:
             return 0.0, guess
         expected = cv2.warpAffine(self._grey, camera, grey.shape[::-1], borderValue=self._level)
         return cv2.matchTemplate(grey, expected, cv2.TM_CCOEFF_NORMED).item(), camera
+
+    def _beats_rest(self, camera: np.ndarray, grey: np.ndarray) -> bool:
+        if not self._parameters.is_checked:
+            return True
+        moved = cv2.warpAffine(self._grey, camera, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+        return cv2.norm(moved, grey, cv2.NORM_L1) < cv2.norm(self._grey, grey, cv2.NORM_L1)
 
     def _span_picture(self, corners: np.ndarray) -> bool:
         if len(corners) < 2 * self._parameters.n_cells:

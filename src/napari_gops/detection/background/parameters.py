@@ -26,9 +26,10 @@ class StillParameters:
             faintest=blobs.faintest / keenness,
             smallest=blobs.smallest / keenness**2,
         )
+        drift = replace(self.sampling.drift, is_checked=bool(settings.arenas))
         return replace(
             self,
-            sampling=replace(self.sampling, blobs=blobs),
+            sampling=replace(self.sampling, blobs=blobs, drift=drift),
             linking=replace(
                 self.linking,
                 tolerance=self.linking.tolerance * keenness**1.5,

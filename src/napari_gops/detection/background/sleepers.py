@@ -3,6 +3,7 @@
 An arena that shows fewer animals than it should is searched for a body like the other animals.
 """
 
+from functools import cache, partial
 from typing import NamedTuple
 
 import cv2
@@ -10,7 +11,7 @@ import numpy as np
 
 from napari_gops.detection.background.bodies import Body, Look, elongation_of, find_bodies
 from napari_gops.detection.background.foreground import measure_blobs
-from napari_gops.detection.background.model import NEIGHBOURS
+from napari_gops.detection.background.model import NEIGHBOURS, BackgroundModel
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.detection.background.states import State
 from napari_gops.detection.background.subtraction import eight_bit, grey_of, warped
@@ -18,11 +19,13 @@ from napari_gops.linking.counting import PLAIN_TRAVEL
 from napari_gops.objects.layout import Layout
 
 CLEAR = 3  # times the level of noise, which an animal's contrast reaches
-LEAST_CONTRAST = 20  # grey levels, for a body that no moving animal vouches for
+LEAST_CONTRAST = 30  # grey levels, for a body that no moving animal vouches for; a wall's shade has less
 SIZES = 0.02, 0.5  # the least and the most width of such a body, over that of its arena
 FLICKER = 0.3  # of the contrast of the bodies at rest; what moves and has less is compression or a shadow
+N_PROBED = 6  # arenas at most, in which that contrast is measured
 ROAMING = 0.25  # of an arena's width; what goes so far has travelled, however small the arena
 ALIKE = 2.2, 1.7, 1.8  # the greatest factors between two animals' areas, contrasts and elongations
+AT_WALL = 1.4  # times as much may be lacking, as a logarithm, of a body that blends into its wall
 PIECE = 0.3  # of the usual animal's area and contrast, below which a blob is no animal
 FEW = 0.15  # the share of the samples that may disagree, as when a hand passes
 MOST = 0.75  # of the arenas; if subtraction fills so many, no other method need be tried
@@ -56,12 +59,15 @@ def without_sleepers(
         scene = eight_bit(state.model.picture)
         rows = np.flatnonzero(groups == group).tolist()
         seen = [(pictures[row], cameras[row], foregrounds[row]) for row in rows]
-        census = _Census(_blobs(seen, scene, arenas), len(rows), arenas, float(np.median(state.model.level)))
-        sleepers = census.sleepers(grey_of(scene))
+        level = float(np.median(state.model.level[::4, ::4]))
+        sleepers, is_full = _Census(
+            _blobs(seen, scene, arenas), len(rows), grey_of(scene), arenas, level
+        ).sleepers()
         if sleepers:
-            state = state._replace(model=state.model._replace(picture=_painted_out(scene, sleepers)))
+            model = _painted_out(state.model, sleepers)
+            state = state._replace(model=model, level=model.level)
         cleared.append(state)
-        is_filled &= census.is_filled
+        is_filled &= is_full
     return cleared, is_filled
 
 
@@ -90,33 +96,28 @@ def _blobs(
 class _Census:
     """Counts each arena's animals in the samples, and looks for those that are missing."""
 
-    def __init__(self, blobs: _Blobs, n_samples: int, layout: Layout, level: float) -> None:
+    def __init__(self, blobs: _Blobs, n_samples: int, grey: np.ndarray, layout: Layout, level: float) -> None:
+        """`grey` is the model's picture, and `level` that of its noise."""
         self.blobs = _Blobs(*(column[np.abs(blobs.looks[:, 1]) > CLEAR * level] for column in blobs))
         self.n_samples = n_samples
         self.layout = layout
-        self.level = level
         self.count = layout.per_arena or 1
-        self.is_filled = False
+        self.bodies_in = cache(partial(find_bodies, grey, layout, least=CLEAR * level))
 
-    def sleepers(self, grey: np.ndarray) -> list[Body]:
-        movers, travellers = self._movers()
-        arenas = list(range(len(self.layout.names)))
-        if len(travellers) == len(arenas):
-            counts = np.quantile(self._counts(_median(travellers)), 2 * FEW, axis=1)
-            self.is_filled = bool(self.layout.per_arena or np.median(counts) == 1)
-            if counts.min() >= self.count:
-                return []
-        bodies = find_bodies(grey, self.layout, CLEAR * self.level)
-        usual = self._usual(movers, travellers, bodies)
+    def sleepers(self) -> tuple[list[Body], bool]:
+        """Their bodies, and whether most arenas hold their animals with them."""
+        usual = self._usual()
         if usual is None:
-            return []
+            return [], False
         counts = self._counts(usual)
         if self.layout.per_arena is None and np.median(counts) > 1:
-            return []  # nothing says how many there should be
-        found = [self._missing(bodies[arena], counts[arena], usual) for arena in arenas]
+            return [], False  # nothing says how many there should be
+        found = [
+            self._missing(self.bodies_in(arena), own, usual) if np.mean(own < self.count) > FEW else []
+            for arena, own in enumerate(counts)
+        ]
         totals = np.median(counts, axis=1) + list(map(len, found))
-        self.is_filled = bool(np.mean(totals >= self.count) >= MOST)
-        return [body for own in found for body in own]
+        return [body for own in found for body in own], bool(np.mean(totals >= self.count) >= MOST)
 
     def _movers(self) -> tuple[dict[int, Look], list[Look]]:
         """The usual look of each arena's heaviest blob, and those looks where it travels."""
@@ -134,25 +135,30 @@ class _Census:
                     travellers.append(look)
         return movers, travellers
 
-    def _usual(
-        self, movers: dict[int, Look], travellers: list[Look], bodies: dict[int, list[Body]]
-    ) -> Look | None:
+    def _usual(self) -> Look | None:
         """The look of the animals that travel or, if none does, of the heaviest thing in the usual arena."""
-        heaviest = []
-        for arena, own in bodies.items():
-            low, high = np.square(np.multiply(SIZES, self.layout.widths[arena]))
-            looks = [body.look for body in own if abs(body.look.contrast) > LEAST_CONTRAST]
-            looks = [look for look in looks if low < look.area < high] + (
-                [movers[arena]] if arena in movers else []
-            )
-            heaviest += sorted(looks, key=lambda look: look.mass)[-1:]
-        strongest = np.median([abs(look.contrast) for look in heaviest] or 0)
-        if travellers := [look for look in travellers if abs(look.contrast) > FLICKER * strongest]:
-            return _median(travellers)
-        if not heaviest or (self.layout.per_arena is None and len(heaviest) < max(MOST * len(bodies), 2)):
+        movers, travellers = self._movers()
+        arenas = range(len(self.layout.names))
+        if travellers:
+            some = self._heaviest(arenas[:: 1 + len(arenas) // N_PROBED], movers)
+            least = FLICKER * np.median([abs(look.contrast) for look in some] or 0)
+            if travellers := [look for look in travellers if abs(look.contrast) > least]:
+                return _median(travellers)
+        heaviest = sorted(self._heaviest(arenas, movers), key=lambda look: look.mass)
+        if not heaviest or (self.layout.per_arena is None and len(heaviest) < max(MOST * len(arenas), 2)):
             return None
-        heaviest.sort(key=lambda look: look.mass)
         return heaviest[len(heaviest) // 2]
+
+    def _heaviest(self, arenas: range, movers: dict[int, Look]) -> list[Look]:
+        """Of what moves or rests in each of these arenas, where there is anything."""
+        heaviest = []
+        for arena in arenas:
+            low, high = np.square(np.multiply(SIZES, self.layout.widths[arena]))
+            looks = [body.look for body in self.bodies_in(arena)]
+            looks = [look for look in looks if low < look.area < high and abs(look.contrast) > LEAST_CONTRAST]
+            looks += [movers[arena]] if arena in movers else []
+            heaviest += sorted(looks, key=lambda look: look.mass)[-1:]
+        return heaviest
 
     def _counts(self, usual: Look) -> np.ndarray:
         """(arenas, samples) the animals that the blobs hold."""
@@ -166,8 +172,8 @@ class _Census:
     def _missing(self, bodies: list[Body], counts: np.ndarray, usual: Look) -> list[Body]:
         """The bodies most like the animals, as long as the arena has room for one wherever it is there."""
         found = []
-        for body in sorted(bodies, key=lambda body: _unlikeness(body.look, usual)):
-            if _unlikeness(body.look, usual) > 1:
+        for body in sorted(bodies, key=lambda body: _unlikeness(body, usual)):
+            if _unlikeness(body, usual) > 1:
                 break
             # Where a sleeper has left, its ghost shows on its place, and it is counted somewhere else.
             x, y = (np.rint(self.blobs.position).astype(int) - (body.crop[1].start, body.crop[0].start)).T
@@ -184,16 +190,21 @@ def _median(looks: list[Look] | np.ndarray) -> Look:
     return Look(*np.quantile(looks, 0.5, axis=0, method="lower"))
 
 
-def _unlikeness(look: Look, usual: Look) -> float:
+def _unlikeness(body: Body, usual: Look) -> float:
     """Above 1 for what is no such animal."""
-    ratios = np.divide(look, usual)
-    return float(np.abs(np.log(ratios) / np.log(ALIKE)).max()) if ratios[1] > 0 else np.inf
+    ratios = np.divide(body.look, usual)
+    if ratios[1] <= 0:
+        return np.inf
+    errors = np.log(ratios) / np.log(ALIKE)
+    return float(np.abs(np.where(body.is_at_wall & (errors < 0), errors / AT_WALL, errors)).max())
 
 
-def _painted_out(scene: np.ndarray, bodies: list[Body]) -> np.ndarray:
-    """Float32, with the floor where the bodies and their blurred rims were."""
-    picture = scene.astype(np.float32)
-    for look, crop, mask, relief in bodies:
+def _painted_out(model: BackgroundModel, bodies: list[Body]) -> BackgroundModel:
+    """With the floor, and its level of noise, where the bodies and their blurred rims were."""
+    picture = model.picture.copy()
+    level = model.level.copy()
+    usual_level = np.median(level)
+    for look, crop, mask, relief, _ in bodies:
         covered = cv2.dilate(mask.view(np.uint8), NEIGHBOURS, iterations=3) > 0
         rim = (cv2.dilate(covered.view(np.uint8), NEIGHBOURS) > 0) & ~covered
         # A coloured body stands out more in some channels than its grey does.
@@ -201,4 +212,5 @@ def _painted_out(scene: np.ndarray, bodies: list[Body]) -> np.ndarray:
         grey_step = abs(float(grey_of(step[None, None])[0, 0]))
         change = step / grey_step if grey_step > LEAST_CONTRAST else -np.sign(look.contrast)
         picture[crop][covered] += relief[covered][:, None] * change
-    return picture.clip(0, 255)
+        level[crop][covered] = usual_level
+    return model._replace(picture=picture.clip(0, 255), level=level)

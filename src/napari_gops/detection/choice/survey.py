@@ -29,7 +29,13 @@ ALIKE = 0.7  # the least ratio of areas, of lengths and of contrasts between thi
 
 class Survey:
     def __init__(
-        self, frames: Frames, span: range, working_size: int, region: np.ndarray | None, progress: Progress
+        self,
+        frames: Frames,
+        span: range,
+        working_size: int,
+        region: np.ndarray | None,
+        progress: Progress,
+        in_arenas: bool = False,
     ) -> None:
         self.frames = frames
         self.span = span
@@ -38,6 +44,7 @@ class Survey:
         """At which change is measured."""
         self._finest = fit_within(frames.size, max(working_size, SamplingParameters.sides[1]))
         self._progress = progress
+        self._in_arenas = in_arenas
 
     @cached_property
     def stretches(self) -> Stretches:
@@ -108,7 +115,7 @@ class Survey:
     @property
     def has_depth(self) -> bool:
         """Whether things may come nearer, which they do not on the plain ground of a slide or an arena."""
-        return self.changes.has_scenery and self.spots is None
+        return not self._in_arenas and self.changes.has_scenery and self.spots is None
 
     def merit_of(self, outlines: Outlines, spans: Sequence[range] | None = None) -> Merit:
         """Of the outlines in the stretches, or in other `spans` that hold each stretch's first two frames."""
