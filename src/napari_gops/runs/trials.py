@@ -8,6 +8,7 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from napari_gops.analysis.calibration import Calibration
 from napari_gops.analysis.trials import Schedule
 from napari_gops.io.clips.frame_names import listed
 from napari_gops.io.extensions import RUN_EXTENSION, labelled_name, recording_name
@@ -132,9 +133,10 @@ def unmatched_arenas(trials: Sequence[Trial], arenas: Collection[str]) -> list[s
 
 
 def overrun(
-    trials: Sequence[Trial], arenas: Collection[str], clock: np.ndarray, span: range, unit: str
+    trials: Sequence[Trial], arenas: Collection[str], calibration: Calibration, span: range
 ) -> str | None:
     """A warning if a trial reaches beyond the frames that are segmented, and so is measured short."""
+    clock = calibration.clock
     schedule = Schedule(trials, clock, span.start)
     slack = 1.5 * (clock[-1] - clock[-2])  # a five-minute recording may lack its last frame
     begins, ends = clock[span.start], clock[span.stop]
@@ -147,11 +149,20 @@ def overrun(
     if not short:
         return None
     where = f" in {listed([arena for arena, _ in short if arena])}" * (len(short) < len(arenas))
-    unit = "s" if unit == "s" else "frames"
+    unit = "s" if calibration.time_unit == "s" else "frames"
     return (
         f"The trial{where} runs {short[0][1]} {unit}, and the recording only from {begins - clock[0]:g} to "
         f"{ends - clock[0]:g}, so less of it is measured. Check its start and length."
     )
+
+
+def misfits_of(run: Run, calibration: Calibration) -> tuple[list[str], str | None]:
+    """The run's `unmatched_arenas`, and its `overrun`."""
+    if not (trials := trials_of(run, run.settings.analysis.trials)):
+        return [], None
+    arenas = run.settings.arenas
+    span = run.settings.tracker.frames_of(run.trajectories.n_frames)
+    return unmatched_arenas(trials, arenas), overrun(trials, arenas, calibration, span)
 
 
 def _key(name: str) -> str:

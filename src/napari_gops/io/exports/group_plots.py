@@ -34,7 +34,7 @@ def group_figure(table: pd.DataFrame, measure: str, by: str | Sequence[str] | No
         figure = Figure(figsize=(width, HEIGHT), layout="constrained")
         axes = figure.add_subplot()
         (_draw_courses if is_over_time else _draw_points)(axes, data)
-        axes.set_ylabel(_title(data.measure, data.unit))
+        axes.set_ylabel(measure_title(data.measure, data.unit))
         if not is_over_time:
             axes.set_xlabel(", ".join(data.by))
         if (data.values["value"] >= 0).all():
@@ -45,7 +45,7 @@ def group_figure(table: pd.DataFrame, measure: str, by: str | Sequence[str] | No
     return figure
 
 
-def _title(measure: str, unit: str) -> str:
+def measure_title(measure: str, unit: str = "") -> str:
     """A summary has both a mean speed and a highest one."""
     title = title_of(measure, unit)
     return f"Mean {title[0].lower()}{title[1:]}" if measure.startswith("mean_") else title

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from weakref import WeakSet
 
 from magicgui.widgets import PushButton
 from napari.components import ViewerModel
@@ -14,6 +13,7 @@ from qtpy.QtWidgets import QMenu
 
 from napari_gops.io.extensions import (
     DETECTOR_EXTENSION,
+    FIGURE_EXTENSIONS,
     IMAGE_EXTENSIONS,
     RUN_EXTENSION,
     TIFF_EXTENSIONS,
@@ -21,17 +21,16 @@ from napari_gops.io.extensions import (
     VIDEO_EXTENSIONS,
     has_extension,
 )
-from napari_gops.motion.analysis_settings import AnalysisSettings
-from napari_gops.plugin.dialogs import ask_for_folder, ask_to_open, ask_to_save
+from napari_gops.plugin.dialogs import ask_to_open, ask_to_save
 from napari_gops.plugin.layout import add_action, button, menu_button, menu_text, row
 from napari_gops.plugin.motion.axes import likely_time_axis
-from napari_gops.plugin.motion.folder_job import FOR_ALL, Applied, apply_to_folder
 from napari_gops.plugin.motion.layers import video_source_of
 from napari_gops.plugin.motion.lesson_files import may_replace
 from napari_gops.plugin.motion.panel import Panel
 from napari_gops.plugin.motion.presentation import Presentation
 from napari_gops.plugin.motion.session import Session
 from napari_gops.plugin.motion.source import Source, can_be_source
+from napari_gops.plugin.motion.study.desk import StudyDesk
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
@@ -47,32 +46,15 @@ class SavePanel(Panel):
         self.locate = menu_button(
             "Locate video", "Point to the clip that these tracks came from.", self._list_clips
         )
-        self.batch = button(
-            "Apply to a folder…",
-            "Segment and measure every clip in a folder with this run's settings, detector, region, scale, "
-            "zones and lines, and write one table for them all.",
-            self._apply_to_folder,
-        )
-        self.for_all = button(
-            FOR_ALL,
-            "Give this run's settings, region, scale, zones and lines to every clip in that folder. A mended "
-            "run keeps what was changed in it.",
-            lambda: self._apply(self._apart_from, for_all=True),
-        )
-        super().__init__(viewer, run, row(self.save, self.export), self.batch, self.for_all, self.locate)
-        self._apart_from: Path | None = None
-        """The folder whose other clips were not given this run's set-up."""
-        self._reopened: WeakSet[Session] = WeakSet()
-        """Those that mend a batch's run. Their results no longer say so once they are segmented again."""
+        self.study = StudyDesk(viewer, run)
+        self.batch = self.study.batch
+        self.for_all = self.study.for_all
+        super().__init__(viewer, run, row(self.save, self.export), self.study, self.locate)
         self.native.layout().addStretch()
 
     def show_session(self, session: Session | None) -> None:
-        if session is not self._session:
-            self._apart_from = None
         super().show_session(session)
-        if session is not None and session.result.command_set_up != AnalysisSettings():
-            self._reopened.add(session)
-        self.for_all.visible = self._apart_from is not None
+        self.study.show_session(session)
         self.locate.visible = session is not None and session.result.frames is None
 
     def _list_exports(self, menu: QMenu) -> None:
@@ -84,7 +66,7 @@ class SavePanel(Panel):
             if what != "run":
                 why_not = result.why_not(what)
                 if kind.lacks(result.settings.analysis):
-                    why_not = f"This needs {kind.needs}. Draw them with Zones, under Measure."
+                    why_not = f"This needs {kind.needs}. Draw them with Zones."
                 add_action(
                     menus.get(kind.group, menu), f"{kind.title}…", partial(self._export, what), why_not
                 )
@@ -93,48 +75,24 @@ class SavePanel(Panel):
             menu.addAction("All objects, as a Tracks layer", self._add_whole_paths)
 
     def _export(self, what: str) -> None:
-        from napari_gops.runs.batch.ledger import record_of
         from napari_gops.runs.exports import EXPORTS, export
 
         session, result, kind = self.session, self.session.result, EXPORTS[what]
 
         def finish(_: None) -> None:
+            self._run.say(f"Wrote {path}")
             if what == "run":
                 session.mark_saved(result, path)
-                if path is not None and record_of(path) is not None:
-                    self._reopened.add(session)
-            self._run.say(f"Wrote {path}")
 
         path = ask_to_save(
-            self.native, kind.title, session.name, kind.ending, *[".svg"] * kind.ending.endswith(".png")
+            self.native,
+            kind.title,
+            session.name,
+            kind.ending,
+            *FIGURE_EXTENSIONS[1:] * kind.ending.endswith(".png"),
         )
         if path and (what != "run" or may_replace(self.native, path, result.detector)):
             self._run.start(partial(export, result, path, what), finish)
-
-    def _apply_to_folder(self) -> None:
-        self._apply(ask_for_folder(self.native, "The folder of clips"), for_all=False)
-
-    def _apply(self, folder: Path | None, *, for_all: bool) -> None:
-        session = self.session
-        result = session.result
-
-        def finish(applied: Applied) -> None:
-            self._apart_from = folder if applied.is_apart and session is self._session else None
-            self.for_all.visible = self._apart_from is not None
-            if applied.result is not None and session.result is result:
-                self._reopened.add(session)
-                session.result = replace(result, command_set_up=applied.result.command_set_up)
-                session.set_up(applied.result.settings.analysis)
-            session.changed.emit()  # also since a run that held marks may have been written over
-            self._run.say(applied.text, error=applied.has_failed or applied.has_warning)
-
-        if folder is not None:
-            past = tuple(session.past)
-            is_reopened = session in self._reopened
-            job = partial(
-                apply_to_folder, result, folder, past=past, is_reopened=is_reopened, for_all=for_all
-            )
-            self._run.start(job, finish)
 
     def _add_whole_paths(self) -> None:
         self._run.start(lambda _: self.session.layers.objects.whole_paths(), self._viewer.add_layer)

@@ -104,4 +104,4 @@ def _overrun(settings: MotionSettings, clip: Clip) -> str | None:
     timing = AnalysisSettings(frame_interval=analysis.frame_interval, placement=analysis.placement)
     calibration = Calibration.of(timing, np.ones(2), clip.unit, clip.times, len(clip), clip.beats)
     span = settings.tracker.frames_of(len(clip))
-    return overrun(analysis.trials, settings.arenas, calibration.clock, span, calibration.time_unit)
+    return overrun(analysis.trials, settings.arenas, calibration, span)

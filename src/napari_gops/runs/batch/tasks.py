@@ -30,7 +30,7 @@ from napari_gops.runs.registering import has_places, with_fit
 from napari_gops.runs.result import MotionResult, load
 from napari_gops.runs.teaching import why_not_teach
 from napari_gops.runs.tracks import segment_trajectories
-from napari_gops.runs.trials import overrun, trials_of, unmatched_arenas
+from napari_gops.runs.trials import misfits_of, trials_of
 from napari_gops.runs.wording import how_found
 
 
@@ -141,17 +141,14 @@ def _note_common_settings(plan: Plan) -> None:
 
 def _summary(task: Task, plan: Plan, result: MotionResult) -> Summary:
     tracks = result.trajectories
-    arenas = result.settings.arenas
-    trials = trials_of(result, result.settings.analysis.trials)
-    notes = (*_unheeded(task, result), *plan.notes, *unmatched_arenas(trials, arenas), *result.notes)
-    warning = result.warning
+    misfits: list[str] = []
+    short = None
     trial: tuple[tuple[str, str], ...] = ()
-    if trials:
-        calibration = result.calibration
-        span = result.settings.tracker.frames_of(tracks.n_frames)
-        short = overrun(trials, arenas, calibration.clock, span, calibration.time_unit)
-        warning = " ".join(filter(None, [warning, short])) or None
-        trial = tuple(Schedule(trials, calibration.clock, span.start).columns(None).items())
+    if trials := trials_of(result, result.settings.analysis.trials):
+        misfits, short = misfits_of(result, result.calibration)
+        trial = tuple(Schedule(trials, result.calibration.clock, 0).columns(None).items())
+    notes = (*_unheeded(task, result), *plan.notes, *misfits, *result.notes)
+    warning = " ".join(filter(None, [result.warning, short])) or None
     return Summary(tracks.n_frames, len(tracks), result.n_motions, notes, warning, how_found(result), trial)
 
 
