@@ -50,7 +50,7 @@ def settings_buttons(
     return row(
         button(
             "Save…",
-            "Keep these settings, with the arenas, scale, zones, lines and trials, for another clip or the command.",
+            "Keep these settings, with the whole set-up and the trials, for another clip or the command.",
             save,
         ),
         button("Load…", "Use settings that were saved.", load),

@@ -54,8 +54,8 @@ class StudyDesk(Container):
         )
         self.batch = button(
             "Apply to a folder…",
-            "Segment and measure every clip in a folder as this run was, with its arenas and zones moved onto "
-            "each clip's scene, and write one table for them all.",
+            "Segment and measure every clip in a folder as this run was, with its arenas and zones moved "
+            "onto each clip's scene, and write one table for them all.",
             self._apply_to_folder,
         )
         self.review = button("Review…", "See each file's picture, zones, paths and warning.", self._review)

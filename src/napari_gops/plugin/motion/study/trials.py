@@ -33,7 +33,7 @@ class TrialsDialog(QDialog):
     def __init__(
         self, parent: QWidget, trials: Sequence[Trial], files: list[Path], arenas: list[str]
     ) -> None:
-        """Without `trials`, it has a row for each of the `arenas`, if there are several, or else each file."""
+        """Without `trials`, it has a row for each arena, if there are several, or else for each file."""
         super().__init__(parent)
         self.setWindowTitle("Trials")
         self.trials = tuple(trials)
