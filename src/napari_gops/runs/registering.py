@@ -29,8 +29,8 @@ BLANK = "The set-up lies as drawn, since its scene shows nothing to match by."
 class Fit(NamedTuple):
     """How a set-up was laid on a recording."""
 
-    factor: tuple[float, float] = (1, 0)
-    shift: tuple[float, float] = (0, 0)
+    factor: tuple[float, float] = (1.0, 0.0)
+    shift: tuple[float, float] = (0.0, 0.0)
     """With `factor`, the real and imaginary parts of a `Pose` in the recording's pixels."""
     note: str | None = None
     warning: str | None = None

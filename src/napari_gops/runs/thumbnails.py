@@ -11,11 +11,11 @@ from napari_gops.objects.arenas import repeated_in
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.runs.segmented import Segmented
 
-ARENA_COLOUR = 60, 220, 90
-ZONE_COLOUR = 255, 215, 0
-RIM_COLOUR = 20, 20, 20
+ARENA_COLOUR = 0, 200, 70
+ZONE_COLOUR = 255, 60, 210
 BLANK = 70  # the grey behind a run without pictures
 MOST_POINTS = 50_000  # more would only fill the same pixels
+THICKNESS = 2  # the picture is shown at half its size
 FRACTION_BITS = 4
 
 
@@ -27,10 +27,10 @@ def thumbnail(run: Segmented, long_side: int) -> np.ndarray:
     width, height = np.maximum(1, (scale * extent).round().astype(int)).tolist()
     picture = cv2.resize(_scene(run, long_side), (width, height), interpolation=cv2.INTER_AREA)
 
-    def draw(shapes: list[Any], colour: Any, *, is_closed: bool, thickness: int = 1) -> None:
+    def draw(shapes: list[Any], colour: Any, *, is_closed: bool) -> None:
         places = (((np.asarray(shape)[:, :2] + 0.5) * scale - 0.5) * 2**FRACTION_BITS for shape in shapes)
         corners = [place.round().astype(np.int32) for place in places]
-        cv2.polylines(picture, corners, is_closed, colour, thickness, cv2.LINE_AA, FRACTION_BITS)
+        cv2.polylines(picture, corners, is_closed, colour, THICKNESS, cv2.LINE_AA, FRACTION_BITS)
 
     step = 1 + len(objects) // MOST_POINTS
     for motion in np.unique(objects.motion).tolist():
@@ -48,7 +48,6 @@ def thumbnail(run: Segmented, long_side: int) -> np.ndarray:
             )
             drawn.append((copies, ZONE_COLOUR, places is analysis.zones))
     for shapes, colour, is_closed in drawn:
-        draw(shapes, RIM_COLOUR, is_closed=is_closed, thickness=2)
         draw(shapes, colour, is_closed=is_closed)
     return picture
 

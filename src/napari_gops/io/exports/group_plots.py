@@ -37,8 +37,8 @@ def group_figure(table: pd.DataFrame, measure: str, by: str | Sequence[str] | No
         axes.set_ylabel(measure_title(data.measure, data.unit))
         if not is_over_time:
             axes.set_xlabel(", ".join(data.by))
-        if (data.values["value"] >= 0).all():
-            axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
+        axes.update_datalim([(0, 0)])  # so that a small difference looks small
+        axes.autoscale_view(scalex=False)
         axes.spines[["top", "right"]].set_visible(False)
         caption = textwrap.fill(" ".join(_caption(data)), round(CAPTION_LETTERS * width))
         figure.supxlabel(caption, x=0.02, ha="left", size=7.5, color="0.3")

@@ -23,7 +23,7 @@ from napari_gops.runs.registering import MOVED
 from napari_gops.runs.result import load
 from napari_gops.runs.thumbnails import thumbnail
 
-WINDOW = 620, 640  # pixels; it leaves the dock in view on a laptop
+WINDOW = 650, 660  # pixels; it leaves the dock in view on a laptop
 PICTURE = QSize(272, 190)
 CARD = QSize(288, 272)
 LONGEST_TEXT = 150  # letters that fit under a picture; the tooltip has the rest
@@ -70,7 +70,7 @@ class ReviewWindow(QWidget):
         n_flagged = sum(entry.warning is not None for entry in self.entries)
         self.heading.value = (
             f"{counted(len(self.entries), 'file')}, {n_flagged or 'none'} with a warning. Arenas are green "
-            "and zones yellow. Click a file to open it; saving it then updates the tables."
+            "and zones pink. Click a file to open it; saving it then updates the tables."
         )
         bar: Any = self.cards.verticalScrollBar()
         scrolled = bar.value()
