@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from rigs import BOX, CENTRE, film_open_fields
+from rigs import BOX, CENTRE, film_open_fields, placed, pose
 
 import napari_gops as gops
 from napari_gops.io.saved.settings_file import write_settings
+from napari_gops.runs.batch.applying import prepare
+from napari_gops.runs.batch.folders import run_tasks
 from napari_gops.runs.registering import UNMATCHED
 
 TABLE = "file,group,start,length\na,wt,,\nB.MP4,-/-,,\nc.mp4,wt,,\n"
@@ -76,6 +78,24 @@ def test_only_what_a_person_changed_is_a_mended_runs_own(study, command, segment
     assert list(column(study, "time_in_centre").values()) == [CROSSING] * 3
     assert not any(column(study, "warning").values())
     assert (column(study, "name")["b.mp4"], column(study, "group")["b.mp4"]) == ("Bea", "ko")
+
+
+def test_a_new_zone_for_all_from_a_moved_clip_segments_nothing_again(study, segmented):
+    run = gops.load("out/b.gops")
+    left = placed(CENTRE - (40, 0), pose((12, 50))).tolist()
+    run = run.with_analysis(zones={**run.settings.analysis.zones, "left": left})
+    tasks, *_ = prepare(run, Path("mice").absolute(), study.folder, gops.Progress(), for_all=True)
+    run_tasks(tasks, study.folder, [], [], gops.Progress())
+    assert list(column(study, "time_in_left").values()) == [CROSSING, CROSSING, 0] and not segmented
+    assert list(column(study, "group").values()) == ["wt", "-/-", "wt"]
+
+
+def test_the_command_finds_the_arena_of_one_file_and_groups_by_it(study, command):
+    Path("wells.csv").write_text("Well;Dose\nA01;0,5\nB01;1")
+    flags = "--arenas --per-arena 1 --arena-size 50 --unit cm --trials wells.csv --plot distance"
+    assert "match no arena: B01" in command(f"segment mice/b.mp4 {flags} -o one")
+    (row,) = gops.load_study("one").summary().itertuples()
+    assert (row.arena, row.Dose, row.distance) == ("A1", "0.5", pytest.approx(174 / 221 * 50, rel=0.03))
 
 
 def test_the_command_writes_the_plots(study, command):

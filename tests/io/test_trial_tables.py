@@ -47,6 +47,8 @@ def test_what_is_written_reads_back(tmp_path):
         ("file,start\na,soon", "Row 2: “soon” is no start"),
         ("file,start\na,1,5", "Row 2: “5” is in a column without a heading"),
         ('file,length\na,"1,200"', "may group thousands"),
+        ("file;length\na;1.200", "may group thousands"),
+        ("file,group", "only headings"),
         ("file\né".encode("cp1252"), "not UTF-8"),
     ],
 )

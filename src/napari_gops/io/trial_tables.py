@@ -26,6 +26,7 @@ _DELIMITERS = ",;\t"
 _ROWS_ABOVE = 50  # the most rows of titles above the headings
 _UNIT = re.compile(r"(.*?)(?:\s*[(\[](.*)[)\]]|[ _](s|sec|seconds|min|minutes))")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
+_GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _NUMBER = re.compile(r"-?\d+(,\d+)?")
 
 
@@ -42,11 +43,14 @@ def read_trials(path: str | os.PathLike[str]) -> tuple[Trial, ...]:
         raise ValueError(f"{path.name} is not UTF-8 text. Save it as “CSV UTF-8”.") from error
     try:
         delimiter = max(_DELIMITERS, key=lambda delimiter: _n_headings(text, delimiter))
-        return trials_from(list(_rows(text, delimiter, strict=True)), delimiter)
+        trials = trials_from(list(_rows(text, delimiter, strict=True)), delimiter)
     except csv.Error as error:
         raise ValueError(f"{path.name} is not sound CSV ({error}). Check its quotation marks.") from error
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from error
+    if not trials:
+        raise ValueError(f"{path.name} has only headings. Add a row for each file or arena.")
+    return trials
 
 
 def write_trials(path: str | os.PathLike[str], trials: Sequence[Trial]) -> None:
@@ -100,6 +104,10 @@ def trials_from(cells: Sequence[Sequence[str]], delimiter: str = "\t", first: in
         own = {heading: column[place] for heading, column in texts.items()}
         trials[number] = Trial.model_validate(values | {"columns": own})
     parser.check_marks()
+    if delimiter == ";":  # where commas are decimal, points group thousands
+        times = (text for field in ("start", "length") if field in given for text in given[field][1])
+        if grouped := next(filter(_GROUPED.fullmatch, times), None):
+            raise ValueError(f"The point in “{grouped}” may be decimal or may group thousands. Leave it out.")
     _check_distinct(trials)
     return tuple(trials.values())
 

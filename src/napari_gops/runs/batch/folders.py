@@ -116,9 +116,7 @@ def run_tasks(
     written, remarks, errors = tables.write()
     warnings = [f"Warning for {listed(titles)}: {warning}" for warning, titles in clips_by_warning.items()]
     told = [f"{listed(titles)}: {note}" for note, titles in clips_by_note.items()]
-    untold = [
-        misfit for misfit in misfits if not any(misfit.rpartition(": ")[2] in line for line in warnings)
-    ]
+    untold = [misfit for misfit in misfits if not any(misfit.partition(": ")[2] in line for line in warnings)]
     lines = [*failures(), *errors, *warnings, *untold]
     if written and ways:
         how = ", ".join(way if len(ways) == 1 else f"{way} in {count:,}" for way, count in ways.most_common())

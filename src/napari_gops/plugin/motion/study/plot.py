@@ -42,6 +42,7 @@ class GroupPlotWindow(QWidget):
         self.save.max_width = 90
         self.canvas: FigureCanvasQTAgg | None = None
         self.reading = Latest()
+        self.destroyed.connect(self.reading.cancel)
         self._sources: dict[str, Source] = {}
         self._table: pd.DataFrame | None = None
         self._area = QScrollArea()

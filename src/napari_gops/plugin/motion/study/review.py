@@ -38,6 +38,7 @@ class ReviewWindow(QWidget):
         self.entries: list[Entry] = []
         """One for each card."""
         self.drawing = Latest()
+        self.destroyed.connect(self.drawing.cancel)
         self.heading = paragraph()
         self.cards = QListWidget()
         self.cards.setViewMode(QListView.ViewMode.IconMode)
