@@ -73,7 +73,6 @@ def grouped(table: pd.DataFrame, measure: str, by: str | Sequence[str] | None = 
         }
     )
     groups = _in_order(list(values["group"].unique()))
-    notes = []
     if "since_start" in table:
         values, notes = _in_bins(table, values, time_unit)
     else:

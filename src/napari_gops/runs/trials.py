@@ -141,7 +141,8 @@ def overrun(
     slack = 1.5 * (clock[-1] - clock[-2])  # a five-minute recording may lack its last frame
     begins, ends = clock[span.start], clock[span.stop]
     short = []
-    for arena in list(arenas) or [None]:
+    names: list[str | None] = [*arenas]
+    for arena in names or [None]:
         start, end = schedule.period(arena)
         if start >= ends or start < begins - slack or ends + slack < end < np.inf:
             until = f" to {end - clock[0]:g}" * bool(np.isfinite(end))

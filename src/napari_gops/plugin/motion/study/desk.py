@@ -1,7 +1,7 @@
-"""The buttons of a study, the windows that they open, and which folder of results a run belongs to."""
+"""The buttons of a study, and the windows that they open."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,13 @@ from napari_gops.plugin.modal import run_modal
 from napari_gops.plugin.motion.folder_job import FOR_ALL, Applied, apply_to_folder
 from napari_gops.plugin.motion.opening import open_in_background
 from napari_gops.plugin.motion.session import Session, sessions_in
+from napari_gops.plugin.motion.study.standing import (
+    Standing,
+    is_among_results,
+    neighbours_of,
+    recording_of,
+    stamp_of,
+)
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Cancelled
 
@@ -27,22 +34,6 @@ if TYPE_CHECKING:
     from napari_gops.plugin.motion.study.review import ReviewWindow
     from napari_gops.runs.batch.study import Study
     from napari_gops.runs.result import MotionResult
-
-
-@dataclass
-class _Standing:
-    """What is known of one session."""
-
-    saved: tuple[Path, int] | None
-    """Its file and that file's date, when the tables were last known to follow it."""
-    study: "Study | None" = None
-    """The results that it was opened from or applied to."""
-    is_reopened: bool = False
-    """Whether it mends a batch's run. Its result no longer says so once it is segmented again."""
-    trials: tuple[Trial, ...] | None = None
-    """A table that was typed, and that the folder has not been given yet."""
-    apart_from: Path | None = None
-    """The folder whose other clips were not given this run's set-up."""
 
 
 class StudyDesk(Container):
@@ -76,7 +67,7 @@ class StudyDesk(Container):
         self._viewer = viewer
         self._run = run
         self._session: Session | None = None
-        self._standings: WeakKeyDictionary[Session, _Standing] = WeakKeyDictionary()
+        self._standings: WeakKeyDictionary[Session, Standing] = WeakKeyDictionary()
         self._study: Study | None = None
         """The one in the windows."""
         self._opened: Path | None = None
@@ -85,14 +76,14 @@ class StudyDesk(Container):
     def show_session(self, session: Session | None) -> None:
         self._session = session
         if session is not None and session not in self._standings:
-            self._standings[session] = _Standing(_stamp(session))
+            self._standings[session] = Standing(stamp_of(session))
             session.changed.connect(partial(self._follow_saving, ref(session)))
         if session is not None and session.result.command_set_up != AnalysisSettings():
             self._standing.is_reopened = True
         self.for_all.visible = session is not None and self._standing.apart_from is not None
         self._offer_saving()
         if self.plot_window is not None and self.plot_window.isVisible():
-            self.plot_window.offer(self._study, session and session.result)
+            self.plot_window.offer(self._study, self._result)
 
     def open_study(self, folder: Path) -> None:
         """Show the review list of the results in this folder."""
@@ -102,7 +93,7 @@ class StudyDesk(Container):
             self._show_review(load_study(folder))
 
     @property
-    def _standing(self) -> _Standing:
+    def _standing(self) -> Standing:
         return self._standings[self._current]
 
     @property
@@ -111,18 +102,22 @@ class StudyDesk(Container):
             raise ValueError("There is no result yet. Press Segment first.")
         return self._session
 
+    @property
+    def _result(self) -> "MotionResult | None":
+        return None if self._session is None else self._session.result
+
     def _own_study(self) -> "Study | None":
         from napari_gops.runs.batch.study import study_in
 
         path = self._current.path
-        return self._standing.study or (study_in(path.parent) if path and _is_a_batchs(path) else None)
+        return self._standing.study or (study_in(path.parent) if path and is_among_results(path) else None)
 
     def _study_nearby(self) -> "Study | None":
         """Its own, or else that of the folder that its recording is in."""
         from napari_gops.runs.batch.study import study_in
 
-        recording = _recording(self._current.result)
-        return self._own_study() or (recording and study_in(recording.parent))
+        recording = recording_of(self._current.result)
+        return self._own_study() or (study_in(recording.parent) if recording else None)
 
     def _edit_trials(self) -> None:
         from napari_gops.plugin.motion.study.trials import TrialsDialog
@@ -135,7 +130,7 @@ class StudyDesk(Container):
             study = self._study_nearby()
             if study is not None and standing.trials is None and (standing.is_reopened or not trials):
                 trials = study.trials() or trials  # a batch's run holds only its own rows
-            files = run_modal("Looking at the folder", lambda _: _neighbours(session.result))
+            files = run_modal("Looking at the folder", lambda _: neighbours_of(session.result))
             dialog = TrialsDialog(self.native, trials, files, list(settings.arenas))
             is_accepted = dialog.exec()
             dialog.deleteLater()
@@ -159,7 +154,7 @@ class StudyDesk(Container):
     def _apply_to_folder(self) -> None:
         from napari_gops.runs.batch.study import RESULTS
 
-        if (recording := _recording(self._current.result)) is not None:
+        if (recording := recording_of(self._current.result)) is not None:
             update_save_history(str(recording))  # so that the dialog begins in its folder
         folder = ask_for_folder(self.native, "The folder of clips")
         self._apply(folder.parent if folder and folder.name == RESULTS else folder, for_all=False)
@@ -174,7 +169,7 @@ class StudyDesk(Container):
             standing.study = applied.study
             standing.trials = None
             for other, known in self._standings.items():
-                known.saved = _stamp(other)
+                known.saved = stamp_of(other)
             if applied.result is not None and session.result is result:
                 standing.is_reopened = True
                 session.result = replace(result, command_set_up=applied.result.command_set_up)
@@ -222,7 +217,7 @@ class StudyDesk(Container):
         if self.review_window is not None:
             self.review_window.show_study(study)
         if self.plot_window is not None and self.plot_window.isVisible():
-            self.plot_window.offer(study, self._session and self._session.result, afresh=True)
+            self.plot_window.offer(study, self._result, afresh=True)
 
     def _plot(self) -> None:
         study = self._own_study()
@@ -235,7 +230,7 @@ class StudyDesk(Container):
 
         self.plot_window = self.plot_window or GroupPlotWindow(self.native)
         _bring_up(self.plot_window)
-        self.plot_window.offer(self._study, self._session and self._session.result, afresh=True)
+        self.plot_window.offer(self._study, self._result, afresh=True)
         if of_this_run:
             self.plot_window.source.setCurrentText(THIS_RUN)
 
@@ -268,11 +263,11 @@ class StudyDesk(Container):
     def _follow_saving(self, known: "ref[Session]") -> None:
         """However a run is saved among a batch's results, their tables are made from it again."""
         session = known()
-        if session is None or session.path is None or _stamp(session) == self._standings[session].saved:
+        if session is None or session.path is None or stamp_of(session) == self._standings[session].saved:
             return
         path = session.path
-        self._standings[session].saved = _stamp(session)
-        if not _is_a_batchs(path):
+        self._standings[session].saved = stamp_of(session)
+        if not is_among_results(path):
             return
         from napari_gops.runs.batch.remeasuring import remeasure
 
@@ -287,36 +282,6 @@ class StudyDesk(Container):
             self._run.say(" ".join([f"Wrote {path}, and updated the tables.", *notes]))
             if self._study is not None and self._study.folder == path.parent:
                 self._show_study(self._study)
-
-
-def _stamp(session: Session) -> tuple[Path, int] | None:
-    with suppress(OSError):
-        return session.path and (session.path, session.path.stat().st_mtime_ns)
-    return None
-
-
-def _is_a_batchs(path: Path) -> bool:
-    from napari_gops.runs.batch.ledger import record_of
-
-    return record_of(path) is not None
-
-
-def _recording(result: "MotionResult") -> Path | None:
-    from napari_gops.runs.batch.edits import made_from
-
-    return made_from(result)
-
-
-def _neighbours(result: "MotionResult") -> list[Path]:
-    """The recordings in the folder of its own."""
-    from napari_gops.runs.batch.folders import recordings_in
-
-    if (recording := _recording(result)) is None:
-        return []
-    with suppress(ValueError, OSError):
-        if recording in (found := recordings_in(recording.parent, are_labels=result.found_by == "labels")):
-            return found
-    return [recording]
 
 
 def _bring_up(window: Any) -> None:

@@ -21,9 +21,9 @@ class Grid(QTableWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._header: Any = self.horizontalHeader()
-        self._header.setMinimumSectionSize(NARROWEST)
+        header: Any = self.horizontalHeader()
         numbers: Any = self.verticalHeader()
+        header.setMinimumSectionSize(NARROWEST)
         numbers.setDefaultSectionSize(ROW_HEIGHT)
         self.itemChanged.connect(self.edited)
 

@@ -40,7 +40,7 @@ class ReviewWindow(QWidget):
         self.drawing = Latest()
         self.destroyed.connect(self.drawing.cancel)
         self.heading = paragraph()
-        self.cards = QListWidget()
+        self.cards: Any = QListWidget()
         self.cards.setViewMode(QListView.ViewMode.IconMode)
         self.cards.setMovement(QListView.Movement.Static)
         self.cards.setResizeMode(QListView.ResizeMode.Adjust)
@@ -73,7 +73,7 @@ class ReviewWindow(QWidget):
             f"{counted(len(self.entries), 'file')}, {n_flagged or 'none'} with a warning. Arenas are green "
             "and zones pink. Click a file to open it; saving it then updates the tables."
         )
-        bar: Any = self.cards.verticalScrollBar()
+        bar = self.cards.verticalScrollBar()
         scrolled = bar.value()
         self.drawing.cancel()
         self.cards.clear()
@@ -103,7 +103,7 @@ class ReviewWindow(QWidget):
         if self.drawing.busy or not self.isVisible():
             return
         for place, stamp in list(self._lacking.items()):
-            card: Any = self.cards.item(place)
+            card = self.cards.item(place)
             if stamp in self._pictures:
                 card.setIcon(self._pictures[self._lacking.pop(place)])
             elif self.cards.visualItemRect(card).intersects(self.cards.rect()):
