@@ -11,7 +11,7 @@ from napari_gops.objects.arenas import repeated_in
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.runs.segmented import Segmented
 
-ARENA_COLOUR = 0, 200, 70
+ARENA_COLOUR = 0, 180, 230
 ZONE_COLOUR = 255, 60, 210
 BLANK = 70  # the grey behind a run without pictures
 MOST_POINTS = 50_000  # more would only fill the same pixels

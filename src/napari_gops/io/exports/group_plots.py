@@ -62,7 +62,7 @@ def _draw_points(axes: Any, data: Grouped) -> None:
         colour = _colour(data, group)
         # Neighbours in value lie far apart across, by the golden ratio, so that none hides another.
         across = 2 * ((0.5 + 0.618 * np.arange(len(own))) % 1) - 1
-        faces = np.where(own["is_flagged"], "none", colour).tolist() or colour
+        faces = np.where(own["is_flagged"], "white", colour).tolist() or colour
         size = 28 if len(own) < 100 else 8
         axes.scatter(
             place + SWARM * across, own["value"], size, facecolors=faces, edgecolors=colour, alpha=0.8

@@ -70,7 +70,7 @@ class ReviewWindow(QWidget):
         self.entries = failed + [entry for entry in study.entries() if entry.title not in study.failed]
         n_flagged = sum(entry.warning is not None for entry in self.entries)
         self.heading.value = (
-            f"{counted(len(self.entries), 'file')}, {n_flagged or 'none'} with a warning. Arenas are green "
+            f"{counted(len(self.entries), 'file')}, {n_flagged or 'none'} with a warning. Arenas are blue "
             "and zones pink. Click a file to open it; saving it then updates the tables."
         )
         bar = self.cards.verticalScrollBar()
