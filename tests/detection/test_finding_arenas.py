@@ -68,6 +68,14 @@ def test_glare_a_label_and_still_animals_mislead_nothing():
     check(gops.find_arenas(clip_of(drawn, speed=0)), floors, 6)
 
 
+def test_squares_that_an_animal_crosses_are_one_field():
+    field = shapely.box(100, 30, 380, 310)
+    drawn = plate([field], SIZE)
+    for line in (69, 139, 209):
+        drawn.picture[30:310, 100 + line : 102 + line] = drawn.picture[30 + line : 32 + line, 100:380] = 120
+    check(gops.find_arenas(clip_of(drawn, speed=30)), [field], 1)
+
+
 def test_footage_without_arenas_is_refused():
     ground = cv2.GaussianBlur(np.random.default_rng(0).normal(150, 200, SIZE[::-1]), (0, 0), 5)
     clip = film(

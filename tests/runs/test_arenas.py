@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import shapely
 from plates import distance_of, film, grid, plate, wander
+from taught import taught_scene
 
 import napari_gops as gops
 from napari_gops.runs.preview import preview
@@ -140,6 +141,13 @@ def test_spots_previews_and_feature_tracks_keep_to_the_arenas():
         film(PLATE, paths), settings=settings_of(WELLS[1:], find_by="feature tracks")
     )
     assert tracked.arena_of == {index + 2: f"A{index + 1}" for index in range(5)}
+
+
+def test_a_taught_detector_keeps_to_the_arenas():
+    clip, _, detector = taught_scene()
+    floors = [shapely.box(5, 70, 70, 115), shapely.box(5, 20, 155, 62)]
+    result = gops.segment_video(clip, settings=settings_of(floors, per_arena=None), detector=detector)
+    assert result.arena_of == {2: "A1", 3: "A2", 4: "A2"}
 
 
 def test_labels_are_numbered_by_arena_and_the_count_of_all_is_kept():

@@ -9,9 +9,11 @@ from napari_gops.detection.choice.judging import Findings, Verdict, judge, judge
 from napari_gops.detection.choice.survey import Survey
 from napari_gops.detection.choice.trial import outlines_of
 from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.objects.table import Objects
 from napari_gops.runs.result import MotionResult
 from napari_gops.runs.tracks import ONE_MOTION
 
+CORROBORATED = 3  # like bodies at rest, which are no accident of the scenery
 FILLED = 0.75  # of the animals that the arenas should hold; with fewer, more than empty wells is amiss
 
 
@@ -29,6 +31,8 @@ def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
         # Between stretches everything changes, and so does the subject's distance from the camera.
         merit = merit._replace(explained_later=merit.explained, evenness=sqrt(merit.evenness))
     objects = result.objects.select(result.objects.motion > BACKGROUND)
+    if result.settings.arenas and _rests_on_looks(result, objects, survey):
+        return Verdict.of("No animal was seen to travel, so shade or furniture may be taken for one", "teach")
     n_asked = result.settings.n_objects
     if per_arena := result.settings.per_arena:  # a few empty wells are usual, and a note names them
         n_asked = per_arena * len(result.settings.arenas)
@@ -38,6 +42,12 @@ def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
     if verdict.warning is not None or n_asked or result.scene != "still":
         return verdict
     return judge_threshold(survey) if result.found_by == "spots" else judge_look_alikes(outlines, survey)
+
+
+def _rests_on_looks(result: MotionResult, objects: Objects, survey: Survey) -> bool:
+    """Whether the only objects are a few bodies at rest, although something in the picture changes."""
+    are_few = result.found_by == "background" and 0 < result.n_motions - 1 < CORROBORATED
+    return are_few and not np.nan_to_num(objects.step).any() and not survey.changes.is_quiet
 
 
 def with_verdict(result: MotionResult, verdict: Verdict) -> MotionResult:

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from napari_gops.detection.arenas.lattice import completed
+from napari_gops.detection.arenas.movement import Movement
 from napari_gops.detection.arenas.patches import Patch, find_patches
 from napari_gops.detection.arenas.shapes import traced
 from napari_gops.objects.arenas import ELLIPSE_CORNERS
@@ -24,7 +25,6 @@ ARMS = 0.7  # the most of its hull that a maze fills; a floor that fills more ha
 MISSES = 0.05, 0.012  # of a maze's width, by which a coarse polygon and a close one may miss its outline
 RAGGED = 1.6  # the most corners of the close one for each of the coarse one's
 MOST_CORNERS = {True: 40, False: 10}  # with arms and without; a maze of eight arms has 32
-MOVING = 20, 6  # what differs from the usual picture by so many grey levels, and times the usual difference
 HELD = 0.6  # of what moves, the least that lies in the arenas
 AS_MUCH = 0.85  # of what the best set holds; a set with less leaves animals out
 FLOOR = 0.5, 0.35  # the least shares of a wall's area and of its edge's strength, for the floor within it
@@ -46,7 +46,7 @@ def find_floors(samples: np.ndarray, n_arenas: int | None, progress: Progress) -
     samples = np.array([_in_register(sample, samples[0]) for sample in samples])
     median = np.median(samples, axis=0).astype(np.float32)
     grey = cv2.GaussianBlur(median, (0, 0), BLUR)
-    movement = _movement(samples, median)
+    movement = Movement.of(samples, median)
     sets = _sets(find_patches(grey, progress), movement)
     most = max((each.held for each in sets), default=0)
     # Many wells outrank the one plate that holds them.
@@ -73,20 +73,9 @@ def _in_register(sample: np.ndarray, first: np.ndarray) -> np.ndarray:
     return moved if cv2.norm(moved, first) < KNOCKED * cv2.norm(sample, first) else sample
 
 
-def _movement(samples: np.ndarray, median: np.ndarray) -> np.ndarray:
-    """(H, W) where things move. Each frame has one vote, so that a passing hand counts little."""
-    movement = np.zeros_like(median)
-    for sample in samples:
-        change = cv2.GaussianBlur(sample - median, (0, 0), BLUR)
-        change = np.abs(change - np.median(change[::4, ::4]))
-        energy = np.square(change) * (change > max(MOVING[0], MOVING[1] * np.median(change[::4, ::4])))
-        movement += energy / max(energy.sum(), 1)
-    return movement
-
-
-def _sets(patches: list[Patch], movement: np.ndarray) -> list[_Set]:
+def _sets(patches: list[Patch], movement: Movement) -> list[_Set]:
     """Each patch that may be an arena, with those like it."""
-    patches = [patch for patch in patches if _may_be_arena(patch, movement.size)]
+    patches = [patch for patch in patches if _may_be_arena(patch, movement.amount.size)]
     looks = np.log([(*patch.sides, np.sqrt(patch.area)) for patch in patches]).reshape(-1, 3)
     signs = np.array([patch.sign for patch in patches])
     is_used = np.zeros(len(patches), bool)
@@ -97,18 +86,17 @@ def _sets(patches: list[Patch], movement: np.ndarray) -> list[_Set]:
         unlike = np.abs(looks - looks[seed]).max(1)
         (alike,) = np.nonzero((unlike < np.log(ALIKE)) & (signs == signs[seed]))
         is_used[alike[unlike[alike] < np.log(ALIKE) / 3]] = True
-        covered = np.zeros(movement.shape, np.uint8)
+        covered = np.zeros(movement.amount.shape, np.int32)
         members = []
         for patch in (patches[index] for index in alike[np.argsort(unlike[alike], kind="stable")]):
-            if covered[patch.outline[:, 1], patch.outline[:, 0]].mean() < 1 - HELD:
+            if np.mean(covered[patch.outline[:, 1], patch.outline[:, 0]] > 0) < 1 - HELD:
                 x, y = patch.centre.astype(int)
                 if not covered[y, x]:
                     members.append(patch)
-                    cv2.fillPoly(covered, [_rough(patch)], 1)
+                    cv2.fillPoly(covered, [_rough(patch)], [len(members)])
         area = sum(member.area for member in members)
-        if area >= LEAST_COVER * movement.size:
-            held = movement[covered > 0].sum() / movement.sum() if movement.sum() > 1 else 1
-            sets.append(_Set(members, area, float(held)))
+        if area >= LEAST_COVER * covered.size and not movement.crosses(covered, area / len(members)):
+            sets.append(_Set(members, area, movement.share_in(covered > 0)))
     return sets
 
 

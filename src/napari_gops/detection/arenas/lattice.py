@@ -14,7 +14,8 @@ ON_NODE = 0.15  # of the lattice's step, by which an arena may miss its node
 MOSTLY = 0.75  # of the arenas, which must lie on nodes
 NEARLY_FULL = 0.85  # of the nodes; where so many have an arena, the rest have one under glare or a label
 UNLIKE = 0.08  # the least change in the logarithm of an area that marks a misshapen arena
-TRACE = 0.8  # of an outline, along which the picture must slope as at the other arenas to show a faint one
+# The share of a faint arena's edge that must show: among the others, and beyond them.
+TRACE = {True: 0.8, False: 0.97}
 
 
 def completed(grey: np.ndarray, polygons: list[np.ndarray], n_arenas: int | None) -> list[np.ndarray] | None:
@@ -38,9 +39,10 @@ def completed(grey: np.ndarray, polygons: list[np.ndarray], n_arenas: int | None
     margin = (high > low).astype(int)  # a whole row may be faint
     for node in product(*map(range, low - margin, high + margin + 1)):
         expected = polygons[usual] - centres[usual] + np.r_[node, 1] @ to_picture
+        is_within = bool(np.all((low <= node) & (node <= high)))
         if node in found:
             arenas.append(polygons[found[node]] if is_sound[found[node]] else expected)
-        elif (is_full and np.all((low <= node) & (node <= high))) or _shows(grey, expected, profile):
+        elif (is_full and is_within) or _trace(grey, expected, profile) >= TRACE[is_within]:
             arenas.append(expected)
     return arenas
 
@@ -78,6 +80,6 @@ def _usual_step(offsets: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return steps[agree[agree.sum(1).argmax()]].mean(0)
 
 
-def _shows(grey: np.ndarray, polygon: np.ndarray, profile: np.ndarray) -> bool:
-    """Whether the picture has an edge with this `profile` nearly all round a polygon, however faint."""
-    return bool(np.mean(slopes_across(grey, polygon)[0] @ profile > 0) >= TRACE)
+def _trace(grey: np.ndarray, polygon: np.ndarray, profile: np.ndarray) -> float:
+    """The share of a polygon along which the picture has an edge with this `profile`, however faint."""
+    return float(np.mean(slopes_across(grey, polygon)[0] @ profile > 0))

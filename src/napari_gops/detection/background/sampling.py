@@ -3,15 +3,14 @@
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import chain, repeat
+from itertools import repeat
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from napari_gops.detection.background.coats import FAINT_SPOT, falls_apart, for_spots
 from napari_gops.detection.background.drift import AT_REST, DriftParameters, Landmarks, is_panning
-from napari_gops.detection.background.foreground import BlobParameters, find_foreground, measure_blobs
+from napari_gops.detection.background.foreground import BlobParameters
 from napari_gops.detection.background.grouping import group_samples
 from napari_gops.detection.background.light import MIN_GAIN, fit_light
 from napari_gops.detection.background.light_field import has_creeping_shadow, with_field
@@ -29,11 +28,10 @@ from napari_gops.detection.background.subtraction import (
     subtract,
     warped,
 )
+from napari_gops.detection.background.usual_object import fit_sizes, sample_blobs, strongest_departure
 from napari_gops.motion.exposure import are_blank
 from napari_gops.motion.frames import Frames, fit_within
 from napari_gops.motion.region import allowed_at
-from napari_gops.objects.detections import Detections
-from napari_gops.objects.intruders import intruders
 from napari_gops.objects.layout import Layout
 from napari_gops.objects.sizes import Sizes
 from napari_gops.progress import Progress
@@ -41,13 +39,10 @@ from napari_gops.threads import on_all_cores
 
 MOSTLY = 0.6  # of the frames, in which the scenery must be found again for drift to be taken out
 HUE_CHANGE = 24  # grey levels; compression moves the hue by less
-BATCH = 4  # frames whose blobs are found at once
 WORTH_A_LOOK = 1.22  # the least change of size or blur for which the frames are looked at again
 WELL_LIT = 0.9  # of the brightness of the brighter frames
 OFTEN = 0.25  # of the frames; if so many need a field of light, the rest are given one too
 N_MIXED = 11  # frames at most, whose median is the reference for such fields
-SETTLED = 0.1  # the change in the logarithm of the usual area at which the rounds end
-N_ROUNDS = 5  # at most; the sizes shape the blobs, which give better sizes
 
 
 @dataclass(frozen=True)
@@ -236,20 +231,22 @@ def _measured(
         return residuals, [level_in(state.level, one.light, camera) for state, one, camera in frames]
 
     residuals, levels = compared(states)
-    sizes, foregrounds = _sizes(residuals, levels, _strongest(residuals, levels), rules.blobs)
+    sizes, foregrounds = fit_sizes(residuals, levels, strongest_departure(residuals, levels), rules.blobs)
     # People's clothes differ too much for their contrast to tell shade from a dark ground.
     may_dim = sizes is not None and not sizes.upright
     boosts = boosts_for([state.model.picture for state in states]) if may_dim else []
     if sizes is not None and boosts:
         shaded = [state.with_boost(boost) for state, boost in zip(states, boosts, strict=True)]
         trial = compared(shaded)
-        blobs, _ = _blobs(*trial, sizes, rules.blobs)
+        blobs, _ = sample_blobs(*trial, sizes, rules.blobs)
         own = [boosts[group] for group in groups]
         if dims_objects(blobs, own, sizes):
             states = shaded
             residuals, levels = trial
             if np.any(boosts_at(blobs, own) > 1):
-                sizes, foregrounds = _sizes(residuals, levels, _strongest(residuals, levels), rules.blobs)
+                sizes, foregrounds = fit_sizes(
+                    residuals, levels, strongest_departure(residuals, levels), rules.blobs
+                )
     main = np.flatnonzero(groups == 0).tolist()
     is_spotted = sizes is not None and falls_apart(
         [plain[row] for row in main],
@@ -259,8 +256,8 @@ def _measured(
         sizes,
     )
     if is_spotted:
-        sizes, _ = _sizes(
-            residuals, levels, _strongest(residuals, levels) * FAINT_SPOT, for_spots(rules.blobs)
+        sizes, _ = fit_sizes(
+            residuals, levels, strongest_departure(residuals, levels) * FAINT_SPOT, for_spots(rules.blobs)
         )
     states = under_objects(states, groups, foregrounds)
     is_moved = any(state.floor is not AT_REST for state in states)
@@ -321,43 +318,3 @@ def _state_of(
     )
     drifts = any(camera is not AT_REST for camera in cameras)
     return State(model, model.level, bool(registered >= MOSTLY), drifts, is_uneven), cameras
-
-
-def _strongest(residuals: list[np.ndarray], levels: list[np.ndarray]) -> float:
-    """The usual frame's largest departure. What stays within its level, as a clock does, is none."""
-    frames = zip(residuals, levels, strict=True)
-    return float(np.median([(residual * (residual > level)).max() for residual, level in frames]))
-
-
-def _blobs(
-    residuals: list[np.ndarray], levels: list[np.ndarray], sizes: Sizes | None, parameters: BlobParameters
-) -> tuple[Detections, list[Foreground]]:
-    def blobs_in(first: int) -> tuple[Detections, list[Foreground]]:
-        these = residuals[first : first + BATCH]
-        found = find_foreground(these, levels[first : first + BATCH], sizes, parameters)
-        return measure_blobs(first, found, found.values_in(these), None), found.by_frame(len(these))
-
-    parts, foregrounds = zip(*on_all_cores(blobs_in, range(0, len(residuals), BATCH)), strict=True)
-    return Detections.joined(parts), list(chain(*foregrounds))
-
-
-def _sizes(
-    residuals: list[np.ndarray], levels: list[np.ndarray], strongest: float, parameters: BlobParameters
-) -> tuple[Sizes | None, list[Foreground]]:
-    """The usual object's sizes, and each frame's blobs."""
-    sizes = None
-    for _ in range(N_ROUNDS):
-        # Until the objects' contrast is known, the strongest departures stand for it.
-        floors = [cv2.max(level, strongest / 4) for level in levels] if sizes is None else levels
-        blobs, foregrounds = _blobs(residuals, floors, sizes, parameters)
-        if not len(blobs.area):
-            break
-        before = sizes
-        sizes = Sizes.of(blobs.select(~intruders(blobs, residuals[0].shape[::-1])), before)
-        if (
-            before is not None
-        ):  # the contrast sets the outlines, so taking it from those again would feed back
-            sizes = sizes._replace(score=before.score)
-        if before is not None and abs(np.log(sizes.area / before.area)) < SETTLED:
-            break
-    return sizes, foregrounds
