@@ -134,17 +134,25 @@ def test_new_arenas_wait_for_a_new_run_and_new_names_do_not(widget, run, press, 
     fill(1, 2, 0, unit="Square")
     draw(set_up.arenas, "Lay a grid", [(0, 0), (200, 80)])
     press(widget, set_up.zones, "Centre of each arena")
-    widget.measure.remove_drift.value = True
+    press(widget, widget.table_panel.columns, "Diffusion")
     assert "Segment again" in set_up.notice.value
     assert len(run.result.settings.arenas) == 4
     assert "time_in_centre" not in copied()
     analysis = widget.form.settings.analysis
-    assert (list(analysis.zones), analysis.remove_drift) == (["centre"], True)
+    assert (list(analysis.zones), analysis.measures) == (["centre"], ("migration",))
 
-    widget.measure.remove_drift.value = False
     segment()
     assert copied().dropna(subset="arena")["time_in_centre"].tolist() == pytest.approx([20, 20], abs=1)
     assert not set_up.notice.value
+
+
+def test_a_repeated_zone_stays_in_place_within_its_arena(viewer, widget, run, press, qtbot):
+    press(widget, widget.set_up.zones, "Centre of each arena")
+    layer = viewer.layers["plate arenas"]
+    layer.data = [layer.data[0] * 0.5 + 10, *layer.data[1:]]
+    qtbot.waitUntil(lambda: widget.form.settings.arenas["A1"][0] == (10, 10))
+    centre = widget.form.settings.analysis.zones["centre"]
+    assert (*np.min(centre, 0), *np.max(centre, 0)) == (22.5, 20, 47.5, 40)
 
 
 def test_what_needs_arenas_goes_with_them(widget, run, press, fill):

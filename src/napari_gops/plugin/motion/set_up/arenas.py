@@ -9,7 +9,7 @@ from magicgui.widgets import ComboBox, LineEdit, SpinBox
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QMenu
 
-from napari_gops.objects.arenas import arena_grid, in_reading_order
+from napari_gops.objects.arenas import arena_at, arena_grid, in_reading_order
 from napari_gops.plugin.dialogs import ask_to_fill
 from napari_gops.plugin.layout import add_action, column, counted, menu_button, wrapped
 from napari_gops.plugin.motion.set_up.chosen import ChosenClip
@@ -19,7 +19,7 @@ from napari_gops.plugin.motion.set_up.state import SetUp, with_arenas, with_fiel
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
-INK = "#00b4e6"  # shows on dark and on pale, and is not that of zones or the region
+INK = "#0073ff"  # shows on dark and on pale, and is not that of zones or the region
 MAX_ACROSS = 48  # the columns of a 1,536-well plate
 NAME_HEIGHT = 0.33  # of an arena's height above its middle: inside it, whether it is round or square
 GRID_HINT = "Drag a box from the outer edges of the first arena to those of the last."
@@ -122,8 +122,8 @@ class ArenaMenu:
         self._run.say(f"{said}, in place of the {n_before} before." if n_before else f"{said}.")
 
     def _take_edit(self, places: list[Place]) -> None:
-        if any(place.is_line for place in places):
-            raise ValueError("An arena needs an area. Draw a rectangle, an ellipse or a polygon.")
+        if any(place.is_line or not np.ptp(place.points, axis=0).all() for place in places):
+            raise ValueError("An arena needs an area. Drag a rectangle or an ellipse, or draw a polygon.")
         self._take(named_arenas(places))
 
     def _rename(self) -> None:
@@ -186,5 +186,26 @@ def _grid(box: Place, n_rows: int, n_columns: int, is_round: bool, walls: float)
 
 def _give(set_up: SetUp, size: tuple[int, ...] | None, arenas: dict[str, Points]) -> None:
     settings = with_arenas(set_up.result, arenas)
-    drawn_on = size if arenas or any(settings.analysis.places) else None
-    set_up.take(with_fields(settings, analysis=settings.analysis.changed(drawn_on=drawn_on)))
+    analysis = settings.analysis
+    drawn_on = size if arenas or any(analysis.places) else None
+    changes = {
+        kind: {
+            name: _carried(points, set_up.result.arenas, arenas) if name in analysis.repeated else points
+            for name, points in getattr(analysis, kind).items()
+        }
+        for kind in ("zones", "lines")
+    }
+    set_up.take(with_fields(settings, analysis=analysis.changed(**changes, drawn_on=drawn_on)))
+
+
+def _carried(points: Points, before: dict[str, Points], after: dict[str, Points]) -> Points:
+    """A repeated zone keeps its place within its arena, or moving that arena would move all its copies."""
+    if not before:
+        return points
+    middle = (np.min(points, axis=0) + np.max(points, axis=0))[None] / 2
+    name = list(before)[arena_at(middle, before, np.inf)[0]]
+    if before[name] in after.values():
+        return points
+    new = after.get(name) or list(after.values())[arena_at(middle, after, np.inf)[0]]
+    shares = (points - np.min(before[name], axis=0)) / np.ptp(before[name], axis=0)
+    return as_points(np.min(new, axis=0) + shares * np.ptp(new, axis=0))

@@ -88,7 +88,7 @@ class SetUpPanel(Container):
         has_scale = any(getattr(analysis, name) is not None for name in SCALES)
         self.arenas.text = counted(len(chosen.arenas), "arena") if chosen.arenas else "Arenas"
         self.scale.text = f"Scale: {analysis.unit}" if has_scale else "Scale"
-        self.zones.text = counted(n_places, "zone" if analysis.zones else "line") if n_places else "Zones"
+        self.zones.text = f"Zones ({n_places})" if n_places else "Zones"
         for button in self:
             allow(button, "Open a clip first." if chosen.layer is None else None)
         self.notice.value = self._notice()
