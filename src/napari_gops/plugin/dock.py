@@ -38,11 +38,14 @@ class Undocking(QObject):
     def __init__(self, dock: Dock, on_undock: Callable[[], object]) -> None:
         super().__init__(dock.native)
         self._on_undock = on_undock
+        self.is_closed = False
         dock.native.installEventFilter(self)
 
     def eventFilter(self, watched: Any, event: Any) -> bool:
-        if event.type() == QEvent.Type.ParentChange and watched.parent() is None:
-            self._on_undock()
+        if event.type() == QEvent.Type.ParentChange:
+            self.is_closed = watched.parent() is None
+            if self.is_closed:
+                self._on_undock()
         return False
 
 

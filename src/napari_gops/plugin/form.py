@@ -1,11 +1,10 @@
 """Controls built from a settings model, which gives each its label, tooltip and bounds."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, Generic, Literal, TypeVar, get_args, get_origin
 
 from magicgui.widgets import CheckBox, ComboBox, Container, FloatSlider, FloatSpinBox, LineEdit
 from magicgui.widgets.bases import ValueWidget
-from psygnal import Signal
 from pydantic.fields import FieldInfo
 
 from napari_gops.plugin.layout import allow, column, wrapped
@@ -24,9 +23,6 @@ class SettingsForm(Generic[S]):
     A control in `own` takes the place of the usual one of its name.
     """
 
-    replaced = Signal()
-    """All the settings were set at once."""
-
     def __init__(
         self,
         model: type[S],
@@ -34,6 +30,8 @@ class SettingsForm(Generic[S]):
         without: Collection[str] = (),
         own: Collection[ValueWidget] = (),
     ) -> None:
+        self.on_replace: list[Callable[[], None]] = []
+        """Called when all the settings have been set at once. One may refuse them with a ValueError."""
         self.is_being_set = False
         """Whether some controls may still say what the earlier settings did."""
         self._model = model
@@ -72,7 +70,8 @@ class SettingsForm(Generic[S]):
             self._write(settings)
         finally:
             self.is_being_set = False
-        self.replaced.emit()
+        for take in self.on_replace:
+            take()
 
     def _write(self, settings: Settings) -> None:
         for name, value in settings:

@@ -120,7 +120,7 @@ def folded(title: str, content: Widget) -> Container:
     """`content` under a heading that opens it."""
     heading = PushButton(text=f"▸ {title}")
     heading.native.setCheckable(True)
-    heading.native.setStyleSheet("text-align: left; background: transparent;")
+    heading.native.setStyleSheet("text-align: left; background: transparent; padding: 1px 4px;")
 
     def unfold(is_open: bool) -> None:
         heading.text, content.visible = f"{'▾' if is_open else '▸'} {title}", is_open

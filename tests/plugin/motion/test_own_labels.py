@@ -102,7 +102,7 @@ def test_labels_are_tracked_and_left_as_they_were(viewer, widget, segment, wrap)
     assert not layer.visible
     assert widget.inputs.layer.choices == (layer,)
     usable = {name for name, control in widget.form.controls.items() if control.enabled}
-    assert usable == {"n_motions", "first_frame", "last_frame"}
+    assert usable == {"n_motions", "per_arena", "first_frame", "last_frame"}
     assert "Your labels" in widget.form.controls["sensitivity"].tooltip
 
 

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QAbstractSpinBox, QMessageBox, QPushButton
 import napari_gops as gops
 from napari_gops.io.saved.settings_file import read_settings, write_settings
 from napari_gops.objects.arenas import arena_grid
+from napari_gops.plugin.launch import open_dock
 
 WELLS = arena_grid((0, 0, 200, 160), 2, 2)
 # The first two cross their wells' middles downwards and upwards, and the others keep to a corner.
@@ -237,6 +238,26 @@ def test_loaded_settings_go_on_to_the_next_clip_and_say_so(viewer, widget, plate
     click(widget, "Defaults")
     viewer.add_image(plate[:, ::-1])
     assert (widget.form.settings, widget.set_up.notice.value) == (gops.MotionSettings(), "")
+
+
+def test_settings_that_a_run_cannot_take_are_refused(viewer, widget, plate, clip, tmp_path, answer):
+    gops.show(viewer, known_result(PATHS, plate))
+    write_settings(tmp_path / "a.json", gops.MotionSettings(analysis={"arena_size": 9, "unit": "mm"}))
+    answer(tmp_path / "a.json")
+    click(widget, "Load…")
+    assert widget.run.message.value.startswith("An arena size is given")
+    assert widget.form.settings == gops.MotionSettings()
+
+
+def test_a_set_up_outlives_its_dock_and_goes_to_the_clips_labels(viewer, widget, clip, draw, qtbot):
+    draw(widget.set_up.arenas, "Draw a rectangle", [(10, 10), (50, 50)])
+    arenas = widget.form.settings.arenas
+    viewer.window.remove_dock_widget(widget.native)
+    widget = open_dock(viewer)
+    qtbot.waitUntil(lambda: [layer.name for layer in viewer.layers] == ["plate", "plate arenas"])
+    viewer.add_labels(2 * (clip.data < 100))
+    assert (widget.inputs.is_labels, widget.form.settings.arenas) == (True, arenas)
+    assert "“plate”" in widget.set_up.notice.value
 
 
 def test_a_drawing_is_not_lost_in_silence_with_its_clip(viewer, widget, clip, tmp_path, draw, answer, qtbot):

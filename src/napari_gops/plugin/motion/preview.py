@@ -74,7 +74,7 @@ class Preview:
             teach.use,
         ):
             control.changed.connect(self._outdate)
-        form.replaced.connect(self._on_settings)
+        form.on_replace.append(self._on_settings)
         inputs.layer.changed.connect(self._on_layer)
         run.busy_changed.connect(self._on_layer)
         teach.state_changed.connect(self._on_teach)

@@ -237,6 +237,8 @@ class MotionWidget(Dock):
         self._show_session()
 
     def _turn(self) -> None:
+        if self._undocking.is_closed:  # it must not decide for a dock that is opened in its place
+            return
         self.chosen.turn_to(self.session)
         if self._guard is not None:
             self._guard.watch()
@@ -283,6 +285,7 @@ class MotionWidget(Dock):
 
     def _on_undock(self) -> None:
         self.teach.end()
+        self.chosen.leave()
         self.set_up.remove_layers()
         self.table_panel.dock()
 

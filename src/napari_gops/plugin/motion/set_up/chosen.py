@@ -36,7 +36,7 @@ class ChosenClip:
         self._is_writing = False
         self._regions: WeakKeyDictionary[SetUp, RegionChoice] = WeakKeyDictionary()
         self.set_up.changed.connect(self._show)
-        form.replaced.connect(self._on_replaced)
+        form.on_replace.append(self._on_replaced)
         for control in form.controls.values():
             control.changed.connect(self._read_controls)
 
@@ -86,6 +86,10 @@ class ChosenClip:
         self.set_up.name = "" if layer is None else layer.name
         self._show()
 
+    def leave(self) -> None:
+        """When the dock is closed. The clip keeps its set-up."""
+        self._turn(None)
+
     def change(self, **changes: Any) -> None:
         """Change fields of the analysis."""
         self.set_up.take(with_fields(self.set_up.result, analysis=self.analysis.changed(**changes)))
@@ -109,7 +113,7 @@ class ChosenClip:
         left.changed.disconnect(self._show)
         self._regions[left] = self._inputs.region_choice
         # What was set while no clip was open is meant for the first.
-        self.set_up = set_up_of(layer) or (left if self.layer is None else self._new_set_up())
+        self.set_up = set_up_of(layer) or (left if self.layer is None else self._new_set_up(layer))
         self.set_up.changed.connect(self._show)
         self.layer = layer
         if layer is not None:
@@ -118,9 +122,9 @@ class ChosenClip:
         usual = RegionChoice.of(self.set_up.result.region)
         self._inputs.region_choice = self._regions.get(self.set_up, usual)
 
-    def _new_set_up(self) -> SetUp:
+    def _new_set_up(self, layer: Layer | None) -> SetUp:
         """Labels lie on their video's picture, so they take what is drawn on that."""
-        for video in self._inputs.source().videos if self._inputs.is_labels else ():
+        for video in self._inputs.source().videos if layer is not None and self._inputs.is_labels else ():
             if (own := set_up_of(video.layer)) is not None and any(drawn_by_hand(own.result)):
                 drawn = MotionSettings(arenas=own.result.arenas, analysis=own.result.analysis)
                 return SetUp(drawn, f"“{video.layer.name}”")

@@ -22,6 +22,7 @@ from napari_gops.plugin.motion.set_up.zones import INK, ZoneMenu
 from napari_gops.plugin.motion.warning_box import COLOURS
 from napari_gops.plugin.run_controls import RunControls
 
+COUNTS_SIZE = 14  # points
 AHEAD = "The arenas have changed. Segment again: the table still shows the earlier run."
 
 
@@ -35,7 +36,7 @@ class SetUpPanel(Container):
         self._arena_menu = ArenaMenu(viewer, chosen, run)
         self._zone_menu = ZoneMenu(viewer, chosen, run)
         self._scale_menu = ScaleMenu(chosen, run, self._zone_menu.sheet)
-        self._guides = Sheet(viewer, chosen, run, "copies and arrows", INK, "center")
+        self._guides = Sheet(viewer, chosen, run, "copies and arrows", INK, "center", text_size=COUNTS_SIZE)
         self._sheets = self._arena_menu.sheet, self._guides, self._zone_menu.sheet
         self.arenas = self._arena_menu.button
         self.scale = self._scale_menu.button
@@ -50,7 +51,6 @@ class SetUpPanel(Container):
         self.notice.native.setStyleSheet(f"{COLOURS} padding: 3px;")
         self._measured: Measured | None = None
         self._drawn_for: Layer | None = None
-        self._is_closed = False
         self._soon = QTimer(self.native)  # napari is not done with its list of layers when it tells of one
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._draw)
@@ -64,8 +64,6 @@ class SetUpPanel(Container):
         self._draw_soon()
 
     def remove_layers(self) -> None:
-        """For good, when the dock is closed. The clip keeps its set-up."""
-        self._is_closed = True
         for sheet in self._sheets:
             sheet.close()
 
@@ -111,7 +109,7 @@ class SetUpPanel(Container):
 
     def _draw(self) -> None:
         chosen = self._chosen
-        if self._is_closed or self._run.busy:
+        if self._run.busy:
             return
         if chosen.layer is not self._drawn_for:
             self._turn()
@@ -126,8 +124,7 @@ class SetUpPanel(Container):
             self._keep_on_top()
 
     def _turn(self) -> None:
-        for sheet in self._sheets:
-            sheet.close()
+        self.remove_layers()
         for event in _placement_events(self._drawn_for):
             event.disconnect(self._line_up)
         self._drawn_for = self._chosen.layer

@@ -9,7 +9,6 @@ from napari.layers import Shapes
 from napari_gops.objects.arenas import ELLIPSE_CORNERS
 
 OPEN_SHAPES = ("line", "path")
-TEXT_SIZE = 10  # points
 UNMOVED = 0.02  # pixels; napari keeps single precision, and points are read to two decimals
 Points = tuple[tuple[float, float], ...]
 
@@ -28,7 +27,7 @@ def shapes_layer(ink: str, edge_width: float, anchor: str, arguments: dict[str, 
         ndim=2,
         features={"name": np.empty(0, object)},
         feature_defaults={"name": ""},
-        text={"string": "name", "size": TEXT_SIZE, "color": ink, "anchor": anchor},
+        text={"string": "name", "color": ink, "anchor": anchor},
         face_color="transparent",
         edge_color=ink,
         edge_width=edge_width,

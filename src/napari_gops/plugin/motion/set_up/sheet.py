@@ -13,12 +13,14 @@ from qtpy.QtCore import QTimer
 from napari_gops.plugin.motion.canvas import EDGES_ACROSS
 from napari_gops.plugin.motion.session import KEY
 from napari_gops.plugin.motion.set_up.chosen import ChosenClip
-from napari_gops.plugin.motion.set_up.shapes import TEXT_SIZE, Place, draw_places, read_places, shapes_layer
+from napari_gops.plugin.motion.set_up.shapes import Place, draw_places, read_places, shapes_layer
 from napari_gops.plugin.run_controls import RunControls
 
 FEW_ARENAS = 12
 FEW_SHAPES = 24
+TEXT_SIZE = 10  # points
 SMALL_TEXT = 8  # points, among more arenas or shapes than those
+COMES_BACK = "That layer shows the set-up. Hide it with its eye, or choose Clear under Arenas or Zones."
 SHAPE_HINTS = {
     "rectangle": "Drag over the {}.",
     "ellipse": "Drag over the {}. Hold Shift for a circle.",
@@ -41,6 +43,7 @@ class Sheet:
         ink: str,
         anchor: str,
         on_edit: Callable[[list[Place]], None] | None = None,
+        text_size: int = TEXT_SIZE,
     ) -> None:
         """`on_edit` gets all the shapes that the user has left. Without it they cannot be edited."""
         self._viewer = viewer
@@ -50,6 +53,7 @@ class Sheet:
         self._ink = ink
         self._anchor = anchor
         self._on_edit = on_edit
+        self._text_size = text_size
         self.layer: Shapes | None = None
         self._places: list[Place] = []
         """What was last drawn."""
@@ -72,6 +76,8 @@ class Sheet:
             return
         if self.layer is not None and self.layer not in self._viewer.layers:
             self.close()
+            if places:
+                self._run.say(COMES_BACK)
         if self.layer is None and not places:
             return
         layer = self._open()
@@ -81,7 +87,7 @@ class Sheet:
             with self._writing():
                 draw_places(layer, places)
         is_crowded = len(self._chosen.arenas) > FEW_ARENAS or len(places) > FEW_SHAPES
-        layer.text.size = SMALL_TEXT if is_crowded else TEXT_SIZE
+        layer.text.size = SMALL_TEXT if is_crowded else self._text_size
 
     def line_up(self) -> None:
         if self.layer is not None:
