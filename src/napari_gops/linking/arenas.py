@@ -156,7 +156,7 @@ def _joined(parts: list[Linked], layout: Layout, n_objects: int | None) -> Linke
     label[kept] = BACKGROUND + 1 + np.arange(len(kept))
     labels = np.split(label, np.cumsum(list(map(len, frames)))[:-1])
     outlines = []
-    parents = {}
+    parents: dict[int, int] = {}
     for part, own in zip(parts, labels, strict=True):
         renamed = np.r_[np.zeros(BACKGROUND + 1, int), own]
         outlines.append(part.outlines.with_motions(renamed[part.outlines.motion]))

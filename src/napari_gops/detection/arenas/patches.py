@@ -44,7 +44,8 @@ def find_patches(grey: np.ndarray, progress: Progress) -> list[Patch]:
     slope = np.hypot(*np.gradient(grey))
     least = CLEAR * max(float(np.quantile(slope, 0.3)), LEAST_SLOPE)
     relief = grey - cv2.GaussianBlur(grey, (0, 0), SURROUNDINGS * max(grey.shape))
-    levels = np.linspace(*np.quantile(grey, [0.002, 0.998]), N_LEVELS + 2)[1:-1]
+    darkest, brightest = np.quantile(grey, [0.002, 0.998])
+    levels = np.linspace(darkest, brightest, N_LEVELS + 2)[1:-1]
     cuts = [(grey, sign, level) for level in levels for sign in (1, -1)]
     cuts += [(relief, sign, -sign * depth) for depth in RELIEFS for sign in (1, -1)]
     patches = []
