@@ -37,7 +37,7 @@ N_POINTS = 4000
 SAME_PLACE = 4  # two poses that differ by less are one
 LEAST_SCORE = 0.55
 LEAST_NEAREST = 0.3  # the score of the scenery nearest to the set-up, of which an animal may be much
-NEARLY = 0.75  # and the share of the best score that any pose has there
+SLACK = 0.1  # and it may leave this unexplained there, beyond twice what the best pose for that alone does
 LEAD = 0.04  # by which a perfect fit must beat the next; one column of a plate's twelve is twice that
 LEAD_IF_UNLIKE = 0.12  # added in proportion to what the best fit leaves unexplained
 NO_GAIN = 0.01  # of correlation; a simpler pose that loses less is as good
@@ -91,7 +91,7 @@ def find_pose(
         poses = _ranked(patch, [*_rough_poses(before, after, focus, patch.centre), *poses[:2]])
         if nearest is None:
             nearest = patch
-            least_nearest = max(LEAST_NEAREST, NEARLY * patch.score(poses[0]))
+            least_nearest = max(LEAST_NEAREST, 1 - SLACK - 2 * (1 - patch.score(poses[0])))
         pose = _clear_best(patch, poses)
         if pose is None or patch.spread(pose) < least_spread:
             continue
