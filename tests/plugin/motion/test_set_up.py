@@ -40,7 +40,9 @@ def run(viewer, widget, plate, clip):
 
 def count_box(widget):
     """The one that is on show."""
-    (box,) = [b for b in widget.count.native.findChildren(QAbstractSpinBox) if b.isVisibleTo(widget.native)]
+    (box,) = [
+        b for b in widget.count_rows.native.findChildren(QAbstractSpinBox) if b.isVisibleTo(widget.native)
+    ]
     return box
 
 

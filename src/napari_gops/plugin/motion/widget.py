@@ -75,7 +75,7 @@ class MotionWidget(Dock):
         self.correct = CorrectPanel(viewer, run)
         self.check = CheckPanel(viewer, run, self.correct)
         self.set_up = SetUpPanel(viewer, chosen, run)
-        self.count = CountRows(form)
+        self.count_rows = CountRows(form)
         self.measure = MeasurePanel(viewer, run)
         self.table_panel = TablePanel(run, self.measure)
         self.table = self.table_panel.table
@@ -109,7 +109,7 @@ class MotionWidget(Dock):
             "More settings",
             column(more, form.rest(), settings_buttons(form, inputs, run, chosen.keep_loaded)),
         )
-        self._settings = column(self.recovery, self.marks_recovery, main, self.set_up, self.count, more)
+        self._settings = column(self.recovery, self.marks_recovery, main, self.set_up, self.count_rows, more)
         self._results = growing(column(growing(self.table_panel, 1), holding(self.tabs)), TABLE_SHARE)
         self._results.native.layout().addStretch()  # for when the table has popped out
         # Text comes last, so that no button moves as it grows.
@@ -273,11 +273,11 @@ class MotionWidget(Dock):
             self.warning.show_result(session.result if session else None)
 
     def _take_count(self, n_objects: int) -> None:
-        self.count.take(n_objects)
+        self.count_rows.take(n_objects)
         self.segment()
 
     def _show_route(self) -> None:
-        self.count.show_for(self.chosen.set_up.result)
+        self.count_rows.show_for(self.chosen.set_up.result)
         self.warning.count_by_arena(bool(self.chosen.arenas))
         show_route(
             self.form, self.run.button, self.inputs, self.session, is_taught=self.teach.in_use is not None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import shapely
-from magicgui.widgets import CheckBox, LineEdit
+from magicgui.widgets import CheckBox, LineEdit, Widget
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QMenu
 
@@ -113,7 +113,7 @@ class ZoneMenu:
             if role in roles or self._applies(role)
         }
         reverse = CheckBox(text="Turn its arrow round")
-        fields = name, *boxes.values(), *[reverse] * (place.is_line and not is_new)
+        fields: list[Widget] = [name, *boxes.values(), *[reverse] * (place.is_line and not is_new)]
         if not ask_to_fill(self.button.native, f"Name the {'line' if place.is_line else 'zone'}", *fields):
             return None
         points = place.points[::-1] if reverse.value else place.points

@@ -105,7 +105,7 @@ class MotionRows(QAbstractTableModel):
             table = pd.concat([table.astype({"tracks": "Int64"}), summary[is_empty]], ignore_index=True)
         if (result := self._result) is None:
             return table
-        places = {name: place for place, name in enumerate(result.settings.arenas)}
+        places: dict[str | None, int] = {name: place for place, name in enumerate(result.settings.arenas)}
         arenas = [
             name if motion is pd.NA else result.arena_of.get(motion)
             for motion, name in zip(table["motion"], table["name"], strict=True)
