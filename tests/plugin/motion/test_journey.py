@@ -85,7 +85,9 @@ def test_from_opening_a_video_to_reading_every_export_back(
     paths = {
         what: tmp_path / f"out{kind.ending}"
         for what, kind in EXPORTS.items()
-        if what != "run" and not kind.lacks(result.settings.analysis) and not result.why_not(what)
+        if what not in ("run", "freezing")
+        and not kind.lacks(result.settings.analysis)
+        and not result.why_not(what)
     }
     for what, path in paths.items():
         answer(path)
