@@ -71,6 +71,13 @@ def test_an_animal_that_moves_once_at_the_very_end_is_followed_throughout():
     check(gops.segment_video(film(PLATE, paths), settings=settings_of()), paths)
 
 
+def test_an_animal_that_shifts_by_less_than_its_length_is_whole():
+    paths = walks()
+    paths[3][:] = (*WELLS[3].centroid.coords[0], 0)
+    paths[3][25:, 0] += 4
+    check(gops.segment_video(film(PLATE, paths), settings=settings_of()), paths)
+
+
 def test_an_empty_well_with_a_speck_gets_no_animal_and_is_named():
     paths = walks(still=[0])[:5]
     picture = film(PLATE, [[(*WELLS[5].centroid.coords[0], 0)]], half=(1.5, 1.5), noise=0)[0].astype("f4")

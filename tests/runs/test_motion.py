@@ -58,7 +58,9 @@ def bounds(model):
 def test_each_setting_works_at_its_bounds(frames, name, value):
     value = min(value, 64) if name == "n_motions" else value  # more would need as many tracks
     of_tracker = name in gops.TrackerSettings.model_fields
-    settings = gops.MotionSettings(**({"tracker": {name: value}} if of_tracker else {name: value}))
+    fields = {"tracker": {name: value}} if of_tracker else {name: value}
+    arenas = gops.arena_grid((0, 0, 160, 90), 1, 2) if name == "per_arena" else {}
+    settings = gops.MotionSettings(**fields, arenas=arenas)
     result = gops.segment_video(frames[:5, :90, :160], settings=settings)
     assert result.n_motions >= 1
     assert result.masks[1].shape == (90, 160)

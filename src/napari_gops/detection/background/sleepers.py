@@ -106,38 +106,41 @@ class _Census:
 
     def sleepers(self) -> tuple[list[Body], bool]:
         """Their bodies, and whether most arenas hold their animals with them."""
-        usual = self._usual()
+        movers, travellers = self._movers()
+        usual = self._usual(movers, list(travellers.values()))
         if usual is None:
             return [], False
         counts = self._counts(usual)
         if self.layout.per_arena is None and np.median(counts) > 1:
             return [], False  # nothing says how many there should be
+        # What stirs on the spot may be only the ends of a body whose middle is in the model.
         found = [
-            self._missing(self.bodies_in(arena), own, usual) if np.mean(own < self.count) > FEW else []
+            self._missing(self.bodies_in(arena), own, usual)
+            if arena not in travellers or np.mean(own < self.count) > FEW
+            else []
             for arena, own in enumerate(counts)
         ]
         totals = np.median(counts, axis=1) + list(map(len, found))
         return [body for own in found for body in own], bool(np.mean(totals >= self.count) >= MOST)
 
-    def _movers(self) -> tuple[dict[int, Look], list[Look]]:
+    def _movers(self) -> tuple[dict[int, Look], dict[int, Look]]:
         """The usual look of each arena's heaviest blob, and those looks where it travels."""
         sample, arena, position, looks = self.blobs
         order = np.lexsort((-looks[:, 0] * looks[:, 1] ** 2, sample, arena))
         heaviest = order[np.diff(arena[order] * self.n_samples + sample[order], prepend=-1) > 0]
         movers = {}
-        travellers = []
+        travellers = {}
         for rows in np.split(heaviest, 1 + np.flatnonzero(np.diff(arena[heaviest]))):
             if len(rows) > FEW * self.n_samples:
                 own = int(arena[rows[0]])
                 movers[own] = look = _median(looks[rows])
                 far = min(PLAIN_TRAVEL * np.sqrt(look.area), ROAMING * self.layout.widths[own])
                 if np.ptp(position[rows], axis=0).max() > far:
-                    travellers.append(look)
+                    travellers[own] = look
         return movers, travellers
 
-    def _usual(self) -> Look | None:
+    def _usual(self, movers: dict[int, Look], travellers: list[Look]) -> Look | None:
         """The look of the animals that travel or, if none does, of the heaviest thing in the usual arena."""
-        movers, travellers = self._movers()
         arenas = range(len(self.layout.names))
         if travellers:
             some = self._heaviest(arenas[:: 1 + len(arenas) // N_PROBED], movers)
