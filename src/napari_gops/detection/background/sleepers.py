@@ -27,6 +27,7 @@ ROAMING = 0.25  # of an arena's width; what goes so far has travelled, however s
 ALIKE = 2.2, 1.7, 1.8  # the greatest factors between two animals' areas, contrasts and elongations
 AT_WALL = 1.4  # times as much may be lacking, as a logarithm, of a body that blends into its wall
 PIECE = 0.3  # of the usual animal's area and contrast, below which a blob is no animal
+ADJOINING = 0.4  # of the usual animal's width, within which a blob's centre lies beside a body
 FEW = 0.15  # the share of the samples that may disagree, as when a hand passes
 MOST = 0.75  # of the arenas; if subtraction fills so many, no other method need be tried
 
@@ -178,10 +179,12 @@ class _Census:
         for body in sorted(bodies, key=lambda body: _unlikeness(body, usual)):
             if _unlikeness(body, usual) > 1:
                 break
-            # Where a sleeper has left, its ghost shows on its place, and it is counted somewhere else.
+            # A blob on or beside the body is its ghost or its own end, and no other animal.
             x, y = (np.rint(self.blobs.position).astype(int) - (body.crop[1].start, body.crop[0].start)).T
             is_near = (x >= 0) & (y >= 0) & (x < body.mask.shape[1]) & (y < body.mask.shape[0])
-            is_near[is_near] = body.mask[y[is_near], x[is_near]]
+            reach = round(ADJOINING * np.sqrt(usual.area))
+            around = cv2.dilate(body.mask.view(np.uint8), NEIGHBOURS, iterations=reach)
+            is_near[is_near] = around[y[is_near], x[is_near]] > 0
             is_there = np.bincount(self.blobs.sample[is_near], minlength=self.n_samples) == 0
             if not is_there.any() or np.mean(counts[is_there] >= self.count) <= FEW:
                 found.append(body)
