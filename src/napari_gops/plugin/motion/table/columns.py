@@ -12,13 +12,14 @@ WITH_TRIAL = "Frames, parent and trial"
 VIEWS = {
     "Top speed and rest": ("max_speed", "rest_time", "rest_speed"),
     "Displacement and straightness": ("displacement", "straightness", "raw_distance", "smoothing"),
-    "Entries and latencies": ("entries_", "latency_", "inferred_time_in_", "arm_entries", "alternations"),
+    "Entries and latencies": ("entries_", "latency_", "arm_entries", "alternations"),
     "Size and intensity": ("mean_area", "mean_volume", "intensity_"),
     WITH_TRIAL: (
         "first_frame",
         "last_frame",
         "duration",
         "inferred_frames",
+        "inferred_time_in_",
         "missing_frames",
         "parent",
         "tracks",
