@@ -115,9 +115,7 @@ def _directions(rows: Rows) -> np.ndarray:
     directions = rows.paths.shift / np.where(lengths > 0, lengths, np.nan)
     directions[rows.resting] = np.nan
     if directions.shape[1] == 2:
-        angles = np.radians(rows.heading)
-        # A layer's placement may turn or mirror the picture, and the steps with it.
-        facing = np.c_[np.cos(angles), np.sin(angles)]
+        facing = rows.bodies.facing[rows.kept]
         facing = rows.calibration.places(rows.paths.pixels + facing) - rows.steady_places
         facing /= np.linalg.norm(facing, axis=1, keepdims=True)
         directions = np.where(np.isnan(facing), directions, facing)
