@@ -5,6 +5,7 @@ from pathlib import Path
 
 import appearance
 import arenas
+import behaviour
 import choice
 import footage
 import images
@@ -28,6 +29,7 @@ PARTS = {
         footage,
         images,
         measuring,
+        behaviour,
         speed,
     )
     for part in module.PARTS

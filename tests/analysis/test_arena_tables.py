@@ -34,6 +34,13 @@ def test_a_lone_animal_takes_its_arenas_name_and_an_empty_arena_has_a_blank_row(
     assert set(plate.to_dataframe()["arena"]) == {"A1", "A2", "B2"}
 
 
+def test_an_animal_keeps_its_arena_after_a_knock_of_a_whole_well():
+    cameras = np.tile(np.eye(2, 3, dtype=np.float32), (40, 1, 1))
+    cameras[10:, 0, 2] = 100
+    path = walk((0, 50, 50), (9, 50, 50), (10, 150, 50), (39, 150, 50))
+    assert in_arenas(known_result([path], cameras=cameras, size=(200, 200)), WELLS).arena_of == {2: "A1"}
+
+
 def test_a_zone_or_line_that_is_drawn_in_one_arena_holds_in_each(plate):
     places = {"zones": {"centre": CENTRE}, "lines": {"beam": [(50, 90), (50, 10)]}}
     summary = plate.summary(**places, repeated=["centre", "beam"]).dropna(subset="motion")

@@ -50,9 +50,11 @@ def test_every_export_and_the_results_as_inputs(segment):
     Path("s.json").write_text(
         '{"analysis": {"zones": {"a": [[0,0],[9,0],[0,9]]}, "lines": {"b": [[0,0],[9,9]]}}}'
     )
-    assert segment(f"clip.mp4 --settings s.json -o out/here -e {','.join(EXPORTS)}")[0] == 0
+    kinds = {what: kind for what, kind in EXPORTS.items() if not kind.needs_outlines}
+    assert segment(f"clip.mp4 --settings s.json -o out/here -e {','.join(kinds)}")[0] == 0
+    assert "needs outlines" in load("out/here/clip.gops").why_not("freezing")
     assert {path.name for path in Path("out/here").glob("[!.]*")} == {
-        "clip" + kind.ending for kind in EXPORTS.values()
+        "clip" + kind.ending for kind in kinds.values()
     }
     assert segment("out/here/clip.tracks.csv --motions 1 -o one.gops")[0] == 0
     assert load("one.gops").n_motions == 1

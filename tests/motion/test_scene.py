@@ -38,7 +38,7 @@ def test_a_chequerboard_is_rigid_and_a_dense_grid_samples_the_picture(side, scen
 def test_a_count_that_drops_a_body_and_a_method_for_comparison_say_so():
     frames = CLIPS["a pan"][0]()
     too_few = gops.segment_video(frames, 2, settings=QUICK)
-    assert "3 motions were found and 2 asked for" in too_few.notes[0]
+    assert "2 objects were found and 1 asked for" in too_few.notes[0]
     paper = QUICK.model_copy(update={"method": "paper"})
     assert (
         "for comparison"

@@ -117,7 +117,7 @@ class AnalysisSettings(Settings):
         le=1,
         title="Freezing threshold",
         description="An animal is motionless while no more than this share of its pixels changes. "
-        "Unset: just above what the camera's noise changes.",
+        "Unset: 0.01. The camera's noise is no change.",
     )
     min_freezing: float = Field(
         default=1,

@@ -99,12 +99,14 @@ def _moving(
         members = np.flatnonzero(labels == (BACKGROUND + 1 + bodies.argmax() if bodies.any() else BACKGROUND))
         labels[members[split(tracks.select(members), progress)[0]]] = new
     if n_found < labels.max():
-        notes.append(f"Only {n_found} of the {count} motions stood out. The rest come from splitting those.")
+        notes.append(
+            f"Only {n_found - 1} of the {count - 1} objects stood out. The rest come from splitting."
+        )
     if n_found > count:
         notes.append(
-            f"{n_found} motions were found and {count} asked for, so the smallest are left unassigned. The "
-            f"largest of those has {np.bincount(labels)[count + 1 :].max():,} tracks. The count includes the "
-            "background: raise it, or leave it unset."
+            f"{n_found - 1} objects were found and {count - 1} asked for, so the smallest are left unassigned. "
+            f"The largest of those has {np.bincount(labels)[count + 1 :].max():,} tracks. Raise the count, or "
+            "leave it unset."
         )
     kept = labels <= count
     return Labelling(labels * kept, confidence * kept), notes

@@ -10,7 +10,6 @@ from napari_gops.detection.background.drift import follow_scenery
 from napari_gops.io.clips.frames import Clip
 from napari_gops.io.clips.video import Video
 from napari_gops.motion.analysis_settings import Model
-from napari_gops.motion.knocks import find_knocks, poses_after
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.table import Objects
 from napari_gops.objects.trajectories import Trajectories
@@ -50,10 +49,8 @@ def drift_of(result: Segmented, motion: int, model: Model, progress: Progress) -
 
 def knocks_of(result: Segmented) -> Drift | None:
     """The part of the drift that came in knocks, or None if there were none."""
-    if result.cameras is None or result.size is None or result.scene != "still":
-        return None
-    knocks = find_knocks(result.cameras, result.size)
-    return Drift(poses_after(knocks, result.cameras), "knocks") if knocks else None
+    poses = result.knock_poses
+    return None if poses is None else Drift(poses, "knocks")
 
 
 def _centres(objects: Objects, n_frames: int) -> Trajectories:

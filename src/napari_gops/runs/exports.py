@@ -51,6 +51,7 @@ class Kind:
     """Whether a batch also writes one table for all its files."""
     is_measured: bool = False
     """Whether it comes from the objects' tables, which may read the clip for intensities."""
+    needs_outlines: bool = False
     needs: Literal["zones", "lines"] | None = None
     group: str = ""
     """The submenu that it is listed in."""
@@ -59,6 +60,10 @@ class Kind:
         return self.needs_video or (self.needs_masks and not is_outlined)
 
     def why_not(self, result: Segmented) -> str | None:
+        if self.needs_outlines and result.found_by == "feature tracks" and not len(result.outlines):
+            return (
+                f"{self.title}: this needs outlines, as of a still scene, and there are only feature tracks."
+            )
         needs_video = self.needs_pictures(result.is_outlined)
         return result.obstacle_to(self.title, needs_video=needs_video, is_flat=self.is_flat)
 
@@ -240,7 +245,13 @@ EXPORTS = {
         "Transitions between zones", "transitions", Tables.transitions, is_combined=True, needs="zones"
     ),
     "freezing": _table(
-        "Bouts of freezing", "freezing", Tables.freezing, is_combined=True, needs_video=True, is_flat=True
+        "Bouts of freezing",
+        "freezing",
+        Tables.freezing,
+        is_combined=True,
+        needs_video=True,
+        needs_outlines=True,
+        is_flat=True,
     ),
     "msd": _table("Mean squared displacement", "msd", Tables.msd, is_combined=True),
     "heatmap": _figure("Paths and heat map", "heatmap", ".heatmap.png"),

@@ -30,6 +30,7 @@ from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.runs.bad_frames import without_frames
 from napari_gops.runs.outlining import Footage, learned
+from napari_gops.runs.registering import register, with_fit
 from napari_gops.runs.result import MotionResult
 from napari_gops.runs.set_up import check_set_up, with_picture_size
 from napari_gops.runs.teaching import as_detector, examples_on, finder_for
@@ -85,6 +86,7 @@ def segment_video(
         How many motions there are, the background included. Without it, the count is found.
     settings : MotionSettings, optional
         The arenas, the scene, the sensitivity, the frames to use and how features are tracked.
+        If they hold a picture of the scene that they were drawn on, they are first moved onto this clip's.
     region : (H, W) or (F, H, W) array, optional
         True where objects are looked for. The result's settings hold it, and so apply it to other clips.
     tracks : Trajectories, optional
@@ -114,10 +116,11 @@ def segment_video(
     settings = with_count(settings, n_motions)
     frames = as_frames(video)
     progress = progress or Progress()
+    settings, fit = register(settings, frames, progress)
     if region is not None:
         check_region(region, frames)
         settings = settings.model_copy(update={"region": Region.of(region, progress)})
-    return segment_clip(frames, settings, tracks, progress, detector=as_detector(detector))
+    return with_fit(segment_clip(frames, settings, tracks, progress, detector=as_detector(detector)), fit)
 
 
 @on_one_blas_thread

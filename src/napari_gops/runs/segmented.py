@@ -15,6 +15,7 @@ import numpy as np
 
 from napari_gops.io.saved.run_file import Run
 from napari_gops.lazy import LazyStack
+from napari_gops.motion.knocks import find_knocks, poses_after
 from napari_gops.objects.divisions import parents_in
 from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED
 from napari_gops.objects.outlines import keys_of
@@ -92,7 +93,15 @@ class Segmented(Run):
             return {}
         from napari_gops.objects.arenas import arenas_of_objects
 
-        return arenas_of_objects(self.objects, self.settings.arenas)
+        return arenas_of_objects(self.objects, self.settings.arenas, self.knock_poses)
+
+    @property
+    def knock_poses(self) -> np.ndarray | None:
+        """(F, 3, 3) from the first frame to each, by the knocks alone. None if there were none."""
+        if self.cameras is None or self.size is None or self.scene != "still":
+            return None
+        knocks = find_knocks(self.cameras, self.size)
+        return poses_after(knocks, self.cameras) if knocks else None
 
     @cached_property
     def objects(self) -> Objects:

@@ -99,7 +99,10 @@ def _cut_notes(cuts: Sequence[int]) -> list[str]:
 def noted(result: MotionResult, notes: list[str]) -> MotionResult:
     """With the unit and the clock of the file that its tracks came from, and that file's notes first."""
     if result.n_motions < (wanted := result.settings.n_motions or 0):
-        notes = [*notes, f"The tracks show only {result.n_motions} of the {wanted} motions asked for."]
+        notes = [
+            *notes,
+            f"The tracks show only {max(result.n_motions - 1, 0)} of the {wanted - 1} objects asked for.",
+        ]
     origin = result.trajectories.origin or Origin()
     return replace(result, unit=origin.unit, times=origin.times, notes=(*origin.notes, *notes))
 

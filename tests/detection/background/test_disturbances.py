@@ -68,7 +68,7 @@ def test_a_count_that_is_too_high_cuts_no_animal_up():
     assert_each_keeps_a_name(result)
     assert result.n_motions == 4
     assert [note for note in result.notes if "asked for" in note] == [
-        "The tracks show only 4 of the 5 motions asked for."
+        "The tracks show only 3 of the 4 objects asked for."
     ]
 
 

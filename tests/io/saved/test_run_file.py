@@ -13,6 +13,7 @@ from saved_detectors import EXAMPLES, HIDE_PYTORCH, LESSONS, example_detector, m
 
 from napari_gops.io.saved.detector_file import load_detector
 from napari_gops.io.saved.run_file import FORMAT_VERSION, Run, read_run, write_run
+from napari_gops.motion.reference import Reference
 from napari_gops.motion.region import Region
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.objects.divisions import Division
@@ -22,6 +23,17 @@ from napari_gops.objects.trajectories import Trajectories
 # Each was written by write_run(path, example()) when its version was current, and is never written again.
 FIXTURES = Path(__file__).parent / "fixtures"
 REGION = np.arange(4 * 5 * 7).reshape(4, 5, 7) % 3 == 0
+TRIANGLE = [(0, 0), (6, 0), (0, 4)]
+STUDY = {
+    "arenas": {"A1": TRIANGLE},
+    "per_arena": 1,
+    "reference": Reference.of(np.full((5, 7, 3), 90, np.uint8), (7, 5)),
+    "analysis": {
+        **{"arena_size": 16, "unit": "mm", "zones": {"arm": TRIANGLE}, "measures": ["freezing"]},
+        **{role: ["arm"] for role in ("repeated", "nose_zones", "arms")},
+        "trials": [{"file": "a.mp4", "arena": "A1", "start": 1, "length": 2, "columns": {"group": "-/-"}}],
+    },
+}
 
 
 def example(version=FORMAT_VERSION):
@@ -64,7 +76,12 @@ def example(version=FORMAT_VERSION):
         warning="Their number jumps. Give the count.",
         remedy="count",
     )
-    return {1: first, 2: second, 3: second, 4: fourth, 5: fifth, 6: sixth}[version]
+    seventh = replace(
+        sixth,
+        settings=MotionSettings(**{**dict(sixth.settings), **STUDY}),
+        outlines=replace(sixth.outlines, head=np.array([np.nan, 135], np.float32)),
+    )
+    return {1: first, 2: second, 3: second, 4: fourth, 5: fifth, 6: sixth, 7: seventh}[version]
 
 
 def taught_example():
@@ -100,7 +117,10 @@ def assert_same(run, wanted):
         np.testing.assert_array_equal(getattr(run, name), getattr(wanted, name), strict=True)
     assert run.examples == wanted.examples
     assert run.settings.n_motions == wanted.settings.n_motions
-    assert run.settings.find_by == wanted.settings.find_by
+    for name in "find_by", "arenas", "per_arena", "analysis":
+        assert getattr(run.settings, name) == getattr(wanted.settings, name)
+    if wanted.settings.reference is not None:
+        assert np.array_equal(run.settings.reference.picture(), wanted.settings.reference.picture())
 
 
 @pytest.fixture

@@ -253,7 +253,7 @@ def test_volumes_are_shown_picked_checked_and_measured(viewer, widget, segment, 
     session.choose(walker)
     widget.measure.quantity.value = "volume"
     axes = widget.measure.plot.axes
-    assert axes.get_ylabel() == "Volume (micrometer³)"
+    assert axes.get_ylabel() == "Volume\n(micrometer³)"
     assert np.nanmax(axes.lines[0].get_ydata()) == pytest.approx(np.sum(VOLUME[0] == 2) * 1.5 / 4)
     assert not widget.outline.paint.enabled
     assert session.result.why_not("paint") in widget.outline.paint.tooltip

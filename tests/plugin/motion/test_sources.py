@@ -58,7 +58,7 @@ def test_layers_line_up_with_the_source_and_measure_in_its_units(viewer, widget,
     widget.tabs.setCurrentWidget(widget.measure.native)
     qtbot.waitUntil(lambda: widget.measure.plot is not None, timeout=60_000)
     axes = widget.measure.plot.axes
-    assert axes.get_ylabel() == "Speed (micrometer/s)"
+    assert axes.get_ylabel() == "Speed\n(micrometer/s)"
     session.choose(1)
     qtbot.waitUntil(lambda: widget.measure.measured is not None)
     assert np.nanmedian(axes.lines[0].get_ydata()) == pytest.approx(1 * 3 / 0.5, rel=0.03)

@@ -122,7 +122,7 @@ def test_from_a_folder_to_the_figure(
     answer(QMessageBox.StandardButton.Discard)
 
 
-def test_a_settings_file_is_moved_onto_the_clip_that_it_is_loaded_for(widget, folder, open_clip, answer):
+def test_a_settings_file_is_moved_onto_each_clip_that_takes_it_up(widget, folder, open_clip, answer, qtbot):
     def click(text):
         answer(folder / "s.json")
         buttons = widget._settings.native.findChildren(QPushButton)
@@ -138,6 +138,15 @@ def test_a_settings_file_is_moved_onto_the_clip_that_it_is_loaded_for(widget, fo
         widget.form.settings.analysis.zones["centre"], placed(CENTRE, pose((12, 50))), atol=0.5
     )
     assert widget.form.settings.reference is None
+    open_clip("a.mp4")
+    assert np.array_equal(widget.form.settings.analysis.zones["centre"], CENTRE)
+    open_clip("c.mp4")
+    qtbot.waitUntil(lambda: "could not be matched" in widget.run.message.value, timeout=30_000)
+    open_clip("b.mp4")
+    qtbot.waitUntil(lambda: "50.0 pixels down" in widget.run.message.value, timeout=30_000)
+    assert np.allclose(
+        widget.form.settings.analysis.zones["centre"], placed(CENTRE, pose((12, 50))), atol=0.5
+    )
     answer(QMessageBox.StandardButton.Discard)
 
 

@@ -11,7 +11,7 @@ from napari_gops.io.extensions import FIGURE_EXTENSIONS
 
 FORMATS = FIGURE_EXTENSIONS
 DPI = 200
-EDITABLE_TEXT = {"pdf.fonttype": 42}  # journals refuse the Type 3 fonts that matplotlib embeds by default
+TRUE_TYPE = 42  # journals refuse the Type 3 fonts that matplotlib embeds by default
 
 
 def write_figure(path: Path, figure: Figure) -> None:
@@ -19,5 +19,5 @@ def write_figure(path: Path, figure: Figure) -> None:
     if suffix not in FORMATS:
         raise ValueError(f"A figure is saved as {', '.join(FORMATS)}, and {path.name} is none of those.")
     maker = {"Software" if suffix == ".png" else "Creator": SOFTWARE}
-    with atomic_path(path) as draft, rc_context(EDITABLE_TEXT):
+    with atomic_path(path) as draft, rc_context({"pdf.fonttype": TRUE_TYPE}):
         figure.savefig(draft, format=suffix[1:], dpi=DPI, metadata=maker)

@@ -11,6 +11,7 @@ from napari_gops.io.colours import label_rgba
 
 LANE_HEIGHT = 0.17  # inches, which a name needs
 MOST_NAMED = 150  # lanes; a taller figure fits no page, so its lanes get closer and lose their names
+LANES_ACROSS = 40  # the figure's width over a lane's height
 REACH = 0.6  # lanes; a click farther than this from every line picks nothing
 
 
@@ -41,8 +42,8 @@ class LineageTree:
         axes.add_collection(LineCollection(list(forks), colors="0.4", linewidths=0.7))
         axes.add_collection(LineCollection(list(lives), colors=colours, linewidths=2.2 if is_named else 0.6))
         for motion, start in zip(self.motions.tolist(), lives[:, 0], strict=True) if is_named else ():
-            style = {"textcoords": "offset points", "size": 6.5, "parse_math": False}
-            axes.annotate(tables.name(motion), start, (2, 2.5), **style)
+            name = tables.name(motion)
+            axes.annotate(name, start, (2, 2.5), textcoords="offset points", size=6.5, parse_math=False)
         title = title_of("time", tables.calibration.time_unit)
         axes.set(xlim=tables.clock[[0, -1]], ylim=(self.n_lanes - 0.5, -1), xlabel=title, yticks=[])
         axes.tick_params(top=True, labeltop=True)  # a tall tree's foot is out of sight
@@ -56,7 +57,7 @@ class LineageTree:
         tables = self._tables
         outside = np.maximum(self.births - time, time - self.ends).clip(min=0) / np.ptp(tables.clock)
         across = np.abs(self.lanes - lane) / max(1, self.n_lanes / MOST_NAMED)
-        distances = across + 30 * outside  # a thirtieth of the figure's width is about a lane's height
+        distances = across + LANES_ACROSS * outside
         if distances.min(initial=np.inf) > REACH:
             return None
         motion = int(self.motions[distances.argmin()])

@@ -28,7 +28,7 @@ def rose_figure(tables: Tables) -> Figure:
     axes.axhline(color="0.8", linewidth=0.6)
     axes.axvline(color="0.8", linewidth=0.6)
     axes.add_collection(LineCollection(paths, colors=colours, linewidths=0.9))
-    axes.scatter(*ends.T, s=10, c=colours, zorder=3)
+    axes.scatter(ends[:, 0], ends[:, 1], s=10, c=colours, zorder=3)
     axes.set(title="Paths from one origin", aspect="equal", xlim=(-reach, reach), ylim=(reach, -reach))
     axes.set(xlabel=title_of("x", unit), ylabel=title_of("y", unit))
     # The direction of an object that has gone nowhere is that of its jitter.

@@ -108,7 +108,7 @@ class Measured:
             parts.append("In pixels.")
         if self.tables.drift is not None and self.tables.drift.basis == "objects":
             parts.insert(0, "The background is blank, so the objects' common movement is taken for drift.")
-        widths = sorted(set(self.summary["smoothing"].clip(lower=1))) or [1]
+        widths = sorted(set(self.summary["smoothing"].dropna().clip(lower=1))) or [1]
         span = f"{widths[0]} to {widths[-1]}" if len(widths) > 1 else widths[0]
         parts.append(f"Smoothed over {span} frames." if widths[-1] > 1 else "Not smoothed.")
         distance, raw = self.summary["distance"].sum(), self.summary["raw_distance"].sum()
@@ -122,7 +122,7 @@ class Measured:
         if group in result.settings.analysis.measures:
             return False
         if group == "social":
-            return len(self.summary) > max(1, len(result.settings.arenas))
+            return self.summary["motion"].count() > max(1, len(set(result.arena_of.values())))
         has_flat_outlines = len(result.outlines) > 0 and not result.is_volume
         return group == "migration" or (
             has_flat_outlines and (group != "freezing" or result.frames is not None)

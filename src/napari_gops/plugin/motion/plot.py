@@ -39,7 +39,7 @@ class Plot(FigureCanvasQTAgg):
         """`theme` is napari's."""
         self._shown, paper, ink = (curves, span, titles), theme.background.as_hex(), theme.text.as_hex()
         self.axes.clear()
-        _draw(self.axes, curves, span, (titles[0], fill(titles[1], LABEL_WIDTH)), ink)
+        _draw(self.axes, curves, span, (titles[0], fill(titles[1], LABEL_WIDTH, break_long_words=False)), ink)
         self.figure.set_facecolor(paper)
         self.axes.set_facecolor(paper)
         self.marker.setStyleSheet(f"background: {ink};")

@@ -1,5 +1,6 @@
 """The "Motion segmentation" dock."""
 
+from contextlib import suppress
 from functools import partial
 from html import escape
 from inspect import unwrap
@@ -12,6 +13,7 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtGui import QKeySequence, QShortcut
 from qtpy.QtWidgets import QSizePolicy, QTabWidget
 
+from napari_gops.io.exports.tables import ALL_FILES
 from napari_gops.io.extensions import DETECTOR_EXTENSION, RUN_EXTENSION, has_extension
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.dock import Dock, Undocking
@@ -35,7 +37,7 @@ from napari_gops.plugin.motion.session import KEY, Session, session_for, session
 from napari_gops.plugin.motion.set_up.chosen import ChosenClip
 from napari_gops.plugin.motion.set_up.count import CountRows, ObjectCount
 from napari_gops.plugin.motion.set_up.panel import SetUpPanel
-from napari_gops.plugin.motion.settings_buttons import settings_buttons
+from napari_gops.plugin.motion.settings_buttons import SettingsButtons
 from napari_gops.plugin.motion.source import holds_numbered_objects
 from napari_gops.plugin.motion.table.panel import TablePanel
 from napari_gops.plugin.motion.teach.panel import TeachPanel
@@ -44,6 +46,7 @@ from napari_gops.plugin.motion.warm_up import warm_up
 from napari_gops.plugin.motion.warning_box import WarningBox
 from napari_gops.plugin.recovery_offer import RecoveryOffer
 from napari_gops.plugin.run_controls import RunControls
+from napari_gops.progress import Cancelled
 
 SHOWN_NOTES = 3  # a film has hundreds of cuts; the rest go in the tooltip
 TABLE_SHARE = 11  # the results get so many times the height of the messages below them
@@ -68,6 +71,7 @@ class MotionWidget(Dock):
         self.preview.switch.max_width = 84
         run.buttons.append(self.preview.switch)
         self._segmenting = Segmenting(viewer, inputs, form, chosen, run, teach)
+        self._settings_buttons = SettingsButtons(form, inputs, chosen, run)
         self.open = open_button(run, self.open_files)
         self.open.max_width = 64
         self.notes = paragraph()
@@ -107,7 +111,7 @@ class MotionWidget(Dock):
         )
         more = folded(
             "More settings",
-            column(more, form.rest(), settings_buttons(form, inputs, run, chosen.keep_loaded)),
+            column(more, form.rest(), self._settings_buttons),
         )
         self._settings = column(self.recovery, self.marks_recovery, main, self.set_up, self.count_rows, more)
         self._results = growing(column(growing(self.table_panel, 1), holding(self.tabs)), TABLE_SHARE)
@@ -155,14 +159,17 @@ class MotionWidget(Dock):
 
     def segment(self) -> None:
         """What the Segment button does."""
-        with self.run.reporting_errors():
+        with self.run.reporting_errors(), suppress(Cancelled):
+            self._settings_buttons.match_scene()
             self._segmenting.start()
 
     def open_files(self, paths: list[Path]) -> None:
-        """A detector goes to the clip that is chosen once the other files are open."""
+        """A detector goes to the clip that is chosen once the rest are open. A combined table is reviewed."""
         detectors = [path for path in paths if has_extension(path, (DETECTOR_EXTENSION,))]
         others = [path for path in paths if path not in detectors]
-        if len(detectors) > 1:
+        if len(paths) == 1 and paths[0].match(f"{ALL_FILES}.*.csv"):
+            self.save.study.open_study(paths[0].parent)
+        elif len(detectors) > 1:
             self.run.say("A clip has one detector. Open one at a time.", error=True)
         elif not detectors:
             open_in_background(self.viewer, self.run, others)

@@ -11,7 +11,6 @@ from napari_gops.io.saved.detector_file import load_detector
 from napari_gops.plugin import recovery
 from napari_gops.plugin.guard import guard_of
 from napari_gops.plugin.launch import open_dock
-from napari_gops.plugin.motion import folder_job
 from napari_gops.runs import teaching
 
 Button = QMessageBox.StandardButton
@@ -182,7 +181,10 @@ def test_apply_to_a_folder_takes_the_detector(from_file, press, answer, monkeypa
     from_file.press(widget.run.button)
     tifffile.imwrite(tmp_path / "other.tif", np.zeros((5, 120, 160), np.uint8))
     batches = []
-    monkeypatch.setattr(folder_job, "_run", lambda tasks, *_: (batches.append(tasks) or "Done.", False))
+    monkeypatch.setattr(
+        "napari_gops.runs.batch.folders.run_batch",
+        lambda tasks, *_, **__: (task for task in batches.append(tasks) or ()),
+    )
     answer(tmp_path)
     press(widget, widget.save.batch)
     assert [task.detector for task in batches[0]] == [widget.session.result.detector] * 2

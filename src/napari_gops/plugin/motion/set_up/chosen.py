@@ -99,10 +99,10 @@ class ChosenClip:
         is_drawn = any(self.analysis.changed(**changes).places) or bool(self.arenas)
         self.change(**changes, drawn_on=self.size if is_drawn else None)
 
-    def keep_loaded(self) -> None:
-        """The settings that were just put in the form came from a file. New clips start from them too."""
-        self._loaded = self.set_up.result
-        self.set_up.mark_saved(self._loaded)
+    def keep_loaded(self, loaded: MotionSettings) -> None:
+        """The settings that were just put in the form came from this file's. New clips start from those."""
+        self._loaded = loaded
+        self.set_up.mark_saved(self.set_up.result)
         if self.session is not None and self.session.source is not None:
             place(self.session.source, self._loaded.analysis.placement)
             self.change(placement=self.session.result.settings.analysis.placement)

@@ -62,6 +62,12 @@ class SetUp(Work):
             self.past.append(before)
         self.changed.emit()
 
+    def begin_with(self, settings: MotionSettings) -> None:
+        """In place of those that were carried over. That is no work of the user's, to undo or to save."""
+        self.result = settings
+        self.mark_saved(settings)
+        self.changed.emit()
+
     def follow(self, session: Session | None) -> None:
         """Take up whatever has changed in the clip's run."""
         self.session = session
