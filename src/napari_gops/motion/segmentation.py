@@ -104,9 +104,9 @@ def _moving(
         )
     if n_found > count:
         notes.append(
-            f"{n_found - 1} objects were found and {count - 1} asked for, so the smallest are left unassigned. "
-            f"The largest of those has {np.bincount(labels)[count + 1 :].max():,} tracks. Raise the count, or "
-            "leave it unset."
+            f"{n_found - 1} objects were found and {count - 1} asked for, so the smallest are left "
+            f"unassigned. The largest of those has {np.bincount(labels)[count + 1 :].max():,} tracks. Raise "
+            "the count, or leave it unset."
         )
     kept = labels <= count
     return Labelling(labels * kept, confidence * kept), notes

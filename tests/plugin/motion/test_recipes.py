@@ -67,7 +67,7 @@ def plot_by_group(widget, press, answer, qtbot):
 def test_an_open_field_over_a_folder(
     widget, tmp_path, open_file, press, fill, segment, answer, give_groups, plot_by_group
 ):
-    """The controls cross the centre, and the treated pass it by, the last in a box that lies 30 pixels down."""
+    """The controls cross the centre, and the treated pass it by. The last box lies 30 pixels down."""
     for name, shift, row in (("a", 0, 180), ("b", 0, 140), ("c", 0, 115), ("d", 30, 115)):
         rigs.film(tmp_path / f"{name}.mp4", rigs.box(), rigs.pose((0, shift)), row)
     open_file(tmp_path / "a.mp4")
@@ -117,7 +117,8 @@ def test_a_plate_of_24_wells(
     assert table["distance"].tolist() == pytest.approx([*truth, np.nan], rel=0.08, nan_ok=True)
     assert "D6" in widget.notes.value
     control, sedated = plot_by_group("Distance", tmp_path / "figure.svg")
-    assert control + sedated == pytest.approx(truth, rel=0.08)
+    assert sorted(control) == pytest.approx(sorted(truth[:12]), rel=0.08)
+    assert sorted(sedated) == pytest.approx(sorted(truth[12:]), rel=0.08)
     assert "Distance (mm)" in (tmp_path / "figure.svg").read_text(encoding="utf-8")
 
 
