@@ -1,5 +1,6 @@
 """One measure of many animals, by group: from a summary or its time bins, of one run or of a whole study."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from napari_gops.analysis.titles import unit_of
 
 NO_GROUP = "(none)"
 WHOLE_BIN = 0.95  # the least share of a bin that counts as all of it
+ALIKE_DURATION = 0.9  # the least share of the longest time for which a total still compares with its own
+_TOTALS = re.compile(r"(raw_)?distance|(rest|freezing|contact)_time|(time_in|entries|forward|backward)_.*")
 _FIRST_MEASURES = ("bin_start", "distance")
 _NO_MEASURES = ("bin_start", "since_start", "parent", "first_frame", "last_frame")
 
@@ -82,7 +85,17 @@ def grouped(table: pd.DataFrame, measure: str, by: str | Sequence[str] | None = 
             "Arenas or files in which nothing was found": is_empty.sum(),
         }
         notes = [f"{words}: {count}." for words, count in counts.items() if count]
+        notes += _unlike_durations(table, measure, time_unit)
     return Grouped(values.dropna(subset="value"), measure, keys, groups, unit, time_unit, notes)
+
+
+def _unlike_durations(table: pd.DataFrame, measure: str, time_unit: str) -> list[str]:
+    durations = table.loc[table[measure].notna(), "duration"].astype(float)
+    if not _TOTALS.fullmatch(measure) or durations.min() >= ALIKE_DURATION * durations.max():
+        return []
+    return [
+        f"These are totals over unequal times, from {durations.min():g} to {durations.max():g} {time_unit}."
+    ]
 
 
 def _listed(by: str | Sequence[str] | None) -> list[str]:

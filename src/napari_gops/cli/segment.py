@@ -21,6 +21,7 @@ from napari_gops.runs.batch.combined import CombinedTables
 from napari_gops.runs.batch.fitting import fitted
 from napari_gops.runs.batch.inputs import find_inputs, passed_over, positions_in, result_names
 from napari_gops.runs.batch.labels import find_label_inputs, videos_for
+from napari_gops.runs.batch.likeness import differences
 from napari_gops.runs.batch.plan import Task
 from napari_gops.runs.batch.tasks import ExportError, Outcome, failure, perform
 from napari_gops.runs.exports import EXPORTS, kind_of
@@ -159,6 +160,8 @@ def run(args: argparse.Namespace) -> int:
                 cause = f". Warning: {outcome.summary.warning}"
             say(f"[{len(outcomes)}/{len(tasks)}] {outcome.task.title}: {outcome.status}{cause}")
     _print_summary([outcomes[task.source, task.choice] for task in tasks], folder)
+    if any(EXPORTS[what].is_combined for what in tasks[0].outputs):
+        misfits += differences({each.task.title: each.summary for each in outcomes.values() if each.summary})
     if misfits:
         print("Check what did not fit:", *misfits, sep="\n  ")
     is_whole = _write_tables(tables)

@@ -24,6 +24,7 @@ FIELDS = {
 """The headings that each field of a `Trial` goes by, best first, without case or spaces."""
 _DELIMITERS = ",;\t"
 _ROWS_ABOVE = 50  # the most rows of titles above the headings
+_TOTALS = ("total", "totals", "grand total", "sum")  # with which a spreadsheet's last row may begin
 _UNIT = re.compile(r"(.*?)(?:\s*[(\[](.*)[)\]]|[ _](s|sec|seconds|min|minutes))")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
@@ -84,6 +85,8 @@ def trials_from(cells: Sequence[Sequence[str]], delimiter: str = "\t", first: in
         raise ValueError("No column is headed “file” or “arena”. Add one, to say what each row is for.")
     headings = rows[top]
     body = {number: row for number, row in rows.items() if number > top and any(row) and row != headings}
+    if len(body) > 1 and _is_total(body[max(body)], headings):
+        del body[max(body)]
     columns = _columns(headings, body)
     fields = _fields(list(columns))
     parser = NumberParser(delimiter)
@@ -118,6 +121,12 @@ def _rows(text: str, delimiter: str, *, strict: bool = False) -> Iterator[list[s
 
 def _n_headings(text: str, delimiter: str) -> int:
     return len(next(filter(is_heading_row, islice(_rows(text, delimiter), _ROWS_ABOVE)), []))
+
+
+def _is_total(row: list[str], headings: list[str]) -> bool:
+    """A row that names a file or an arena is a trial, whatever its group is called."""
+    names = [cell for heading, cell in zip(headings, row, strict=False) if cell and is_heading_row([heading])]
+    return all(caseless(cell).rstrip(":") in _TOTALS for cell in [next(filter(None, row)), *names])
 
 
 def _columns(headings: list[str], body: dict[int, list[str]]) -> dict[str, list[str]]:

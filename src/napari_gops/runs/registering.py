@@ -143,9 +143,13 @@ def _drawn(settings: MotionSettings, size: tuple[int, int], scale: float) -> np.
 
 def _in_words(factor: complex, step: complex) -> str:
     ways = (step.real, "right", "left"), (step.imag, "down", "up")
-    steps = [f"{abs(length):.1f} pixels {on if length > 0 else back}" for length, on, back in ways]
+    steps = [
+        f"{abs(length):.1f} pixels {on if length > 0 else back}"
+        for length, on, back in ways
+        if round(length, 1)
+    ]
     turn = np.degrees(np.angle(factor))
-    parts = [f"{MOVED} {steps[0]} and {steps[1]}"]
+    parts = [f"{MOVED} {' and '.join(steps) or 'on the spot'}"]
     if round(turn, 1):
         parts.append(f"turned {abs(turn):.1f}° {'clockwise' if turn > 0 else 'anticlockwise'}")
     if round(abs(factor), 3) != 1:

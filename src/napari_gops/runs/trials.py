@@ -1,5 +1,6 @@
 """Which rows of a table of trials are a recording's own, and what in the table fits nothing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -18,6 +19,12 @@ from napari_gops.motion.analysis_settings import Trial, arena_key
 from napari_gops.motion.settings import MotionSettings
 
 R = TypeVar("R", bound=Run)
+
+LIMITED = "Only the time that the trials' start and length give is measured."
+_LIKE_A_PERIOD = re.compile(
+    r"(trial[ _]?)?(start|begin|end|stop|length|duration)([ _]?(time|frame))?"
+    r"([ _]s|\s*[(\[](s|sec|min)[)\]])?"
+)
 
 
 class Recording(NamedTuple):
@@ -69,18 +76,23 @@ def with_own_trials(run: R) -> R:
 def assigned(trials: Sequence[Trial], recordings: Sequence[Recording]) -> list[list[int]]:
     """The rows of each recording. Among namesakes, the folders that a row names decide."""
     by_name = defaultdict(list)
+    by_number = defaultdict(list)
     for index, recording in enumerate(recordings):
         for name, path in recording.names().items():
             by_name[name].append((index, path))
-    claims: list[dict[str | None, list[tuple[int, int]]]] = [defaultdict(list) for _ in recordings]
+            if name.isdecimal():  # a spreadsheet saves 007 as 7
+                by_number[str(int(name))].append((index, path))
+    claims: list[dict[str | None, list[tuple[float, int]]]] = [defaultdict(list) for _ in recordings]
     for row, trial in enumerate(trials):
         if trial.file is None:
             continue
         named = PureWindowsPath(trial.file)  # which takes either kind of slash
-        scores = {index: _closeness(named, path) for index, path in by_name[_key(named.name)]}
+        is_exact = bool(by_name[_key(named.name)])
+        candidates = by_name[_key(named.name)] if is_exact else by_number[named.name]
+        scores = {index: _closeness(named, path) for index, path in candidates}
         for index, score in scores.items():
             if 0 < score == max(scores.values()):
-                claims[index][arena_key(trial.arena)].append((score, row))
+                claims[index][arena_key(trial.arena)].append((score + is_exact / 2, row))
     general = [row for row, trial in enumerate(trials) if trial.file is None]
     closest = (
         [row for rivals in own.values() for score, row in rivals if score == max(rivals)[0]] for own in claims
@@ -116,7 +128,8 @@ def unmatched(trials: Sequence[Trial], rows: list[list[int]], titles: list[str])
             title for title, own in zip(titles, rows, strict=True) if named and named.keys().isdisjoint(own)
         ],
     }
-    return [f"{fault}: {', '.join(dict.fromkeys(names))}." for fault, names in faults.items() if names]
+    lines = [f"{fault}: {', '.join(dict.fromkeys(names))}." for fault, names in faults.items() if names]
+    return lines + _idle_periods(trials)
 
 
 def unmatched_arenas(trials: Sequence[Trial], arenas: Collection[str]) -> list[str]:
@@ -164,6 +177,18 @@ def misfits_of(run: Run, calibration: Calibration) -> tuple[list[str], str | Non
     arenas = run.settings.arenas
     span = run.settings.tracker.frames_of(run.trajectories.n_frames)
     return unmatched_arenas(trials, arenas), overrun(trials, arenas, calibration, span)
+
+
+def _idle_periods(trials: Sequence[Trial]) -> list[str]:
+    """A line on columns such as “End time”, which seem to limit what is measured and do not."""
+    headings = dict.fromkeys(heading for trial in trials for heading in trial.columns)
+    idle = [f"“{heading}”" for heading in headings if _LIKE_A_PERIOD.fullmatch(caseless(heading))]
+    if not idle or any(trial.length for trial in trials):
+        return []
+    return [
+        f"These columns of the trials are only copied as text: {', '.join(idle)}. To limit what is measured, "
+        "give columns headed “start” and “length”."
+    ]
 
 
 def _key(name: str) -> str:

@@ -70,6 +70,7 @@ def prepare(
         elif (settings := _folder_settings(result, in_order, is_reopened, progress)) is not None:
             is_reopened = True
             detector = open_run.earlier_detector(in_order)
+            model = open_run.with_earlier_search(model, in_order)
     is_mending = settings is not None and not for_all
     settings = settings or _with_own_scene(result.settings, result, progress)
     table = _table(result, tasks, is_reopened) if trials is None else trials
@@ -133,7 +134,8 @@ def _folder_settings(
         detector = open_run.earlier_detector(tasks)
     except ValueError:  # no saved run holds it, so this result is none of them
         return None
-    (own,), _ = fitted([replace(tasks[0], settings=earlier, detector=detector)], progress)
+    task = open_run.with_earlier_search(replace(tasks[0], settings=earlier, detector=detector), tasks)
+    (own,), _ = fitted([task], progress)
     return earlier if open_run.is_mended_run(with_own_trials(result), own) else None
 
 

@@ -143,28 +143,37 @@ class _Table:
         """Take in the rows of a table that came without its ledger."""
         with suppress(csv.Error):
             for label, text in split_table(self.path).items():
-                subject, own = self._subject_of(label)
+                subject, own = _subject_of(label, self.path, self._ending)
                 is_untouched = is_as_recorded(own, record_of(own))
                 self._rows.put(subject, self._part(own) if is_untouched else text.encode())
         with suppress(OSError):  # if it is still in the way when the batch ends, that is reported
             self.write()  # which finds out whether it holds anything but those rows
 
-    def _subject_of(self, label: str) -> tuple[Subject, Path]:
-        """As far as the label and the results beside the table tell, with the path of its own table."""
-        match = _LABEL.fullmatch(label)
-        assert match is not None
-        source = Path(match[1])
-        part = match[2]
-        stems = [name + part.replace(" ", "_") for name in possible_names(source)]
-        tables = [self.path.with_name(stem + self._ending) for stem in stems]
-        own = next(filter(os.path.isfile, reversed(tables)), tables[0])
-        if not source.is_absolute():
-            with suppress(ValueError, OSError):
-                recording = made_from(read_run(own.with_name(stems[tables.index(own)] + RUN_EXTENSION)))
-                source = recording if recording and recording.name == source.name else source
-        return Subject.of(source, part, own) if source.is_absolute() else Subject(
-            source.name, part, own.name
-        ), own
+
+def subjects_in(summary: Path) -> list[Subject]:
+    """The files that a combined summary has rows for, even if it came without its ledger."""
+    if (kept := KeptRows(summary).subjects()) or not summary.is_file():
+        return list(kept)
+    with suppress(csv.Error):
+        return [_subject_of(label, summary, EXPORTS["summary"].ending)[0] for label in split_table(summary)]
+    return []
+
+
+def _subject_of(label: str, combined: Path, ending: str) -> tuple[Subject, Path]:
+    """As far as the label and the results beside the table tell, with the path of its own table."""
+    match = _LABEL.fullmatch(label)
+    assert match is not None
+    source = Path(match[1])
+    part = match[2]
+    stems = [name + part.replace(" ", "_") for name in possible_names(source)]
+    tables = [combined.with_name(stem + ending) for stem in stems]
+    own = next(filter(os.path.isfile, reversed(tables)), tables[0])
+    if not source.is_absolute():
+        with suppress(ValueError, OSError):
+            recording = made_from(read_run(own.with_name(stems[tables.index(own)] + RUN_EXTENSION)))
+            source = recording if recording and recording.name == source.name else source
+    subject = Subject.of(source, part, own) if source.is_absolute() else Subject(source.name, part, own.name)
+    return subject, own
 
 
 def labels_of(subjects: list[Subject]) -> dict[Subject, str]:

@@ -20,10 +20,12 @@ from napari_gops.runs.batch.merging import (
     carried_over,
     completed,
     has_moved_place,
+    has_unseen_place,
     merged,
     own_parts,
     shaping,
 )
+from napari_gops.runs.registering import Fit
 from napari_gops.runs.trials import with_own_trials
 
 
@@ -53,12 +55,15 @@ class Mended(NamedTuple):
         given = given_set_up(self.run, self.record)
         return merged(self.run.settings.analysis, given, completed(asked, given))
 
-    def has_own_places(self, settings: MotionSettings) -> bool:
-        """Whether a person has moved an arena, a zone or a line to suit this clip."""
+    def fit(self, settings: MotionSettings, fit: Fit) -> Fit:
+        """Its warning goes once a person has moved a place to suit this clip, until a new one is given."""
+        own = self.run.settings
         given = given_set_up(self.run, self.record)
-        return self.run.settings.arenas != settings.arenas or has_moved_place(
-            self.run.settings.analysis, given
-        )
+        has_own_walls = sorted(own.arenas.values()) != sorted(settings.arenas.values())
+        is_seen_to = has_own_walls or has_moved_place(own.analysis, given)
+        if is_seen_to and not has_unseen_place(own.analysis, given, settings.analysis):
+            return fit._replace(warning=None)
+        return fit
 
     def notes(self, settings: MotionSettings, detector: TrainedDetector | None) -> list[str]:
         name = self.path.name

@@ -18,7 +18,7 @@ from napari_gops.motion.settings import MotionSettings
 from napari_gops.progress import Progress
 from napari_gops.runs.arenas import find_arenas
 from napari_gops.runs.batch.labels import open_label_input
-from napari_gops.runs.batch.plan import Task
+from napari_gops.runs.batch.plan import Task, plan_of
 from napari_gops.runs.registering import Fit, has_places, register
 from napari_gops.runs.result import load
 from napari_gops.runs.trials import (
@@ -32,6 +32,10 @@ from napari_gops.runs.trials import (
 )
 
 NO_PICTURES = "The set-up lies as drawn, since there is no video to match its scene in."
+NO_SCENE = (
+    "The set-up holds no picture of its scene, so it lies as drawn on every file, even if the rig has moved. "
+    "Save the settings in the dock, or name the recording that it belongs to (--drawn-on, or with_scene)."
+)
 
 
 def fitted(tasks: list[Task], progress: Progress) -> tuple[list[Task], list[str]]:
@@ -40,6 +44,7 @@ def fitted(tasks: list[Task], progress: Progress) -> tuple[list[Task], list[str]
     recordings = [_recording(task) if trials else Recording(()) for task in tasks]
     rows = assigned(trials, recordings)
     remarks = unmatched(trials, rows, [task.title for task in tasks])
+    remarks += [NO_SCENE] * (sum(map(_lacks_its_scene, tasks)) > 1)
     titles_by_remark = defaultdict(list)
     done: list[Task] = []
     for task, recording, own in zip(tasks, recordings, rows, strict=True):
@@ -57,6 +62,17 @@ def fitted(tasks: list[Task], progress: Progress) -> tuple[list[Task], list[str]
             titles_by_remark[remark].append(task.title)
         done.append(task)
     return done, remarks + [f"{listed(titles)}: {remark}" for remark, titles in titles_by_remark.items()]
+
+
+def _lacks_its_scene(task: Task) -> bool:
+    """Whether it is a study's video, on which places are laid that cannot follow the scene."""
+    settings = task.settings
+    is_video = not (task.is_saved_run or task.is_track_file or task.labels)
+    if not is_video or settings.reference is not None or settings.scene not in ("auto", "still"):
+        return False
+    if task.finds_arenas:
+        return any(settings.analysis.places)
+    return bool(settings.arenas or (settings.analysis.trials and has_places(settings)))
 
 
 def _recording(task: Task) -> Recording:
@@ -83,11 +99,12 @@ def _laid(task: Task, progress: Progress) -> tuple[Task, list[str]]:
         arenas = find_arenas(clip, task.n_arenas, progress=progress)
         polygons = {name: polygon.tolist() for name, polygon in arenas.items()}
         settings = MotionSettings.model_validate(dict(settings) | {"arenas": polygons})
-    misfits = [fit.warning]
+    task = replace(task, settings=settings, fit=fit)
+    misfits = [fit.warning and plan_of(task).fit.warning]  # a person may have seen to it
     if not task.is_saved_run:  # which has arenas and frames of its own
         misfits += unmatched_arenas(settings.analysis.trials, settings.arenas)
         misfits.append(None if clip is None else _overrun(settings, clip))
-    return replace(task, settings=settings, fit=fit), list(filter(None, misfits))
+    return task, list(filter(None, misfits))
 
 
 def _clip(task: Task) -> Clip | None:

@@ -16,6 +16,7 @@ from napari_gops.runs.batch import run_batch
 from napari_gops.runs.batch.combined import CombinedTables
 from napari_gops.runs.batch.inputs import find_inputs, passed_over, result_names
 from napari_gops.runs.batch.labels import find_label_inputs, videos_for
+from napari_gops.runs.batch.likeness import differences
 from napari_gops.runs.batch.plan import Task
 from napari_gops.runs.batch.study import Study
 from napari_gops.runs.exports import EXPORTS
@@ -34,7 +35,7 @@ class Finished(NamedTuple):
     study: Study
     has_failed: bool
     has_warning: bool
-    """Whether a file has a warning, or the trials do not fit."""
+    """Whether a file has a warning, the trials do not fit, or the files are not alike."""
 
 
 def kinds_for(analysis: AnalysisSettings, output: Path) -> list[str]:
@@ -91,6 +92,7 @@ def run_tasks(
     failed: dict[str, str] = {}
     clips_by_warning = defaultdict(list)
     clips_by_note = defaultdict(list)
+    summaries = {}
     ways: Counter[str] = Counter()
 
     def failures() -> list[str]:
@@ -108,6 +110,7 @@ def run_tasks(
             if outcome.status == "failed":
                 failed[outcome.task.title] = outcome.error
             if (summary := outcome.summary) is not None:
+                summaries[outcome.task.title] = summary
                 ways[summary.found] += 1
                 if summary.warning is not None:
                     clips_by_warning[summary.warning].append(outcome.task.title)
@@ -117,13 +120,14 @@ def run_tasks(
     warnings = [f"Warning for {listed(titles)}: {warning}" for warning, titles in clips_by_warning.items()]
     told = [f"{listed(titles)}: {note}" for note, titles in clips_by_note.items()]
     untold = [misfit for misfit in misfits if not any(misfit.partition(": ")[2] in line for line in warnings)]
-    lines = [*failures(), *errors, *warnings, *untold]
+    unlike = differences(summaries)
+    lines = [*failures(), *errors, *warnings, *untold, *unlike]
     if written and ways:
         how = ", ".join(way if len(ways) == 1 else f"{way} in {count:,}" for way, count in ways.most_common())
         count = ways.total()
         lines.append(f"Measured {count:,} clip{'s' * (count != 1)} (objects found {how}). See {written[0]}")
     study = Study(output, tuple(dict.fromkeys([*lines, *notes, *remarks, *told])), failed)
-    return Finished(study, bool(failed or errors), bool(warnings or misfits))
+    return Finished(study, bool(failed or errors), bool(warnings or misfits or unlike))
 
 
 def _holds_trials(path: Path) -> bool:

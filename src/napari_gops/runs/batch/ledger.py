@@ -31,6 +31,8 @@ class Summary(NamedTuple):
     """How the objects were found, such as "as spots"."""
     trial: tuple[tuple[str, str], ...] = ()
     """The headings and texts that the trials give the whole file."""
+    traits: tuple[tuple[str, str], ...] = ()
+    """What should be the same in all files of a table, such as the unit of length, and what it is here."""
 
     @property
     def remarks(self) -> list[str]:
@@ -55,6 +57,9 @@ class Record(NamedTuple):
     common: MotionSettings | None = None
     """The settings of the whole batch, from which this file's came."""
     fit: Fit = Fit()
+    finds_arenas: bool = False
+    """Whether the batch found each file's arenas in it, so that `common` has none."""
+    n_arenas: int | None = None
 
 
 _RECORD = TypeAdapter(Record)

@@ -86,6 +86,13 @@ def has_moved_place(own: AnalysisSettings, given: AnalysisSettings) -> bool:
     return any(name in now and name in before for now, before in pairs for name in _touched(now, before))
 
 
+def has_unseen_place(own: AnalysisSettings, given: AnalysisSettings, asked: AnalysisSettings) -> bool:
+    """Whether a zone or line will lie where the person who mended the run has not seen it."""
+    joined = merged(own, given, asked)
+    pairs = ((getattr(joined, kind), getattr(own, kind)) for kind in PLACES)
+    return any(name in now for now, seen in pairs for name in _touched(now, seen))
+
+
 def carried_over(own: AnalysisSettings, given: AnalysisSettings) -> AnalysisSettings:
     """`given`, without the kinds of thing that `own` has none of: a run made afresh never had them."""
     groups = (*_GROUPS.values(), *((kind,) for kind in PLACES))

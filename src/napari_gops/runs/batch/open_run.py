@@ -30,6 +30,8 @@ class _Method(NamedTuple):
     settings: MotionSettings
     detector: str
     """Its digest, which is empty for none."""
+    finds_arenas: bool = False
+    n_arenas: int | None = None
 
 
 def task_of(result: MotionResult, tasks: list[Task]) -> Task | None:
@@ -43,6 +45,12 @@ def earlier_settings(tasks: list[Task]) -> MotionSettings | None:
     """Those that most of these clips were last measured with. The first task settles a tie."""
     method = _earlier_method(tasks)
     return None if method is None else method.settings
+
+
+def with_earlier_search(task: Task, tasks: list[Task]) -> Task:
+    """It finds its own arenas if the batch of the `earlier_settings` did."""
+    method = _earlier_method(tasks)
+    return replace(task, finds_arenas=method.finds_arenas, n_arenas=method.n_arenas) if method else task
 
 
 def earlier_detector(tasks: list[Task]) -> TrainedDetector | None:
@@ -135,7 +143,9 @@ def _earlier_method(tasks: list[Task]) -> _Method | None:
 def _last_method(task: Task) -> _Method | None:
     records = filter(None, (record_of(task.outputs[what]) for what in ("summary", "run")))
     methods = (
-        _Method(record.common or record.settings, record.detector) for record in records if record.settings
+        _Method(record.common or record.settings, record.detector, record.finds_arenas, record.n_arenas)
+        for record in records
+        if record.settings
     )
     return next(methods, None)
 

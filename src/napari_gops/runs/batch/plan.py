@@ -136,8 +136,7 @@ def plan_of(task: Task) -> Plan:
         settings = settings.model_copy(update={"analysis": mended.set_up(task.settings.analysis)})
         recipe.append(_states([mended.path]))
         notes = mended.notes(task.settings, task.detector)
-        if mended.has_own_places(task.settings):
-            fit = fit._replace(warning=None)
+        fit = mended.fit(task.settings, fit)
     lapsed = {
         what: outputs.pop(what)
         for what in task.outputs
@@ -151,8 +150,14 @@ def plan_of(task: Task) -> Plan:
 
 
 def as_asked(record: Record, task: Task) -> Record:
-    detector = digest_of(task.detector)
-    return record._replace(settings=task.settings, detector=detector, common=task.common, fit=task.fit)
+    return record._replace(
+        settings=task.settings,
+        detector=digest_of(task.detector),
+        common=task.common,
+        fit=task.fit,
+        finds_arenas=task.finds_arenas,
+        n_arenas=task.n_arenas,
+    )
 
 
 def segmentation_recipe(task: Task) -> str:

@@ -16,7 +16,7 @@ from napari_gops.io.exports.tables import ALL_FILES, open_table
 from napari_gops.io.extensions import RUN_EXTENSION
 from napari_gops.io.tables import from_text
 from napari_gops.motion.analysis_settings import Trial
-from napari_gops.runs.batch.combined import labels_of
+from napari_gops.runs.batch.combined import labels_of, subjects_in
 from napari_gops.runs.batch.ledger import Summary, record_of
 from napari_gops.runs.batch.rows import KeptRows
 from napari_gops.runs.exports import EXPORTS
@@ -40,6 +40,12 @@ class Entry(NamedTuple):
     @property
     def warning(self) -> str | None:
         return None if self.summary is None else self.summary.warning
+
+    @property
+    def modified(self) -> int:
+        """When its run or its summary last changed, in nanoseconds."""
+        table = self.run.with_suffix(EXPORTS["summary"].ending)
+        return max((path.stat().st_mtime_ns for path in (self.run, table) if path.is_file()), default=0)
 
 
 @dataclass(frozen=True)
@@ -103,7 +109,7 @@ class Study:
         """Its files, those with a warning first."""
         ending = EXPORTS["summary"].ending
         entries = []
-        for subject, title in labels_of(list(KeptRows(self._path("summary")).subjects())).items():
+        for subject, title in labels_of(subjects_in(self._path("summary"))).items():
             record = record_of(self.folder / subject.table)
             run = self.folder / (subject.table.removesuffix(ending) + RUN_EXTENSION)
             entries.append(Entry(title, run, None if record is None else record.summary))

@@ -21,6 +21,7 @@ from napari_gops.runs.batch.checks import check_task
 from napari_gops.runs.batch.keeping import discard_result, is_replaceable, write_result
 from napari_gops.runs.batch.labels import open_label_input
 from napari_gops.runs.batch.ledger import Record, Summary, is_as_recorded, record_of, write_record
+from napari_gops.runs.batch.likeness import traits_of
 from napari_gops.runs.batch.merging import for_saved_run, shaping
 from napari_gops.runs.batch.plan import SPARE_ENDING, Plan, Task, plan_of, run_to_reuse
 from napari_gops.runs.exports import EXPORTS
@@ -30,7 +31,7 @@ from napari_gops.runs.registering import has_places, with_fit
 from napari_gops.runs.result import MotionResult, load
 from napari_gops.runs.teaching import why_not_teach
 from napari_gops.runs.tracks import segment_trajectories
-from napari_gops.runs.trials import misfits_of, trials_of
+from napari_gops.runs.trials import LIMITED, misfits_of, trials_of
 from napari_gops.runs.wording import how_found
 
 
@@ -146,10 +147,12 @@ def _summary(task: Task, plan: Plan, result: MotionResult) -> Summary:
     trial: tuple[tuple[str, str], ...] = ()
     if trials := trials_of(result, result.settings.analysis.trials):
         misfits, short = misfits_of(result, result.calibration)
+        misfits += [LIMITED] * any(row.start or row.length for row in trials)
         trial = tuple(Schedule(trials, result.calibration.clock, 0).columns(None).items())
     notes = (*_unheeded(task, result), *plan.notes, *misfits, *result.notes)
     warning = " ".join(filter(None, [result.warning, short])) or None
-    return Summary(tracks.n_frames, len(tracks), result.n_motions, notes, warning, how_found(result), trial)
+    counts = tracks.n_frames, len(tracks), result.n_motions
+    return Summary(*counts, notes, warning, how_found(result), trial, traits_of(result))
 
 
 def _segmented(task: Task, plan: Plan, progress: Progress, journal: Journal) -> MotionResult:
