@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Layer
+from napari.layers import Image, Layer
 from napari.utils.colormaps import DirectLabelColormap
 from numpy.typing import ArrayLike
 
@@ -67,3 +67,21 @@ def add_layers(viewer: ViewerModel, layers: Iterable[Layer]) -> Iterator[None]:
     for layer, is_visible in missing.items():
         yield
         layer.visible = is_visible
+
+
+def uncover(viewer: ViewerModel, own: list[Layer]) -> None:
+    """Put any picture that hides these layers beneath them, with all that is drawn on it."""
+    layers = viewer.layers
+    places = [place for place, layer in enumerate(layers) if layer in own]
+    covers = (
+        place
+        for place, layer in enumerate(layers)
+        if place > places[0] and layer not in own and _hides_what_is_below(layer)
+    )
+    if (first := next(covers, None)) is not None:
+        layers.move_multiple([place for place in range(first, len(layers)) if place not in places], places[0])
+
+
+def _hides_what_is_below(layer: Layer) -> bool:
+    is_solid = layer.opacity == 1 and layer.blending not in ("additive", "minimum", "multiplicative")
+    return isinstance(layer, Image) and layer.visible and is_solid

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication, QMessageBox, QPushButton, QTableWidgetSelectionRange
-from rigs import CENTRE, film_open_fields, placed, pose
+from rigs import BOX, CENTRE, film_open_fields, placed, pose
 
 import napari_gops as gops
+from napari_gops.io.saved.settings_file import read_settings
 from napari_gops.plugin.motion.study.trials import TrialsDialog
 
 CROSSING = pytest.approx(1.35, abs=0.1)  # seconds
@@ -166,3 +167,72 @@ def test_a_plates_rows_are_filled_pasted_and_checked(qtbot, tmp_path):
     assert "match no arena: C9" in dialog.message.value and "no row in the trials: B2" in dialog.message.value
     dialog.accept()
     assert dialog.trials[2] == gops.Trial(arena="B1", start=30, columns={"group": "007"})
+
+
+def test_going_back_to_the_first_run_loses_nothing_and_says_what_is_behind(
+    viewer, widget, folder, open_clip, segment, press, answer, qtbot, monkeypatch
+):
+    desk = widget.save.study
+
+    def give_group(text):
+        def fill(dialog):
+            type_in(qtbot, dialog.grid, text)
+            dialog.accept()
+            return dialog.result()
+
+        monkeypatch.setattr(TrialsDialog, "exec", fill)
+        press(widget, desk.trials)
+
+    def open_b():
+        desk.review_window.cards.itemClicked.emit(desk.review_window.cards.item(1))
+        qtbot.waitUntil(lambda: not widget.run.busy, timeout=30_000)
+
+    (folder / "c.mp4").unlink()
+    open_clip("a.mp4")
+    first = segment()
+    give_group("wt")
+    assert first.is_unsaved
+    answer(folder)
+    press(widget, desk.batch)
+    open_b()
+    widget.session.correct(widget.session.result.rename(2, "Bea"))
+    press(widget, desk.save_in_place)
+    give_group("ko")
+    press(widget, desk.batch)
+    assert not widget.session.is_unsaved
+
+    choice = widget.inputs.layer.native
+    choice.setCurrentText("a")
+    choice.activated.emit(choice.currentIndex())
+    assert viewer.layers.index("a") > viewer.layers.index("b names")
+    widget.chosen.draw(zones={"centre": CENTRE.tolist()})
+    press(widget, desk.plot)
+    qtbot.waitUntil(lambda: "this plot lacks" in desk.plot_window.message.value, timeout=30_000)
+    press(widget, desk.batch)
+    qtbot.waitUntil(lambda: not desk.plot_window.message.value, timeout=30_000)
+    assert gops.load_study(folder).summary()["group"][0] == "ko"
+    open_b()
+    assert list(widget.chosen.analysis.zones) == ["centre"] and not widget.session.is_unsaved
+
+    press(widget, widget.set_up.arenas, "Find")
+    for button in (desk.batch, desk.save_in_place):
+        widget.run.say("")
+        press(widget, button)
+        assert "Press Segment first" in widget.run.message.value
+    viewer.window.remove_dock_widget(widget.native)
+    assert not desk.review_window.isVisible() and not desk.plot_window.isVisible()
+    answer(QMessageBox.StandardButton.Discard)
+
+
+def test_a_set_up_that_is_saved_on_closing_has_its_scene_and_region(
+    viewer, widget, folder, open_clip, answer
+):
+    open_clip("a.mp4")
+    widget.chosen.draw(zones={"centre": CENTRE.tolist()})
+    widget.inputs.region.value = viewer.add_shapes([BOX[:, ::-1]], shape_type="polygon")
+    set_up = widget.chosen.set_up
+    open_clip("b.mp4")
+    set_up.write(folder / "s.json", widget.native)
+    saved = read_settings(folder / "s.json", gops.MotionSettings)
+    assert saved.reference == gops.with_scene(saved, folder / "a.mp4").reference
+    assert saved.region.mask(1).sum() == pytest.approx(220 * 200, rel=0.02)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from magicgui.widgets import ComboBox, Label
-from napari.components import ViewerModel
+from napari.components import Dims, ViewerModel
 from napari.layers import Image, Labels, Layer
 
 from napari_gops.motion.region import Region
@@ -34,10 +34,21 @@ class RegionChoice(NamedTuple):
     def of(cls, region: Region | None) -> "RegionChoice":
         return cls(None if region is None else EARLIER, True, region, None)
 
+    def added_to(
+        self, settings: MotionSettings, source: Source | None, dims: Dims
+    ) -> Callable[[Progress], MotionSettings]:
+        """A job that gives the settings with this region, since a painted one is slow to read."""
+        known = self.earlier if self.value == EARLIER else None
+        read = None
+        if isinstance(self.value, Layer) and source is not None:
+            read = region_reader(self.value, source, dims, inside=self.inside)
+        return lambda progress: settings.model_copy(update={"region": read(progress) if read else known})
+
 
 class Inputs:
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
+        self.dims = viewer.dims
         self._earlier_region: Region | None = None
         self._region_on_show: Region | None = None
         self.layer = layer_choice(
@@ -91,7 +102,7 @@ class Inputs:
             )
         choice = self.video.value
         videos = self._channels if choice == CHANNELS else [choice] * (choice is not None)
-        return self._on_screen().with_videos(videos, self._viewer.dims)
+        return self._on_screen().with_videos(videos, self.dims)
 
     def choose_videos(self, source: Source) -> None:
         """Those that a result was made with, as far as they are still on offer."""
@@ -101,13 +112,7 @@ class Inputs:
             self.video.value = choice
 
     def with_region(self, settings: MotionSettings) -> Callable[[Progress], MotionSettings]:
-        """A job that gives the settings with the chosen region, since a painted one is slow to read."""
-        choice = self.region.value
-        known = self._earlier_region if choice == EARLIER else None
-        read = None
-        if isinstance(choice, Layer) and self.has_pixels:
-            read = region_reader(choice, self.source(), self._viewer.dims, inside=self.inside.value)
-        return lambda progress: settings.model_copy(update={"region": read(progress) if read else known})
+        return self.region_choice.added_to(settings, self.source() if self.has_pixels else None, self.dims)
 
     def offer_region(self, region: Region | None) -> None:
         """Offer a result's region again: that of a saved run has no layer."""
@@ -162,7 +167,7 @@ class Inputs:
         return [layer for layer in self._matches if not layer.rgb]
 
     def _on_screen(self) -> Source:
-        return Source.on_screen(self.layer.value, self._viewer.dims, self.time_axis.value or 0)
+        return Source.on_screen(self.layer.value, self.dims, self.time_axis.value or 0)
 
     def _on_region(self, region: object) -> None:
         """The dock may have turned to labels that are meant as the region. It then turns to their video."""
@@ -193,7 +198,7 @@ class Inputs:
         if not self._has_planes:
             return []
         layer = self.layer.value
-        axes = slider_axes(layer, self._viewer.dims)
+        axes = slider_axes(layer, self.dims)
         return [(f"{_axis_name(layer, axis)} ({layer.level_shapes[0][axis]} long)", axis) for axis in axes]
 
     def offer_axes(self) -> None:
@@ -201,11 +206,11 @@ class Inputs:
         if self.region.value is self.layer.value:
             self.region.value = None
         if self._has_planes:
-            self.time_axis.value = likely_time_axis(self.layer.value, self._viewer.dims)
+            self.time_axis.value = likely_time_axis(self.layer.value, self.dims)
         self.update()
 
     def _show_plane(self) -> None:
-        if self._has_planes and self.layer.value.ndim <= self._viewer.dims.ndim:
+        if self._has_planes and self.layer.value.ndim <= self.dims.ndim:
             layer = self.layer.value
             plane = self._on_screen().plane
             others = [axis for axis in range(plane.ndim) if axis not in plane.axes]

@@ -94,7 +94,7 @@ class MeasurePanel(Panel):
         if session is not self._session and self.plot is not None:
             self.plot.hide()  # or another clip's curves would stand while this one is measured
         if session is not self._session:
-            self._close_figures()
+            self.close_figures()
         super().show_session(session)
         if session is not None:
             session.frame_changed.connect(self._mark)
@@ -218,7 +218,7 @@ class MeasurePanel(Panel):
         self.figures[what].show()
         self.figures[what].raise_()
 
-    def _close_figures(self) -> None:
+    def close_figures(self) -> None:
         while self.figures:
             _, window = self.figures.popitem()
             window.drawing.cancel()

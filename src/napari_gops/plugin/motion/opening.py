@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
@@ -25,6 +26,9 @@ from napari_gops.plugin.motion.source import ORIGIN
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Progress
 
+if TYPE_CHECKING:
+    from napari_gops.runs.result import MotionResult
+
 
 def open_layers(path: Path, progress: Progress | None = None) -> list[Layer]:
     """The layers of a saved run, a track file, a video, a folder of frames, or a TIFF stack or its labels."""
@@ -42,7 +46,10 @@ def open_layers(path: Path, progress: Progress | None = None) -> list[Layer]:
         if isinstance(stack, TiffStack) and stack.n_positions > 1:
             return _positions(stack, progress or Progress())
         return [_described_stack(stack, path.stem)]
-    result = load(path)
+    return run_layers(load(path), path)
+
+
+def run_layers(result: "MotionResult", path: Path) -> list[Layer]:
     return Session(result, source_of(result), path.absolute()).all_layers()
 
 
@@ -98,14 +105,18 @@ def _described_tracks(tracks: Trajectories, name: str) -> Layer:
 
 
 def open_in_background(
-    viewer: ViewerModel, run: RunControls, paths: Sequence[Path], then: Callable[[], object] = bool
+    viewer: ViewerModel,
+    run: RunControls,
+    paths: Sequence[Path],
+    then: Callable[[], object] = bool,
+    read: Callable[[Path, Progress], list[Layer]] = open_layers,
 ) -> None:
     layers: list[Layer] = []
 
     def read_all(progress: Progress) -> None:
         for path in paths:
             progress.report(f"Opening {path.name}")
-            layers.extend(open_layers(path, progress))
+            layers.extend(read(path, progress))
 
     def add(_: None) -> Iterator[None]:
         yield from add_layers(viewer, layers)

@@ -96,7 +96,7 @@ class Session(Work):
 
     @property
     def is_unsaved(self) -> bool:
-        """Whether it holds corrections, arenas, zones or a scale that no file does."""
+        """Whether it holds corrections, arenas, zones, a scale or trials that no file does."""
         now = _corrections(self.result)
         set_up = drawn_by_hand(self.result.settings)
         is_corrected = self.result.edited and any(a is not b for a, b in zip(now, self._saved, strict=True))
@@ -264,7 +264,7 @@ def _corrections(result: "MotionResult") -> tuple[object, ...]:
 
 def drawn_by_hand(settings: MotionSettings) -> tuple[object, ...]:
     """The part of the settings that would be work to give again."""
-    names = (*SCALES, "zones", "lines", *ROLES)
+    names = (*SCALES, "zones", "lines", *ROLES, "trials")
     return settings.arenas, *(getattr(settings.analysis, name) for name in names)
 
 

@@ -1,13 +1,11 @@
 """Saving, loading and resetting the dock's settings, with the region, the scale, zones and lines."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from magicgui.widgets import Container
 from qtpy.QtCore import QTimer
 
-from napari_gops.io.saved.settings_file import read_settings, write_settings
+from napari_gops.io.saved.settings_file import read_settings
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.dialogs import ask_to_open, ask_to_save
 from napari_gops.plugin.form import SettingsForm
@@ -15,9 +13,8 @@ from napari_gops.plugin.layout import button
 from napari_gops.plugin.modal import run_modal
 from napari_gops.plugin.motion.inputs import Inputs
 from napari_gops.plugin.motion.set_up.chosen import ChosenClip
-from napari_gops.plugin.motion.source import Source
 from napari_gops.plugin.run_controls import RunControls
-from napari_gops.progress import Cancelled, Progress
+from napari_gops.progress import Cancelled
 
 
 class SettingsButtons(Container):
@@ -49,7 +46,11 @@ class SettingsButtons(Container):
     def match_scene(self) -> None:
         """Move a loaded set-up onto the scene of a clip that has just taken it up."""
         set_up = self._chosen.set_up
-        if set_up.session is None and set_up.result.reference is not None and self._pictures() is not None:
+        if (
+            set_up.session is None
+            and set_up.result.reference is not None
+            and self._chosen.footing.pictures is not None
+        ):
             settings, note, warning = self._matched(set_up.result)
             if set_up is self._chosen.set_up:
                 set_up.begin_with(settings)
@@ -67,10 +68,9 @@ class SettingsButtons(Container):
     def _save(self) -> None:
         with self._run.reporting_errors(), suppress(Cancelled):
             set_up = self._chosen.set_up
-            with_region = self._inputs.with_region(self._form.settings)
+            settings = self._form.settings
             if path := ask_to_save(self.native, "Settings", "settings", ".json"):
-                settings = run_modal("Reading the set-up", partial(_to_save, with_region, self._pictures()))
-                write_settings(path, settings)
+                self._chosen.footing.write(path, settings)
                 set_up.mark_saved(settings)
                 self._run.say(f"Wrote {path}")
 
@@ -93,29 +93,10 @@ class SettingsButtons(Container):
         from napari_gops.io.clips.frames import as_frames
         from napari_gops.runs.registering import register
 
-        source = self._pictures()
+        source = self._chosen.footing.pictures
         if source is None or settings.reference is None:
             return settings, None, None
         moved, fit = run_modal(
             "Matching the scene", lambda progress: register(settings, as_frames(source.clip()), progress)
         )
         return moved.model_copy(update={"reference": None}), fit.note, fit.warning
-
-    def _pictures(self) -> Source | None:
-        """The chosen clip, or the video of the chosen labels."""
-        if not self._inputs.has_pixels:
-            return None
-        source = self._inputs.source()
-        return next(iter(source.videos), None) if source.is_labels else source
-
-
-def _to_save(
-    with_region: Callable[[Progress], MotionSettings], source: Source | None, progress: Progress
-) -> MotionSettings:
-    """With a picture of the scene, by which what is drawn can follow that to another clip."""
-    from napari_gops.runs.registering import has_places, with_scene
-
-    settings = with_region(progress)
-    if not has_places(settings) or settings.scene not in ("auto", "still"):
-        return settings.model_copy(update={"reference": None})
-    return settings if source is None else with_scene(settings, source.clip(), progress)

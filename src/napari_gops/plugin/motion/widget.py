@@ -135,6 +135,7 @@ class MotionWidget(Dock):
         run.button.clicked.connect(self.segment)
         run.busy_changed.connect(self._show_busy)
         inputs.layer.changed.connect(self._find_session)
+        inputs.layer.native.activated.connect(lambda _: self.set_up.uncover())
         teach.state_changed.connect(self._show_teaching)
         self.preview.changed.connect(self._show_warning)
         self.warning.counted.connect(self._take_count)
@@ -295,6 +296,8 @@ class MotionWidget(Dock):
         self.chosen.leave()
         self.set_up.remove_layers()
         self.table_panel.dock()
+        self.measure.close_figures()
+        self.save.study.windows.close()
 
     def _show_busy(self, busy: bool) -> None:
         self._settings.enabled = self.warning.enabled = self._results.enabled = not busy

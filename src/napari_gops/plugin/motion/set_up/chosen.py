@@ -14,7 +14,9 @@ from napari_gops.plugin.motion.canvas import Canvas
 from napari_gops.plugin.motion.inputs import Inputs, RegionChoice
 from napari_gops.plugin.motion.placing import place
 from napari_gops.plugin.motion.session import Session, drawn_by_hand
+from napari_gops.plugin.motion.set_up.saving import Footing
 from napari_gops.plugin.motion.set_up.state import SetUp, set_up_of, with_fields
+from napari_gops.plugin.motion.source import Source
 
 LOADED = "the settings file that you loaded"
 
@@ -37,6 +39,8 @@ class ChosenClip:
         self._regions: WeakKeyDictionary[SetUp, RegionChoice] = WeakKeyDictionary()
         self.set_up.changed.connect(self._show)
         form.on_replace.append(self._on_replaced)
+        inputs.region.changed.connect(self._keep_footing)
+        inputs.inside.changed.connect(self._keep_footing)
         for control in form.controls.values():
             control.changed.connect(self._read_controls)
 
@@ -51,6 +55,15 @@ class ChosenClip:
     @property
     def analysis(self) -> AnalysisSettings:
         return self.set_up.result.analysis
+
+    @property
+    def source(self) -> Source:
+        return self._inputs.source()
+
+    @property
+    def footing(self) -> Footing:
+        inputs = self._inputs
+        return Footing(self.source if inputs.has_pixels else None, inputs.region_choice, inputs.dims)
 
     @property
     def canvas(self) -> Canvas:
@@ -133,7 +146,16 @@ class ChosenClip:
     def _show(self) -> None:
         if self.set_up.result is not self._in_form:
             self._write_form()
+        self._keep_footing()
         self.changed.emit()
+
+    def _keep_footing(self) -> None:
+        layer = self.layer
+        is_in_view = (
+            layer is not None and layer is self._inputs.layer.value and layer.ndim <= self._inputs.dims.ndim
+        )
+        if is_in_view and self.set_up.is_unsaved:
+            self.set_up.footing = self.footing
 
     def _write_form(self) -> None:
         self._in_form = self.set_up.result

@@ -64,5 +64,5 @@ def _counts(arrow: np.ndarray, n_forward: int, n_backward: int) -> Place:
     foot, tip = arrow[:2]
     way = round(np.arctan2(*(tip - foot)[::-1]) / (np.pi / 4))
     words = f"{ARROWS[way % 8]}{n_forward:.0f} {ARROWS[(way + 4) % 8]}{n_backward:.0f}"
-    place = foot - (tip - foot) / 2
+    place = foot - (tip - foot)
     return Place(words, as_points([place, place + 0.02]), is_line=True)

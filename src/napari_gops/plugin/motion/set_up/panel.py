@@ -10,6 +10,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QMenu, QSizePolicy
 
 from napari_gops.motion.analysis_settings import SCALES
+from napari_gops.plugin.layers import uncover
 from napari_gops.plugin.layout import add_action, allow, counted, paragraph
 from napari_gops.plugin.motion.measured import Measured
 from napari_gops.plugin.motion.session import PLACEMENT_EVENTS, drawn_by_hand
@@ -62,6 +63,13 @@ class SetUpPanel(Container):
     def show_measured(self, measured: Measured | None) -> None:
         self._measured = measured
         self._draw_soon()
+
+    def uncover(self) -> None:
+        """Bring the chosen clip into view, or its set-up would be drawn on another clip's picture."""
+        chosen = self._chosen
+        if chosen.layer is not None:
+            own = chosen.session.all_layers() if chosen.session else chosen.source.layers
+            uncover(self._viewer, [*own, *(sheet.layer for sheet in self._sheets if sheet.layer is not None)])
 
     def remove_layers(self) -> None:
         for sheet in self._sheets:

@@ -11,6 +11,7 @@ from napari_gops.io.saved.settings_file import write_settings
 from napari_gops.motion.analysis_settings import ROLES, SCALES
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.motion.session import Session, drawn_by_hand
+from napari_gops.plugin.motion.set_up.saving import Footing
 from napari_gops.plugin.work import Work
 
 SET_UP = "gops set-up"  # in the metadata of a clip's layer
@@ -33,6 +34,8 @@ class SetUp(Work):
         self.name = ""
         self.session: Session | None = None
         """The clip's run, while the dock shows it."""
+        self.footing: Footing | None = None
+        """Kept here, since it may be saved after the dock has turned away or closed."""
         self._layer: ref[Layer] | None = None
         self._followed: ref[Session] | None = None
         self._seen = settings
@@ -97,7 +100,7 @@ class SetUp(Work):
         return None
 
     def write(self, path: Path, parent: QWidget) -> None:
-        write_settings(path, self.result)
+        (write_settings if self.footing is None else self.footing.write)(path, self.result)
         self.mark_saved(self.result)
 
     def mark_saved(self, result: MotionSettings | None) -> None:

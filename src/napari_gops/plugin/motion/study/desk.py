@@ -1,10 +1,10 @@
-"""The buttons of a study, and the windows that they open."""
+"""The buttons of a study, and what they do."""
 
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, ref
 
 from magicgui.widgets import Container
@@ -18,14 +18,17 @@ from napari_gops.plugin.layout import button, counted, row
 from napari_gops.plugin.modal import run_modal
 from napari_gops.plugin.motion.folder_job import FOR_ALL, Applied, apply_to_folder
 from napari_gops.plugin.motion.opening import open_in_background
-from napari_gops.plugin.motion.session import Session, sessions_in
+from napari_gops.plugin.motion.session import Session, drawn_by_hand, sessions_in
 from napari_gops.plugin.motion.study.standing import (
     Standing,
+    check_segmented,
     is_among_results,
+    layers_as_measured,
     neighbours_of,
     recording_of,
     stamp_of,
 )
+from napari_gops.plugin.motion.study.windows import StudyWindows
 from napari_gops.plugin.run_controls import RunControls
 from napari_gops.progress import Cancelled
 
@@ -33,7 +36,6 @@ if TYPE_CHECKING:
     from napari_gops.plugin.motion.study.plot import GroupPlotWindow
     from napari_gops.plugin.motion.study.review import ReviewWindow
     from napari_gops.runs.batch.study import Study
-    from napari_gops.runs.result import MotionResult
 
 
 class StudyDesk(Container):
@@ -62,28 +64,29 @@ class StudyDesk(Container):
         self.margins = (0, 0, 0, 0)
         self.native.layout().setSpacing(4)
         self.save_in_place = button("Save the open run", "In its place, and update the tables.", self._save)
-        self.review_window: ReviewWindow | None = None
-        self.plot_window: GroupPlotWindow | None = None
+        other = button("Other folder…", "Review the results in another folder.", self._review_another)
+        self.windows = StudyWindows(self.native, self._open_run, other, self.save_in_place)
         self._viewer = viewer
         self._run = run
         self._session: Session | None = None
         self._standings: WeakKeyDictionary[Session, Standing] = WeakKeyDictionary()
-        self._study: Study | None = None
-        """The one in the windows."""
         self._opened: Path | None = None
         """The run that the review list opened last."""
 
     def show_session(self, session: Session | None) -> None:
         self._session = session
         if session is not None and session not in self._standings:
-            self._standings[session] = Standing(stamp_of(session))
+            self._standings[session] = Standing(stamp_of(session), ref(session.result))
             session.changed.connect(partial(self._follow_saving, ref(session)))
         if session is not None and session.result.command_set_up != AnalysisSettings():
             self._standing.is_reopened = True
         self.for_all.visible = session is not None and self._standing.apart_from is not None
         self._offer_saving()
-        if self.plot_window is not None and self.plot_window.isVisible():
-            self.plot_window.offer(self._study, self._result)
+        if session is None:
+            self.windows.take_result(None, None)
+        else:
+            own = self._own_study() if self._standing.in_tables() is not session.result else None
+            self.windows.take_result(session.result, None if own is None else own.folder)
 
     def open_study(self, folder: Path) -> None:
         """Show the review list of the results in this folder."""
@@ -91,6 +94,14 @@ class StudyDesk(Container):
 
         with self._run.reporting_errors():
             self._show_review(load_study(folder))
+
+    @property
+    def review_window(self) -> "ReviewWindow | None":
+        return self.windows.review
+
+    @property
+    def plot_window(self) -> "GroupPlotWindow | None":
+        return self.windows.plot
 
     @property
     def _standing(self) -> Standing:
@@ -101,10 +112,6 @@ class StudyDesk(Container):
         if self._session is None:
             raise ValueError("There is no result yet. Press Segment first.")
         return self._session
-
-    @property
-    def _result(self) -> "MotionResult | None":
-        return None if self._session is None else self._session.result
 
     def _own_study(self) -> "Study | None":
         from napari_gops.runs.batch.study import study_in
@@ -128,7 +135,7 @@ class StudyDesk(Container):
             settings = session.result.settings
             trials = settings.analysis.trials
             study = self._study_nearby()
-            if study is not None and standing.trials is None and (standing.is_reopened or not trials):
+            if study is not None and standing.has_only_old_trials(settings):
                 trials = study.trials() or trials  # a batch's run holds only its own rows
             files = run_modal("Looking at the folder", lambda _: neighbours_of(session.result))
             dialog = TrialsDialog(self.native, trials, files, list(settings.arenas))
@@ -168,22 +175,29 @@ class StudyDesk(Container):
             standing.apart_from = folder if applied.is_apart else None
             standing.study = applied.study
             standing.trials = None
+            standing.given_trials = result.settings.analysis.trials
+            standing.in_tables = ref(result)
             for other, known in self._standings.items():
                 known.saved = stamp_of(other)
             if applied.result is not None and session.result is result:
                 standing.is_reopened = True
                 session.result = replace(result, command_set_up=applied.result.command_set_up)
                 session.set_up(applied.result.settings.analysis)
+                session.saved_set_up = drawn_by_hand(session.result.settings)
+                standing.in_tables = ref(session.result)
             session.changed.emit()  # also since a run that held marks may have been written over
             self._run.say(applied.text, error=applied.has_failed or applied.has_warning)
             self._show_review(applied.study)
 
-        if folder is not None:
+        if folder is None:
+            return
+        with self._run.reporting_errors():
+            check_segmented(session)
             job = partial(
                 apply_to_folder,
                 result,
                 folder,
-                trials=standing.trials,
+                trials=standing.trials_for(folder, result.settings),
                 past=tuple(session.past),
                 is_reopened=standing.is_reopened,
                 for_all=for_all,
@@ -202,37 +216,15 @@ class StudyDesk(Container):
             self.open_study(folder)
 
     def _show_review(self, study: "Study") -> None:
-        from napari_gops.plugin.motion.study.review import ReviewWindow
-
-        if self.review_window is None:
-            other = button("Other folder…", "Review the results in another folder.", self._review_another)
-            plot = button("Plot by group…", "Of these files.", self._show_plot)
-            self.review_window = ReviewWindow(self.native, self._open_run, other, self.save_in_place, plot)
-        _bring_up(self.review_window)
-        self._show_study(study)
-
-    def _show_study(self, study: "Study") -> None:
-        self._study = study
+        self.windows.show_review(study)
         self._offer_saving()
-        if self.review_window is not None:
-            self.review_window.show_study(study)
-        if self.plot_window is not None and self.plot_window.isVisible():
-            self.plot_window.offer(study, self._result, afresh=True)
 
     def _plot(self) -> None:
         study = self._own_study()
         if study is not None:
-            self._show_study(study)
-        self._show_plot(of_this_run=study is None)
-
-    def _show_plot(self, *, of_this_run: bool = False) -> None:
-        from napari_gops.plugin.motion.study.plot import THIS_RUN, GroupPlotWindow
-
-        self.plot_window = self.plot_window or GroupPlotWindow(self.native)
-        _bring_up(self.plot_window)
-        self.plot_window.offer(self._study, self._result, afresh=True)
-        if of_this_run:
-            self.plot_window.source.setCurrentText(THIS_RUN)
+            self.windows.take_study(study)
+            self._offer_saving()
+        self.windows.show_plot(of_this_run=study is None)
 
     def _open_run(self, path: Path) -> None:
         """In place of the one that the list opened before. The window asks if that is unsaved."""
@@ -249,15 +241,17 @@ class StudyDesk(Container):
 
         self._opened = path
         update_save_history(str(path))  # so that any Save begins at its own file
-        open_in_background(self._viewer, self._run, [path], close_earlier)
+        open_in_background(self._viewer, self._run, [path], close_earlier, layers_as_measured)
 
     def _offer_saving(self) -> None:
         path = self._session and self._session.path
-        self.save_in_place.enabled = bool(path and self._study and path.parent == self._study.folder)
+        study = self.windows.study
+        self.save_in_place.enabled = bool(path and study and path.parent == study.folder)
 
     def _save(self) -> None:
         with self._run.reporting_errors(), suppress(Cancelled):
             if (path := self._current.path) is not None:
+                check_segmented(self._current)
                 self._current.write(path, self.native)
 
     def _follow_saving(self, known: "ref[Session]") -> None:
@@ -269,7 +263,7 @@ class StudyDesk(Container):
         self._standings[session].saved = stamp_of(session)
         if not is_among_results(path):
             return
-        from napari_gops.runs.batch.remeasuring import remeasure
+        from napari_gops.runs.batch.remeasuring import as_remarked, remeasure
 
         self._standings[session].is_reopened = True
         try:
@@ -280,10 +274,8 @@ class StudyDesk(Container):
             return
         if notes is not None:
             self._run.say(" ".join([f"Wrote {path}, and updated the tables.", *notes]))
-            if self._study is not None and self._study.folder == path.parent:
-                self._show_study(self._study)
-
-
-def _bring_up(window: Any) -> None:
-    window.show()
-    window.raise_()
+            session.result = as_remarked(session.result, notes)
+            self._standings[session].in_tables = ref(session.result)
+            session.changed.emit()
+            if (study := self.windows.study) is not None and study.folder == path.parent:
+                self.windows.take_study(study)

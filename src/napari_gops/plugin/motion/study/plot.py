@@ -25,6 +25,7 @@ from napari_gops.runs.result import MotionResult
 WINDOW = 760, 540  # pixels
 ALL_FILES = "All files"
 THIS_RUN = "This run"
+BEHIND = "The open run has changes that this plot lacks. Press Apply to a folder to bring them in."
 Source = Study | MotionResult
 
 
@@ -45,6 +46,7 @@ class GroupPlotWindow(QWidget):
         self.destroyed.connect(self.reading.cancel)
         self._sources: dict[str, Source] = {}
         self._table: pd.DataFrame | None = None
+        self._is_behind = False
         self._area = QScrollArea()
         self._area.setWidgetResizable(True)
         choices = QHBoxLayout()
@@ -60,8 +62,14 @@ class GroupPlotWindow(QWidget):
         self.over_time.toggled.connect(self._read)
         self.source.currentIndexChanged.connect(self._read)
 
-    def offer(self, study: Study | None, result: MotionResult | None, *, afresh: bool = False) -> None:
-        """The tables are read again if the chosen source is another, or `afresh`."""
+    def offer(
+        self, study: Study | None, result: MotionResult | None, *, afresh: bool, is_behind: bool
+    ) -> None:
+        """The tables are read again if the chosen source is another, or `afresh`.
+
+        The study `is_behind` if it lacks changes to the result.
+        """
+        self._is_behind = is_behind
         before = self._sources.get(self.source.currentText())
         sources = {ALL_FILES: study, THIS_RUN: result}
         self._sources = {title: source for title, source in sources.items() if source is not None}
@@ -69,6 +77,8 @@ class GroupPlotWindow(QWidget):
         self.source.setVisible(len(self._sources) > 1)
         if afresh or self._sources.get(self.source.currentText()) is not before:
             self._read()
+        elif self.canvas is not None:
+            self.message.value = self._caveat
 
     def _read(self) -> None:
         """Meanwhile it is blank: a figure that is out of date must not be read."""
@@ -94,9 +104,13 @@ class GroupPlotWindow(QWidget):
     def _draw(self) -> None:
         if self._table is not None:
             try:
-                self._show(self._figure(), "")
+                self._show(self._figure(), self._caveat)
             except ValueError as error:
                 self._show(None, explain(error))
+
+    @property
+    def _caveat(self) -> str:
+        return BEHIND if self._is_behind and self.source.currentText() == ALL_FILES else ""
 
     def _figure(self) -> Figure:
         return group_figure(self._table, self.measure.currentData(), self.by.currentData())

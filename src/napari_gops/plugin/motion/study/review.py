@@ -18,9 +18,9 @@ from napari_gops.plugin.latest import Latest
 from napari_gops.plugin.layout import counted, paragraph, row, wrapped
 from napari_gops.progress import Progress
 from napari_gops.runs.batch.ledger import Summary
+from napari_gops.runs.batch.remeasuring import as_measured
 from napari_gops.runs.batch.study import Entry, Study
 from napari_gops.runs.registering import MOVED
-from napari_gops.runs.result import load
 from napari_gops.runs.thumbnails import thumbnail
 
 WINDOW = 650, 660  # pixels; it leaves the dock in view on a laptop
@@ -84,7 +84,7 @@ class ReviewWindow(QWidget):
             card.setIcon(blank)
             self.cards.addItem(card)
             if entry.run.is_file():
-                self._lacking[place] = entry.run, entry.run.stat().st_mtime_ns
+                self._lacking[place] = entry.run, entry.modified
         self.cards.doItemsLayout()
         bar.setValue(scrolled)
         self._looking.start(LOOK_MILLISECONDS)
@@ -121,7 +121,7 @@ class ReviewWindow(QWidget):
 
 
 def _picture_of(path: Path, _: Progress) -> np.ndarray:
-    return thumbnail(load(path), 2 * PICTURE.width())
+    return thumbnail(as_measured(path), 2 * PICTURE.width())
 
 
 def _card(entry: Entry) -> QListWidgetItem:
