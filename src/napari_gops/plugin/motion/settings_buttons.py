@@ -31,7 +31,7 @@ class SettingsButtons(Container):
                 "Keep these settings, with the whole set-up and the trials, for another clip or the command.",
                 self._save,
             ),
-            button("Load…", "Use settings that were saved.", self._load),
+            button("Load…", "Use settings that were saved.", self._load_file),
             button("Defaults", "Put these settings back to their defaults.", self._reset),
         )
         super().__init__(widgets=buttons, layout="horizontal", labels=False)
@@ -74,7 +74,7 @@ class SettingsButtons(Container):
                 set_up.mark_saved(settings)
                 self._run.say(f"Wrote {path}")
 
-    def _load(self) -> None:
+    def _load_file(self) -> None:
         with self._run.reporting_errors(), suppress(Cancelled):
             if path := ask_to_open(self.native, "Load settings", (".json",)):
                 loaded = read_settings(path, MotionSettings)
