@@ -35,7 +35,7 @@ def backward(viewer):
     return starts[arrows[:, -1] < 0, 0].tolist() if len(starts) else None
 
 
-def test_a_stretch_is_flipped_and_the_arrows_follow(viewer, widget, choose, qtbot, monkeypatch):
+def test_a_stretch_is_flipped_and_the_arrows_follow(viewer, widget, choose, entry, qtbot, monkeypatch):
     def shows(frames):
         qtbot.waitUntil(lambda: backward(viewer) == list(frames))
         table = session.result.to_dataframe()
@@ -48,8 +48,7 @@ def test_a_stretch_is_flipped_and_the_arrows_follow(viewer, widget, choose, qtbo
     session = widget.session
     choose("Show arrows")
     shows([])
-    choose("Flip in every")  # grey, since no animal is chosen
-    assert not session.past
+    assert not entry(widget.check.heading.button, "Flip in every").isEnabled()  # no animal is chosen
     session.choose(2)
     session.go_to(10)
     choose("Flip from frame 10")
