@@ -43,6 +43,7 @@ class Correctable(Segmented):
         self._check_exists(motion)
         if into not in (UNASSIGNED, BACKGROUND):
             self._check_exists(into)
+        self._check_same_arena(motion, into)
         result = self
         has_both_kinds = self.frames is not None and len(self.outlines) and not self.is_outlined
         if has_both_kinds and min(motion, into) > BACKGROUND:
@@ -57,6 +58,8 @@ class Correctable(Segmented):
         self._check_object(other)
         if motion == other:
             raise ValueError(f"Choose two different objects to swap, not {self.name(motion)} twice.")
+        if frame > 0:  # over the whole clip, only the labels change
+            self._check_same_arena(motion, other)
         return self._relabelled({motion: other, other: motion}, frame)
 
     def cut(self, motion: int, frame: int) -> tuple[Self, int]:

@@ -183,6 +183,15 @@ class Segmented(Run):
         if motion not in self.motions:
             raise ValueError(f"There is no motion {motion}. The motions are {reprlib.repr(self.motions)}.")
 
+    def _check_same_arena(self, motion: int, other: int) -> None:
+        """One path through two arenas would count the leap between them as distance."""
+        arenas = [self.arena_of.get(each) for each in (motion, other)] if self.settings.per_arena else [None]
+        if None not in arenas and len(set(arenas)) > 1:
+            raise ValueError(
+                f"These objects are in the arenas {arenas[0]} and {arenas[1]}, and no animal crosses a wall. "
+                "Choose two in one arena. If the animals do cross, draw one arena round both, with zones."
+            )
+
     def _check_object(self, motion: int) -> None:
         self._check_exists(motion)
         if motion == BACKGROUND:

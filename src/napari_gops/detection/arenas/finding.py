@@ -9,8 +9,7 @@ import shapely
 from napari_gops.detection.arenas.lattice import completed
 from napari_gops.detection.arenas.movement import Movement
 from napari_gops.detection.arenas.patches import Patch, find_patches
-from napari_gops.detection.arenas.shapes import traced
-from napari_gops.objects.arenas import ELLIPSE_CORNERS
+from napari_gops.detection.arenas.shapes import is_regular, traced
 from napari_gops.progress import Progress
 
 BLUR = 1.0  # pixels, as a Gaussian's σ
@@ -20,6 +19,7 @@ ALIKE = 1.2  # the greatest ratio between the sides of two arenas of one set
 FIELD = 0.02  # of the picture; an arena so large may have any shape, and need not lie on a lattice
 LEAST_COVER = 0.04  # of the picture, for all arenas together
 PLATE = 0.15  # of the picture; a lattice that covers so much is one of arenas, whatever moves beside it
+CENTRAL = 0.15  # of the picture's sides, within which the middle of what it was aimed at lies
 PACKED = 0.2  # the least share of their common hull that small arenas fill; specks and animals fill less
 ARMS = 0.7  # the most of its hull that a maze fills; a floor that fills more has few corners
 MISSES = 0.05, 0.012  # of a maze's width, by which a coarse polygon and a close one may miss its outline
@@ -147,7 +147,7 @@ def _polygons(chosen: _Set, sets: list[_Set], grey: np.ndarray, n_arenas: int | 
         return []
     polygons = [traced(grey, _rough(member)) for member in members]
     # The sky and a road are cut by the picture's edge too, but are neither square nor round.
-    if all(member.is_cut for member in members) and len(polygons[0]) not in (4, ELLIPSE_CORNERS):
+    if all(member.is_cut for member in members) and not is_regular(polygons[0]):
         return []
     lattice = completed(grey, polygons, n_arenas)
     if lattice is not None:
@@ -161,7 +161,18 @@ def _polygons(chosen: _Set, sets: list[_Set], grey: np.ndarray, n_arenas: int | 
                 held += other.held
     # Small patches on no lattice may be cells, which stir only at their edges.
     is_sure = are_fields or chosen.area >= PLATE * grey.size
-    return polygons if is_sure and held >= HELD else []
+    return polygons if is_sure and (held >= HELD or _is_the_subject(chosen, polygons, grey.shape)) else []
+
+
+def _is_the_subject(chosen: _Set, polygons: list[np.ndarray], shape: tuple[int, ...]) -> bool:
+    """Large round or square floors in the middle of the picture are arenas, whoever walks beside them."""
+    middle = np.mean([member.centre for member in chosen.members], axis=0) / shape[::-1]
+    return bool(
+        chosen.area >= PLATE * np.prod(shape)
+        and np.abs(middle - 0.5).max() < CENTRAL
+        and not any(member.is_cut for member in chosen.members)
+        and all(map(is_regular, polygons))
+    )
 
 
 def _are_apart(polygons: list[np.ndarray], patches: list[Patch]) -> bool:

@@ -50,6 +50,11 @@ def traced(grey: np.ndarray, outline: np.ndarray) -> np.ndarray:
     return _cornered(edge, 2 * tolerance)
 
 
+def is_regular(polygon: np.ndarray) -> bool:
+    """Whether what `traced` gave is round or has four sides."""
+    return len(polygon) in (4, ELLIPSE_CORNERS)
+
+
 def _width(shape: shapely.Polygon) -> float:
     """A circle's diameter, a square's side, and twice the width of a tube or of a maze's arm."""
     return 4 * shape.area / shape.length

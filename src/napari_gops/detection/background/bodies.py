@@ -7,19 +7,23 @@ import cv2
 import numpy as np
 
 from napari_gops.arrays import MAD_TO_SIGMA
+from napari_gops.detection.arenas.shapes import is_regular, traced
 from napari_gops.detection.background.foreground import BlobParameters
 from napari_gops.detection.background.model import NEIGHBOURS
-from napari_gops.objects.layout import Layout
+from napari_gops.objects.layout import FRACTION_BITS, Layout
 
 CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 THICKEST = 0.25  # of an arena's width, the most that half a body's width can be
 WALL = 10  # grey levels across three pixels; a gentler slope is the floor's own shading
+LOPSIDED = 20  # grey levels between the sides of a floor's rim, from which one may lie on the wall
 LOOSE = 0.3, 0.88  # the least and the most of a loosely drawn arena that its true floor fills
 ASIDE = 0.15  # of its width, the most by which that floor lies off its centre
 SQUARE = 0.93  # of the rectangle round a floor, from which it is that rectangle
 CLEAR = 6  # standard deviations of the floor's own pattern, which a body must reach
 N_DECOYS = 6  # specks and bubbles that may stand out more than an arena's animals
 THIN = 0.5  # of a body's half width; thinner parts are a tail, or a line of the floor that it lies on
+NOTCH = 2.5  # a body that blends into its wall stands out by up to so many times what a top-hat shows
+N_SECTORS = 10  # of a floor; three are more than twice as long as an animal, and see one side of the wall
 
 Crop = tuple[slice, slice]
 
@@ -75,14 +79,18 @@ def find_bodies(grey: np.ndarray, layout: Layout, arena: int, least: float) -> l
         return []
     grey = grey[crop]
     count = (layout.per_arena or 1) + N_DECOYS
-    floor = _within_walls(grey, floor)
+    floor = _within_walls(grey, _snapped(grey, floor, polygon - (left, top)))
     rim = floor & (cv2.erode(floor.view(np.uint8), NEIGHBOURS) == 0)
+    ring = _rings(floor)
+    sector = _sectors(floor)
+    is_outer = floor & (ring < ring.max())
     bodies = []
     for sign, picture in ((-1, grey), (1, ~grey)):
         relief = _relief(picture, floor, radius)
-        usual = _usual_by_depth(relief, floor)
+        usual = _medians(relief, ring)
         pattern = MAD_TO_SIGMA * np.median(cv2.absdiff(relief, usual)[floor])
-        relief = cv2.subtract(relief, usual)
+        below = cv2.subtract(_medians(picture, ring, sector), picture) * is_outer
+        relief = _deepened(cv2.subtract(relief, usual), below)
         for mask in _hills(relief, count, max(least, CLEAR * pattern)):
             look = Look.of(mask, relief)
             bodies.append(
@@ -91,14 +99,41 @@ def find_bodies(grey: np.ndarray, layout: Layout, arena: int, least: float) -> l
     return bodies
 
 
-def _usual_by_depth(relief: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """The median at each distance from the edge, since a wall or a meniscus shades the floor all round."""
+def _rings(floor: np.ndarray) -> np.ndarray:
+    """Each pixel's distance from the edge, since a wall or a meniscus shades the floor all round."""
     depth = cv2.distanceTransform(np.pad(floor, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
     # The middle is taken as one, since a body could fill its innermost rings.
-    ring = np.rint(depth.clip(max=depth.max() / 2)).astype(int)
-    counts = np.bincount((256 * ring + relief).ravel(), minlength=256 * (ring.max() + 1)).reshape(-1, 256)
-    medians = np.argmax(2 * counts.cumsum(1) >= counts.sum(1, keepdims=True), axis=1)
-    return medians.astype(np.uint8)[ring]
+    return np.rint(depth.clip(max=depth.max() / 2)).astype(int)
+
+
+def _sectors(floor: np.ndarray) -> np.ndarray:
+    """Each pixel's direction from the floor's centre, from 0 to `N_SECTORS` − 1."""
+    y, x = np.indices(floor.shape)
+    turns = np.arctan2(y - y[floor].mean(), x - x[floor].mean()) / (2 * np.pi)
+    return np.floor(turns * N_SECTORS).astype(int) % N_SECTORS
+
+
+def _medians(picture: np.ndarray, ring: np.ndarray, sector: np.ndarray | int = 0) -> np.ndarray:
+    """For each pixel, the median of its ring, in its own sector and in the one to each side."""
+    shape = ring.max() + 1, np.max(sector) + 1, 256
+    cells = (ring * shape[1] + sector) * 256 + picture
+    below = np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape).cumsum(2)
+    below = below + np.roll(below, 1, axis=1) + np.roll(below, -1, axis=1)
+    return np.argmax(2 * below >= below[..., -1:], axis=2).astype(np.uint8)[ring, sector]
+
+
+def _snapped(grey: np.ndarray, floor: np.ndarray, polygon: np.ndarray) -> np.ndarray:
+    """An arena that is drawn a little aside takes in a strip of its wall, which would pass for a body."""
+    rim = _rings(floor) == 1
+    if not rim.any() or np.ptp(_medians(grey, rim.astype(int), _sectors(floor))[rim]) < LOPSIDED:
+        return floor
+    edge = traced(grey.astype(np.float32), polygon)
+    if not is_regular(edge):
+        return floor
+    corners = np.rint(edge * 2**FRACTION_BITS).astype(np.int32)
+    inside = cv2.fillPoly(np.zeros_like(grey), [corners], [1], shift=FRACTION_BITS)
+    snapped = cv2.erode(inside, CROSS) > 0
+    return snapped if snapped.any() else floor
 
 
 def _within_walls(grey: np.ndarray, floor: np.ndarray) -> np.ndarray:
@@ -130,6 +165,15 @@ def _relief(picture: np.ndarray, floor: np.ndarray, radius: float) -> np.ndarray
     own = _spread(cv2.erode, _spread(cv2.dilate, picture * floor, radius) | np.uint8(255) * ~floor, radius)
     below = cv2.subtract(np.full_like(picture, np.median(picture[floor])), picture)
     return np.minimum(cv2.subtract(np.minimum(whole, own), picture), cv2.add(below, below)) * floor
+
+
+def _deepened(relief: np.ndarray, below: np.ndarray) -> np.ndarray:
+    """A disc reaches far into the notch that a body makes in its wall, and so leaves it little relief.
+
+    What has some is therefore measured by how far it lies `below` the floor along the wall beside it.
+    """
+    most = cv2.convertScaleAbs(cv2.dilate(relief, NEIGHBOURS), alpha=NOTCH)
+    return np.maximum(relief, np.minimum(below, most))
 
 
 def _spread(operation: Callable[..., np.ndarray], picture: np.ndarray, radius: float) -> np.ndarray:

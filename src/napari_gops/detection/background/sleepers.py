@@ -26,6 +26,7 @@ N_PROBED = 6  # arenas at most, in which that contrast is measured
 ROAMING = 0.25  # of an arena's width; what goes so far has travelled, however small the arena
 ALIKE = 2.2, 1.7, 1.8  # the greatest factors between two animals' areas, contrasts and elongations
 AT_WALL = 1.4  # times as much may be lacking, as a logarithm, of a body that blends into its wall
+REMNANT = 1.5  # times as unlike an animal may be what the model keeps of one that rests there at times
 PIECE = 0.3  # of the usual animal's area and contrast, below which a blob is no animal
 ADJOINING = 0.4  # of the usual animal's width, within which a blob's centre lies beside a body
 FEW = 0.15  # the share of the samples that may disagree, as when a hand passes
@@ -111,13 +112,14 @@ class _Census:
         usual = self._usual(movers, list(travellers.values()))
         if usual is None:
             return [], False
-        counts = self._counts(usual)
+        counts = self._per_sample(self._held(usual))
         if self.layout.per_arena is None and np.median(counts) > 1:
             return [], False  # nothing says how many there should be
+        is_haunted = np.mean(self._per_sample(self._are_reversed(usual)) > 0, axis=1) > FEW
         # What stirs on the spot may be only the ends of a body whose middle is in the model.
         found = [
-            self._missing(self.bodies_in(arena), own, usual)
-            if arena not in travellers or np.mean(own < self.count) > FEW
+            self._missing(arena, usual)
+            if arena not in travellers or is_haunted[arena] or np.mean(own < self.count) > FEW
             else []
             for arena, own in enumerate(counts)
         ]
@@ -164,32 +166,49 @@ class _Census:
             heaviest += sorted(looks, key=lambda look: look.mass)[-1:]
         return heaviest
 
-    def _counts(self, usual: Look) -> np.ndarray:
-        """(arenas, samples) the animals that the blobs hold."""
-        sample, arena, _, looks = self.blobs
-        area, contrast = looks[:, :2].T / np.array(usual)[:2, None]
-        held = np.rint(area).clip(min=1) * (area > PIECE) * (np.abs(contrast) > PIECE)
-        counts = np.zeros((len(self.layout.names), self.n_samples))
-        np.add.at(counts, (arena, sample), held)
-        return counts
+    def _held(self, usual: Look) -> np.ndarray:
+        """The animals in each blob."""
+        area, contrast = self.blobs.looks[:, :2].T / np.array(usual)[:2, None]
+        return np.rint(area).clip(min=1) * (area > PIECE) * (np.abs(contrast) > PIECE)
 
-    def _missing(self, bodies: list[Body], counts: np.ndarray, usual: Look) -> list[Body]:
-        """The bodies most like the animals, as long as the arena has room for one wherever it is there."""
-        found = []
-        for body in sorted(bodies, key=lambda body: _unlikeness(body, usual)):
-            if _unlikeness(body, usual) > 1:
-                break
-            # A blob on or beside the body is its ghost or its own end, and no other animal.
-            x, y = (np.rint(self.blobs.position).astype(int) - (body.crop[1].start, body.crop[0].start)).T
-            is_near = (x >= 0) & (y >= 0) & (x < body.mask.shape[1]) & (y < body.mask.shape[0])
-            reach = round(ADJOINING * np.sqrt(usual.area))
-            around = cv2.dilate(body.mask.view(np.uint8), NEIGHBOURS, iterations=reach)
-            is_near[is_near] = around[y[is_near], x[is_near]] > 0
-            is_there = np.bincount(self.blobs.sample[is_near], minlength=self.n_samples) == 0
-            if not is_there.any() or np.mean(counts[is_there] >= self.count) <= FEW:
+    def _are_reversed(self, usual: Look) -> np.ndarray:
+        """Whether each blob is light while the animals are dark, or the reverse, as a ghost is."""
+        return self.blobs.looks[:, 1] / usual.contrast < -PIECE
+
+    def _per_sample(self, values: np.ndarray) -> np.ndarray:
+        """(arenas, samples) the sums of a value for each blob."""
+        sums = np.zeros((len(self.layout.names), self.n_samples))
+        np.add.at(sums, (self.blobs.arena, self.blobs.sample), values)
+        return sums
+
+    def _missing(self, arena: int, usual: Look) -> list[Body]:
+        """The bodies that leave a ghost at times, and the likeliest others that the arena has room for."""
+        bodies = [body for body in self.bodies_in(arena) if _unlikeness(body, usual) <= REMNANT]
+        bodies.sort(key=lambda body: _unlikeness(body, usual))
+        (rows,) = np.nonzero(self.blobs.arena == arena)
+        sample = self.blobs.sample[rows]
+        # A blob on or beside a body is its ghost or its own end, and no other animal.
+        are_near = [_are_beside(self.blobs.position[rows], body, usual) for body in bodies]
+        is_ghost = np.any(are_near, axis=0) & self._are_reversed(usual)[rows]
+        counts = np.bincount(sample, self._held(usual)[rows] * ~is_ghost, self.n_samples)
+        found: list[Body] = []
+        for body, is_near in zip(bodies, are_near, strict=True):
+            is_there = np.bincount(sample[is_near], minlength=self.n_samples) == 0
+            has_room = not is_there.any() or np.mean(counts[is_there] >= self.count) <= FEW
+            is_left = len(np.unique(sample[is_near & is_ghost])) > FEW * self.n_samples
+            if is_left or (has_room and len(found) < self.count and _unlikeness(body, usual) <= 1):
                 found.append(body)
                 counts = counts + is_there
-        return found[: self.count]
+        return found
+
+
+def _are_beside(points: np.ndarray, body: Body, usual: Look) -> np.ndarray:
+    x, y = (np.rint(points).astype(int) - (body.crop[1].start, body.crop[0].start)).T
+    is_near = (x >= 0) & (y >= 0) & (x < body.mask.shape[1]) & (y < body.mask.shape[0])
+    reach = round(ADJOINING * np.sqrt(usual.area))
+    around = cv2.dilate(body.mask.view(np.uint8), NEIGHBOURS, iterations=reach)
+    is_near[is_near] = around[y[is_near], x[is_near]] > 0
+    return is_near
 
 
 def _median(looks: list[Look] | np.ndarray) -> Look:
