@@ -47,6 +47,21 @@ def test_sleepers_of_the_shade_of_their_walls_are_found():
     check(segmented(film(PLATE, paths, half=HALF, shade=110)), paths)
 
 
+def test_a_wide_drawing_takes_nothing_from_a_sleeper_at_the_wall():
+    paths = walks(WELLS[:4])
+    paths += [along_wall(well, np.full(N_FRAMES, 0.8 * index)) for index, well in enumerate(WELLS[4:])]
+    ringed = plate(WELLS, SIZE, ground=150, wall=70, vignette=0).picture
+    check(segmented(film(ringed, paths, half=HALF, shade=80), [well.buffer(2) for well in WELLS]), paths)
+
+
+def test_the_ghost_of_an_animal_that_shifts_does_not_take_the_place_of_a_sleeper():
+    boxes = [shapely.box(10, 10, 125, 190), shapely.box(135, 10, 250, 190)]
+    paths = walks([shapely.box(10, y, 125, y + 80) for y in (10, 110)])
+    paths += [np.tile((190.0, y, 0), (N_FRAMES, 1)) for y in (50, 150)]
+    paths[3][28:, 0] += 6
+    check(segmented(film(plate(boxes, SIZE).picture, paths, half=HALF), boxes, per_arena=2), paths)
+
+
 def test_empty_wells_that_are_drawn_aside_stay_empty():
     paths = walks(WELLS[:4])
     aside = [

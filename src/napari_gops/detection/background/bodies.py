@@ -79,7 +79,7 @@ def find_bodies(grey: np.ndarray, layout: Layout, arena: int, least: float) -> l
         return []
     grey = grey[crop]
     count = (layout.per_arena or 1) + N_DECOYS
-    floor = _within_walls(grey, _snapped(grey, floor, polygon - (left, top)))
+    floor = _true_floor(grey, floor, polygon - (left, top))
     rim = floor & (cv2.erode(floor.view(np.uint8), NEIGHBOURS) == 0)
     ring = _rings(floor)
     sector = _sectors(floor)
@@ -122,22 +122,25 @@ def _medians(picture: np.ndarray, ring: np.ndarray, sector: np.ndarray | int = 0
     return np.argmax(2 * below >= below[..., -1:], axis=2).astype(np.uint8)[ring, sector]
 
 
-def _snapped(grey: np.ndarray, floor: np.ndarray, polygon: np.ndarray) -> np.ndarray:
-    """An arena that is drawn a little aside takes in a strip of its wall, which would pass for a body."""
-    rim = _rings(floor) == 1
-    if not rim.any() or np.ptp(_medians(grey, rim.astype(int), _sectors(floor))[rim]) < LOPSIDED:
-        return floor
-    edge = traced(grey.astype(np.float32), polygon)
-    if not is_regular(edge):
-        return floor
+def _true_floor(grey: np.ndarray, floor: np.ndarray, polygon: np.ndarray) -> np.ndarray:
+    """An arena that is drawn loosely or aside takes in some of its wall, which would pass for a body."""
+    inner = _within_walls(grey, floor)
+    if inner is not floor:
+        polygon = cv2.convexHull(cv2.findNonZero(inner.view(np.uint8)))[:, 0]
+    else:
+        rim = _rings(floor) == 1
+        if not rim.any() or np.ptp(_medians(grey, rim.astype(int), _sectors(floor))[rim]) < LOPSIDED:
+            return floor
+    # A clean shape restores what a body at the wall has cut from the plain part of the floor.
+    if len(polygon) < 3 or not is_regular(edge := traced(grey.astype(np.float32), polygon)):
+        return inner
     corners = np.rint(edge * 2**FRACTION_BITS).astype(np.int32)
-    inside = cv2.fillPoly(np.zeros_like(grey), [corners], [1], shift=FRACTION_BITS)
-    snapped = cv2.erode(inside, CROSS) > 0
-    return snapped if snapped.any() else floor
+    inside = cv2.erode(cv2.fillPoly(np.zeros_like(grey), [corners], [1], shift=FRACTION_BITS), CROSS) > 0
+    return inside if inside.any() else inner
 
 
 def _within_walls(grey: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """The true floor, where the arena was drawn so loosely that it takes in its walls, as a grid does."""
+    """The plain part of a floor that takes in its walls all round, as a grid's does. Else `floor` itself."""
     slope = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, NEIGHBOURS)
     level = max(cv2.threshold(slope[floor], 0, 1, cv2.THRESH_OTSU)[0], WALL)
     plain = (floor & (slope <= level)).view(np.uint8)

@@ -30,7 +30,14 @@ REMNANT = 1.5  # times as unlike an animal may be what the model keeps of one th
 PIECE = 0.3  # of the usual animal's area and contrast, below which a blob is no animal
 ADJOINING = 0.4  # of the usual animal's width, within which a blob's centre lies beside a body
 FEW = 0.15  # the share of the samples that may disagree, as when a hand passes
+N_VIEWS = 5  # samples, whose median gives the floor that an animal has left
 MOST = 0.75  # of the arenas; if subtraction fills so many, no other method need be tried
+
+
+class _Sleeper(NamedTuple):
+    body: Body
+    absences: np.ndarray
+    """The samples that show the floor in its place. Empty unless it is often away."""
 
 
 class _Blobs(NamedTuple):
@@ -66,7 +73,11 @@ def without_sleepers(
             _blobs(seen, scene, arenas), len(rows), grey_of(scene), arenas, level
         ).sleepers()
         if sleepers:
-            model = _painted_out(state.model, sleepers)
+            model = _painted_out(state.model, [body for body, _ in sleepers])
+            for body, absences in sleepers:
+                if len(absences):
+                    views = [seen[sample][:2] for sample in absences[:N_VIEWS]]
+                    _uncover(model.picture, state.model.picture, body, views)
             state = state._replace(model=model, level=model.level)
         cleared.append(state)
         is_filled &= is_full
@@ -106,7 +117,7 @@ class _Census:
         self.count = layout.per_arena or 1
         self.bodies_in = cache(partial(find_bodies, grey, layout, least=CLEAR * level))
 
-    def sleepers(self) -> tuple[list[Body], bool]:
+    def sleepers(self) -> tuple[list[_Sleeper], bool]:
         """Their bodies, and whether most arenas hold their animals with them."""
         movers, travellers = self._movers()
         usual = self._usual(movers, list(travellers.values()))
@@ -181,7 +192,7 @@ class _Census:
         np.add.at(sums, (self.blobs.arena, self.blobs.sample), values)
         return sums
 
-    def _missing(self, arena: int, usual: Look) -> list[Body]:
+    def _missing(self, arena: int, usual: Look) -> list[_Sleeper]:
         """The bodies that leave a ghost at times, and the likeliest others that the arena has room for."""
         bodies = [body for body in self.bodies_in(arena) if _unlikeness(body, usual) <= REMNANT]
         bodies.sort(key=lambda body: _unlikeness(body, usual))
@@ -191,13 +202,14 @@ class _Census:
         are_near = [_are_beside(self.blobs.position[rows], body, usual) for body in bodies]
         is_ghost = np.any(are_near, axis=0) & self._are_reversed(usual)[rows]
         counts = np.bincount(sample, self._held(usual)[rows] * ~is_ghost, self.n_samples)
-        found: list[Body] = []
+        found: list[_Sleeper] = []
         for body, is_near in zip(bodies, are_near, strict=True):
             is_there = np.bincount(sample[is_near], minlength=self.n_samples) == 0
             has_room = not is_there.any() or np.mean(counts[is_there] >= self.count) <= FEW
-            is_left = len(np.unique(sample[is_near & is_ghost])) > FEW * self.n_samples
+            absences = np.unique(sample[is_near & is_ghost])
+            is_left = len(absences) > FEW * self.n_samples
             if is_left or (has_room and len(found) < self.count and _unlikeness(body, usual) <= 1):
-                found.append(body)
+                found.append(_Sleeper(body, absences if is_left else absences[:0]))
                 counts = counts + is_there
         return found
 
@@ -239,3 +251,19 @@ def _painted_out(model: BackgroundModel, bodies: list[Body]) -> BackgroundModel:
         picture[crop][covered] += relief[covered][:, None] * change
         level[crop][covered] = usual_level
     return model._replace(picture=picture.clip(0, 255), level=level)
+
+
+def _uncover(
+    painted: np.ndarray, before: np.ndarray, body: Body, views: list[tuple[np.ndarray, np.ndarray]]
+) -> None:
+    """In place, put the true floor wherever some pictures, with their cameras, show that the body has left.
+
+    The model had the body `before` it was `painted` out. The paint stays where it never leaves.
+    """
+    model = before[body.crop]
+    floor = np.median([warped(*view, view[0], inverse=True)[body.crop] for view in views], axis=0)
+    floor -= np.median(floor - model, axis=(0, 1))
+    reach = round(np.sqrt(body.look.area))  # the model may have kept only part of the animal
+    is_near = cv2.dilate(body.mask.view(np.uint8), NEIGHBOURS, iterations=reach) > 0
+    is_left = is_near & ((model - floor).mean(2) / body.look.contrast > PIECE)
+    painted[body.crop][is_left] = floor[is_left].clip(0, 255)
