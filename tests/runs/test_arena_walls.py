@@ -78,6 +78,15 @@ def test_animals_that_rest_at_the_wall_for_most_of_the_clip_are_seen_there():
     check(segmented(film(PLATE, paths, half=HALF, shade=90)), paths)
 
 
+def test_thin_walls_stay_in_the_scene_although_animals_creep_off_them():
+    paths = walks(WELLS[:2])
+    for index, well in enumerate(WELLS[2:]):
+        angles = np.interp(np.arange(N_FRAMES), (20 + index, 26 + index), (index, index + 1))
+        paths.append(along_wall(well, angles))
+    rings = plate(WELLS, SIZE, ground=200, wall=90, vignette=0).picture
+    check(segmented(film(rings, paths, half=HALF, shade=70)), paths)
+
+
 @pytest.mark.parametrize("floor", [shapely.Point(140, 100).buffer(85, 32), shapely.box(60, 20, 220, 180)])
 def test_a_field_is_found_although_more_moves_beside_it(floor):
     clip = film(plate([floor], SIZE).picture, walks([floor]), half=HALF)

@@ -108,8 +108,8 @@ def _rings(floor: np.ndarray) -> np.ndarray:
 
 def _sectors(floor: np.ndarray) -> np.ndarray:
     """Each pixel's direction from the floor's centre, from 0 to `N_SECTORS` − 1."""
-    y, x = np.indices(floor.shape)
-    turns = np.arctan2(y - y[floor].mean(), x - x[floor].mean()) / (2 * np.pi)
+    offsets = np.indices(floor.shape) - np.argwhere(floor).mean(0)[:, None, None]
+    turns = np.arctan2(offsets[0], offsets[1]) / (2 * np.pi)
     return np.floor(turns * N_SECTORS).astype(int) % N_SECTORS
 
 

@@ -16,13 +16,21 @@ FRINGE = np.ones((7, 7), np.uint8)  # the blur round a crawler
 
 
 def remove_crawlers(
-    scene: np.ndarray, ground: np.ndarray, contrast: np.ndarray, samples: list[np.ndarray], clear: float
+    scene: np.ndarray,
+    ground: np.ndarray,
+    contrast: np.ndarray,
+    samples: list[np.ndarray],
+    clear: float,
+    longest: float,
 ) -> None:
-    """In place. `contrast` (H, W) is with the guessed `ground`, whose mottling is below `clear`."""
+    """In place. `contrast` (H, W) is with the guessed `ground`, whose mottling is below `clear`.
+
+    No crawler spans more than `longest` pixels.
+    """
     stands_out = contrast > clear
     if len(samples) < FEWEST_SAMPLES or not stands_out.any():
         return
-    count, patches = cv2.connectedComponents(stands_out.view(np.uint8))
+    count, patches, stats, _ = cv2.connectedComponentsWithStats(stands_out.view(np.uint8))
     pixels = np.flatnonzero(stands_out)
     patch = patches.take(pixels).astype(np.intp)
     usual = contrast.take(pixels)
@@ -40,6 +48,7 @@ def remove_crawlers(
     crawls = (progress > np.maximum(LAID_BARE * area, FEWEST_PIXELS)) & (
         most(~is_bare.any(0, keepdims=True)) > LAID_BARE * area
     )
+    crawls &= stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1) <= longest
     crawls &= peak > DISTINCT * clear
     crawls &= most(is_bare[1:] != is_bare[:-1]) < STEP * progress
     if not crawls.any():

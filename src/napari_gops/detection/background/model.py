@@ -37,6 +37,8 @@ class ModelParameters:
     """The ground is plain, and can be guessed under an object, if at most this share stands out from it."""
     ground_width: float = 0.25
     """Share of the picture's long side whose median stands for the ground under such an object."""
+    longest_crawler: float = np.inf
+    """Pixels. A thin wall would pass for a crawler, with the animals that rest against it for its ends."""
 
 
 class BackgroundModel(NamedTuple):
@@ -100,7 +102,7 @@ def fit_background(samples: list[np.ndarray], parameters: ModelParameters) -> Ba
     texture = float(np.median(relief))
     mottling = parameters.significance * MAD_TO_SIGMA * texture
     stands_out = np.maximum(largest_channel(scene - ground), largest_channel(ranks[count // 2] - ground))
-    remove_crawlers(scene, ground, stands_out, samples, max(3 * level, mottling))
+    remove_crawlers(scene, ground, stands_out, samples, max(3 * level, mottling), parameters.longest_crawler)
     if np.mean(relief > max(level, TEXTURE)) <= parameters.plain:
         _remove_residents(scene, ground, below + above, flicker > 0, level, mottling, parameters)
     # Noise lies on both sides of the median, and passing objects mostly on one.

@@ -1,7 +1,7 @@
 """A first look at some frames: the background model, and the size of things."""
 
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import repeat
 from typing import NamedTuple
@@ -42,6 +42,7 @@ HUE_CHANGE = 24  # grey levels; compression moves the hue by less
 WORTH_A_LOOK = 1.22  # the least change of size or blur for which the frames are looked at again
 WELL_LIT = 0.9  # of the brightness of the brighter frames
 OFTEN = 0.25  # of the frames; if so many need a field of light, the rest are given one too
+WALL_SPAN = 0.6  # of an arena's long side; what spans more is its wall, even if it was drawn loosely
 N_MIXED = 11  # frames at most, whose median is the reference for such fields
 
 
@@ -187,6 +188,9 @@ def _look(
     rules: SamplingParameters,
 ) -> SampledScene:
     """`groups` has the state that each picture shows."""
+    if layout is not None:
+        longest = WALL_SPAN * min(np.ptp(polygon, axis=0).max() for polygon in layout.polygons)
+        rules = replace(rules, model=replace(rules.model, longest_crawler=longest))
     states = []
     cameras = [AT_REST] * len(pictures)
     for group in range(groups.max() + 1):
