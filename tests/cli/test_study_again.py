@@ -10,6 +10,7 @@ import tifffile
 
 import napari_gops as gops
 from napari_gops.analysis.groups import grouped
+from napari_gops.runs.batch.applying import prepare
 from napari_gops.runs.batch.fitting import NO_SCENE
 from napari_gops.runs.batch.remeasuring import as_measured
 from napari_gops.runs.registering import UNMATCHED
@@ -122,3 +123,11 @@ def test_a_row_of_totals_is_no_trial(tmp_path, text, n_rows):
 def test_a_set_up_that_cannot_follow_the_scene_is_called_that(study):
     bare = set_up(zones=ZONES).model_copy(update={"reference": None})
     assert NO_SCENE in gops.run_study(".", bare, trials=[gops.Trial(columns={"group": "wt"})]).notes
+
+
+def test_what_a_mended_run_gives_to_all_is_its_own_no_longer(study):
+    run = gops.load(study.folder / "b.gops").with_analysis(time_bin=1)
+    for for_all in (False, True):
+        prepare(run, Path.cwd(), study.folder, gops.Progress(), for_all=for_all)
+    bins = gops.run_study(".", set_up(zones=ZONES, time_bin=2)).bins()
+    assert set(bins["since_start"]) == {0, 2}

@@ -38,7 +38,7 @@ class Mended(NamedTuple):
     @property
     def holds_work(self) -> bool:
         """Whether it has corrections or a set-up of its own, which segmenting again would not bring back."""
-        return self.run.edited or bool(self._own_set_up())
+        return self.run.edited or bool(self.own_set_up())
 
     def serves(self, settings: MotionSettings, detector: TrainedDetector | None) -> bool:
         """Whether it stands in for a run with these settings and this detector.
@@ -67,7 +67,7 @@ class Mended(NamedTuple):
 
     def notes(self, settings: MotionSettings, detector: TrainedDetector | None) -> list[str]:
         name = self.path.name
-        parts = self._own_set_up()
+        parts = self.own_set_up()
         if self.serves(settings, detector):
             note = f"{name} holds corrections or a set-up. It is kept, and the results come from it."
             parts += own_method(self.run, settings, detector)
@@ -78,7 +78,7 @@ class Mended(NamedTuple):
             note = f"{name} was segmented {how}, so its objects and corrections are not used."
         return [note, f"This clip keeps its own {', '.join(parts)}."] if parts else [note]
 
-    def _own_set_up(self) -> list[str]:
+    def own_set_up(self) -> list[str]:
         return own_parts(self.run.settings.analysis, given_set_up(self.run, self.record))
 
 

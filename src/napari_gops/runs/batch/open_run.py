@@ -18,7 +18,7 @@ from napari_gops.motion.settings import MotionSettings
 from napari_gops.progress import Progress
 from napari_gops.runs.batch.edits import Mended, given_set_up, made_from, own_method
 from napari_gops.runs.batch.keeping import is_replaceable, write_result
-from napari_gops.runs.batch.ledger import Record, is_as_recorded, record_of, write_record
+from napari_gops.runs.batch.ledger import Record, contents_of, is_as_recorded, record_of, write_record
 from napari_gops.runs.batch.merging import has_moved_place, merged, own_parts, shaping
 from napari_gops.runs.batch.plan import Task, as_asked, earlier_run, find_mended, plan_of, segmentation_recipe
 from napari_gops.runs.result import MotionResult
@@ -114,8 +114,14 @@ def save_open_run(
     )
     mended = find_mended(task)
     if mended is not None and mended.serves(task.settings, task.detector):
-        if not (result.edited or is_reopened) or _gives(mended, task, result):
+        if not (result.edited or is_reopened):
             return []
+        if _gives(mended, task, result):
+            if mended.own_set_up() == own_parts(result.settings.analysis, task.settings.analysis):
+                return []
+            # It claims a part that all clips now have, so later changes would miss it. Nothing else differs.
+            write_record(mended.path, Record(contents=contents_of(mended.path)))
+            mended = mended._replace(record=None)
     elif mended is None and not holds_edits and _is_saved(result, task):
         return []
     path = task.outputs["run"] if mended is None else mended.path
