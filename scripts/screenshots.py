@@ -5,16 +5,22 @@ xvfb-run -a -s "-screen 0 1600x1000x24" python scripts/screenshots.py [NAME ...]
 
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import napari
 import numpy as np
 from PIL import Image
 from qtpy.QtTest import QTest
 
+import napari_gops as gops
 from napari_gops.motion import synthetic
 from napari_gops.objects.examples import Example
 from napari_gops.plugin.launch import open_dock
 from napari_gops.plugin.samples import sample_path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import plates
+from clips import write_video
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
 WINDOW = 1366, 690  # fits a small laptop's screen
@@ -90,6 +96,60 @@ def measure(viewer: napari.Viewer) -> None:
     menu.actions()[0].trigger()
 
 
+def drawn_arenas(floors, size, speeds, n_frames, half, seed=0) -> np.ndarray:
+    rng = np.random.default_rng(seed)
+    paths = [
+        plates.wander(floor, n_frames, rng, speed=speed, clearance=half[0] + 2)
+        for floor, speed in zip(floors, speeds, strict=True)
+    ]
+    return plates.film(plates.plate(floors, size, wall=70).picture, paths, half=half)
+
+
+def plate(viewer: napari.Viewer) -> None:
+    size = 600, 420
+    speeds = np.random.default_rng(0).uniform(0, 2, 24)
+    frames = drawn_arenas(plates.grid(4, 6, size, margin=0.02), size, speeds, 120, (6, 2.5))
+    viewer.add_image(frames, name="plate", axis_labels=("frame", "y", "x"), contrast_limits=(0, 255))
+    scale = {"arena_size": 15.6, "unit": "mm", "frame_interval": 0.04}
+    settings = gops.MotionSettings(arenas=gops.find_arenas(frames), per_arena=1, analysis=scale)
+    open_dock(viewer).form.settings = settings
+    widget = segmented(viewer, 90)
+    widget.session.mark_saved(widget.session.result)
+    widget.tabs.setCurrentWidget(widget.save.native)
+
+
+def study(viewer: napari.Viewer) -> Image.Image:
+    """Six open fields in two groups, of which one lies aside."""
+    size = 400, 320
+    floors = plates.grid(1, 1, (320, 320), is_round=False, fill=1, margin=0.12)
+    speeds = {"control": (4, 3.4, 4.4), "treated": (2.4, 1.7, 2.9)}
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        trials = []
+        for group, speed in ((group, speed) for group, own in speeds.items() for speed in own):
+            trials.append(gops.Trial(file=f"mouse {len(trials) + 1}.mp4", columns={"group": group}))
+            frames = drawn_arenas(floors, size, [speed], 250, (14, 6), len(trials))
+            frames = np.roll(frames, 70 if len(trials) == 2 else 40, axis=2)
+            write_video(folder / trials[-1].file, frames[..., None].repeat(3, axis=3))
+        first = folder / trials[0].file
+        settings = gops.MotionSettings(arenas=gops.find_arenas(first), per_arena=1)
+        result = gops.segment_video(first, settings=settings).calibrated(arena_size=40, unit="cm")
+        arena = np.array(settings.arenas["A1"])
+        gops.run_study(
+            folder, result.with_analysis(zones={"centre": (arena + arena.mean(0)) / 2}), trials=trials
+        )
+        gops.show(viewer, gops.load(folder / "gops results" / "mouse 1.gops"))
+        desk = open_dock(viewer).save.study
+        desk.open_study(folder)
+        desk.plot.native.click()
+        desk.plot_window.source.setCurrentText("All files")
+        wait_for(desk.plot_window.reading)
+        desk.plot_window.resize(460, desk.review_window.height())
+        QTest.qWait(10 * SETTLE_MILLISECONDS)
+        parts = [Image.fromqpixmap(window.grab()) for window in (desk.review_window, desk.plot_window)]
+    return Image.fromarray(np.hstack([part.convert("RGB") for part in parts]))
+
+
 def teach(viewer: napari.Viewer) -> None:
     viewer.open_sample("napari-gops", "pebbles")
     panel = open_dock(viewer).teach
@@ -106,10 +166,12 @@ def teach(viewer: napari.Viewer) -> None:
 
 
 if __name__ == "__main__":
-    stages = {stage.__name__: stage for stage in (headline, check, measure, region, teach)}
+    stages = {stage.__name__: stage for stage in (headline, check, measure, plate, study, region, teach)}
     for stage in map(stages.get, sys.argv[1:] or stages):
         viewer = napari.Viewer()
         viewer.window.resize(*WINDOW)
-        stage(viewer)
-        shoot(viewer, stage.__name__)
+        if (picture := stage(viewer)) is None:
+            shoot(viewer, stage.__name__)
+        else:
+            picture.save(FOLDER / f"{stage.__name__}.png", optimize=True)
         viewer.close()

@@ -23,7 +23,7 @@ def rose_figure(tables: Tables) -> Figure:
     colours = label_rgba(motions).tolist()
     ends = np.array([path[-1] for path in paths]).reshape(-1, 2)
     reach = 1.08 * max((np.nan_to_num(np.abs(path)).max() for path in paths), default=0) or 1
-    figure = Figure(figsize=(8.5, 4.2), layout="constrained")
+    figure = Figure(figsize=(8.5, 4.6), layout="constrained")
     axes = figure.add_subplot(1, 2, 1)
     axes.axhline(color="0.8", linewidth=0.6)
     axes.axvline(color="0.8", linewidth=0.6)
