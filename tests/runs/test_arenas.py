@@ -129,6 +129,21 @@ def test_each_arena_has_its_two_of_which_one_may_sleep():
     assert sorted(summary.distance)[:2] == [0, pytest.approx(88, rel=0.1)]
 
 
+def test_a_sluggish_animal_among_wells_is_not_left_out_as_a_clock():
+    size = 600, 420
+    floors = grid(4, 6, size, margin=0.02)
+    rng = np.random.default_rng(0)
+    speeds = np.random.default_rng(0).uniform(0, 2, 24)
+    paths = [
+        wander(floor, 120, rng, speed=speed, clearance=8) for floor, speed in zip(floors, speeds, strict=True)
+    ]
+    result = gops.segment_video(
+        film(plate(floors, size, wall=70).picture, paths), settings=settings_of(floors)
+    )
+    assert result.summary()["duration"].tolist() == [120] * 24
+    assert not any("clock" in note for note in result.notes)
+
+
 def test_arenas_move_with_a_knock():
     paths = walks(still=[2])
     clip = film(PLATE, paths)

@@ -39,6 +39,8 @@ class ModelParameters:
     """Share of the picture's long side whose median stands for the ground under such an object."""
     longest_crawler: float = np.inf
     """Pixels. A thin wall would pass for a crawler, with the animals that rest against it for its ends."""
+    may_flicker: bool = True
+    """Whether a clock or a lamp may be in view. Among wells, what stirs in one place is a sluggish animal."""
 
 
 class BackgroundModel(NamedTuple):
@@ -96,7 +98,9 @@ def fit_background(samples: list[np.ndarray], parameters: ModelParameters) -> Ba
     # No rank is the road under a waiting car with a bright roof and dark windows, but the clip's ends may be.
     for end in (samples[:5], samples[-5:], samples[:1], samples[-1:]):
         _remove_ghosts(scene, _sorted_by_pixel(end)[len(end) // 2], stirs, level, parameters)
-    flicker = _flicker(scene, samples, ranks, level)
+    flicker = np.zeros(scene.shape[:2], np.uint8)
+    if parameters.may_flicker:
+        flicker = _flicker(scene, samples, ranks, level)
     scene, ground = scene.astype(np.float32), _ground(scene, parameters.ground_width)
     relief = largest_channel(scene - ground)[::2, ::2]
     texture = float(np.median(relief))

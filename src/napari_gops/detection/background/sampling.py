@@ -1,5 +1,6 @@
 """A first look at some frames: the background model, and the size of things."""
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -42,6 +43,7 @@ HUE_CHANGE = 24  # grey levels; compression moves the hue by less
 WORTH_A_LOOK = 1.22  # the least change of size or blur for which the frames are looked at again
 WELL_LIT = 0.9  # of the brightness of the brighter frames
 OFTEN = 0.25  # of the frames; if so many need a field of light, the rest are given one too
+MANY_ARENAS = 12  # in fewer, the search for still animals costs little, and a few specks could pass for most
 WALL_SPAN = 0.6  # of an arena's long side; what spans more is its wall, even if it was drawn loosely
 N_MIXED = 11  # frames at most, whose median is the reference for such fields
 
@@ -82,6 +84,12 @@ class SampledScene(NamedTuple):
     """Whether there are arenas, and subtraction sees as many animals as they should hold in most."""
 
 
+class _Look(NamedTuple):
+    for_sizes: SampledScene
+    """It may still have animals in its model, if enough others move to show their size."""
+    finish: Callable[[], SampledScene]
+
+
 def sample_scene(
     frames: Frames,
     span: range,
@@ -100,7 +108,7 @@ def sample_scene(
     )
     samples: dict[int, np.ndarray] = {}
 
-    def look(view: View, groups: dict[int, int]) -> SampledScene:
+    def look(view: View, groups: dict[int, int]) -> _Look:
         progress.check()
         indices = sorted(groups)
         pictures = dict(zip(indices, on_all_cores(view.of, map(samples.get, indices)), strict=True))
@@ -116,8 +124,8 @@ def sample_scene(
 
     def seen_as(groups: dict[int, int]) -> SampledScene:
         first = look(View(size, _has_colour([samples[index] for index in sorted(groups)])), groups)
-        view = _suited_view(first, finest, min(working_size, parameters.sides[0]), parameters)
-        return first if view == first.view else look(view, groups)
+        view = _suited_view(first.for_sizes, finest, min(working_size, parameters.sides[0]), parameters)
+        return (first if view == first.for_sizes.view else look(view, groups)).finish()
 
     def take_more(stretch: range, count: int) -> None:
         with closing(frames.samples(stretch, count, finest)) as coming:
@@ -186,11 +194,12 @@ def _look(
     allowed: list[np.ndarray] | None,
     layout: Layout | None,
     rules: SamplingParameters,
-) -> SampledScene:
+) -> _Look:
     """`groups` has the state that each picture shows."""
     if layout is not None:
         longest = WALL_SPAN * min(np.ptp(polygon, axis=0).max() for polygon in layout.polygons)
-        rules = replace(rules, model=replace(rules.model, longest_crawler=longest))
+        model = replace(rules.model, longest_crawler=longest, may_flicker=len(layout.polygons) == 1)
+        rules = replace(rules, model=model)
     states = []
     cameras = [AT_REST] * len(pictures)
     for group in range(groups.max() + 1):
@@ -203,11 +212,17 @@ def _look(
     measured = partial(_measured, pictures, groups, cameras, span, view, allowed, rules)
     sampled, foregrounds = measured(states)
     if layout is None:
-        return sampled
-    cleared, is_filled = without_sleepers(states, groups, pictures, cameras, foregrounds, layout)
-    if any(new is not old for new, old in zip(cleared, states, strict=True)):
-        sampled, _ = measured(cleared)
-    return sampled._replace(fills_arenas=is_filled)
+        return _Look(sampled, lambda: sampled)
+
+    @cache
+    def finish() -> SampledScene:
+        cleared, is_filled = without_sleepers(states, groups, pictures, cameras, foregrounds, layout)
+        is_changed = any(new is not old for new, old in zip(cleared, states, strict=True))
+        return (measured(cleared)[0] if is_changed else sampled)._replace(fills_arenas=is_filled)
+
+    n_moving = np.median([runs.n_blobs for runs in foregrounds])
+    is_lively = len(layout.polygons) >= MANY_ARENAS and n_moving > len(layout.polygons) / 2
+    return _Look(sampled if is_lively else finish(), finish)
 
 
 def _measured(
