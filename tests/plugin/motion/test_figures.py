@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 from arenas import known_result, render, walk
+from napari.utils.theme import get_theme
 
 import napari_gops as gops
+from napari_gops.plugin.motion.measure import PLOT_HEIGHT
+from napari_gops.plugin.motion.plot import Plot
 
 PATHS = [walk((0, 20, 30), (19, 115, 30)), walk((0, 20, 70), (19, 115, 70))]
 
@@ -29,6 +32,20 @@ def test_a_quantity_brings_its_group_and_goes_with_it(measure, qtbot):
     measure.session.set_up(measure.session.result.settings.analysis.changed(measures=()))
     qtbot.waitUntil(lambda: measure.measured is not None, timeout=60_000)
     assert measure.quantity.value == "speed"
+
+
+@pytest.mark.parametrize(
+    "title", ["Speed (micrometer/s)", "Speed (micrometer/frame)", "Turning rate (°/frame)"]
+)
+def test_the_axis_label_is_whole(qtbot, title):
+    plot = Plot()
+    qtbot.addWidget(plot)
+    plot.resize(310, PLOT_HEIGHT)
+    plot.show()
+    plot.show_curves([], (0, 1), ("Frame", title), get_theme("dark"))
+    plot.draw()
+    label = plot.axes.yaxis.label.get_window_extent()
+    assert 0 <= label.y0 < label.y1 <= plot.figure.bbox.y1 == PLOT_HEIGHT
 
 
 def test_a_figures_window_follows_the_scale_and_closes_with_its_result(

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
 PATH_LENGTH = 60  # frames
-FULL_NAMES = 8  # with more objects at once, each that has no name of its own shows only its number
+FULL_NAMES = 4  # with more objects at once, each that has no name of its own shows only its number
 MAX_NAMES = 60  # and with more than this, only those that are chosen or named show anything
 RING = 1.5  # the ring round a chosen object, over its long side
 ABOVE = 0.5  # how far above its object's centre a name's foot is, over the usual long side

@@ -1,7 +1,7 @@
 """Curves over time, with a cursor."""
 
 from collections.abc import Sequence
-from textwrap import fill
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QWidget
 
 FONT_SIZE = 8
 LABEL_WIDTH = 12  # letters that fit beside the dock's low plot
+LONGEST_LINE = 14  # and those that just do, if they are narrow ones such as a unit's
 PRINT_SIZE = 6.5, 3.2  # inches
 Curves = Sequence[tuple[np.ndarray, np.ndarray, str, str]]
 """Each one's times, values, colour and name."""
@@ -39,7 +40,7 @@ class Plot(FigureCanvasQTAgg):
         """`theme` is napari's."""
         self._shown, paper, ink = (curves, span, titles), theme.background.as_hex(), theme.text.as_hex()
         self.axes.clear()
-        _draw(self.axes, curves, span, (titles[0], fill(titles[1], LABEL_WIDTH, break_long_words=False)), ink)
+        _draw(self.axes, curves, span, (titles[0], _narrowed(titles[1])), ink)
         self.figure.set_facecolor(paper)
         self.axes.set_facecolor(paper)
         self.marker.setStyleSheet(f"background: {ink};")
@@ -72,6 +73,12 @@ class Plot(FigureCanvasQTAgg):
     def _on_mouse(self, event: Any) -> None:
         if event.button == 1 and event.xdata is not None:
             self.time_picked.emit(event.xdata)
+
+
+def _narrowed(title: str) -> str:
+    """In lines that fit beside the plot. A long unit is broken at its slash."""
+    lines = wrap(title, LABEL_WIDTH, break_long_words=False)
+    return "\n".join(line.replace("/", "/\n") if len(line) > LONGEST_LINE else line for line in lines)
 
 
 def _draw(axes: Any, curves: Curves, span: tuple[float, float], titles: tuple[str, str], ink: str) -> None:
