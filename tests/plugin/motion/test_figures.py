@@ -45,7 +45,7 @@ def test_the_axis_label_is_whole(qtbot, title):
     plot.show_curves([], (0, 1), ("Frame", title), get_theme("dark"))
     plot.draw()
     label = plot.axes.yaxis.label.get_window_extent()
-    assert 0 <= label.y0 < label.y1 <= plot.figure.bbox.y1 == PLOT_HEIGHT
+    assert 0 <= label.y0 < label.y1 <= round(plot.figure.bbox.y1) == PLOT_HEIGHT
 
 
 def test_a_figures_window_follows_the_scale_and_closes_with_its_result(
