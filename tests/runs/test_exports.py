@@ -21,6 +21,8 @@ from napari_gops.runs.tracks import segment_trajectories
 FRAMES = sliding_square()
 TIMES = np.cumsum(np.r_[0, np.resize([0.04, 0.1], len(FRAMES) - 1)])
 
+OF_TRACKS = {what: kind for what, kind in EXPORTS.items() if not kind.needs_outlines}
+
 
 @pytest.fixture(scope="module")
 def result():
@@ -123,7 +125,7 @@ def test_the_whole_run(result, tmp_path):
     np.testing.assert_array_equal(load(tmp_path / "a.gops").labels, result.labels)
 
 
-@pytest.mark.parametrize("what", [what for what, kind in EXPORTS.items() if not kind.is_folder])
+@pytest.mark.parametrize("what", [what for what, kind in OF_TRACKS.items() if not kind.is_folder])
 def test_a_cancelled_export_leaves_the_earlier_file(result, tmp_path, what):
     (path := tmp_path / "earlier").write_text("whole")
     (progress := Progress()).cancel()
@@ -132,7 +134,7 @@ def test_a_cancelled_export_leaves_the_earlier_file(result, tmp_path, what):
     assert path.read_text() == "whole" and list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("what", EXPORTS)
+@pytest.mark.parametrize("what", OF_TRACKS)
 def test_a_place_that_cannot_be_written_is_named(result, tmp_path, what):
     (tmp_path / "file").touch()
     with pytest.raises(OSError, match=r"Cannot write .*out"):

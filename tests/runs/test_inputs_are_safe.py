@@ -69,7 +69,7 @@ def test_no_way_of_writing_replaces_a_file_that_is_read(tmp_path, result, kind, 
         with pytest.raises(ValueError, match="the input itself"):
             result.save(target)
         for what in EXPORTS:
-            with pytest.raises(ValueError, match=r"the input itself|needs the video"):
+            with pytest.raises(ValueError, match=r"the input itself|needs the video|needs outlines"):
                 result.export(target, what)
         if target.suffix:
             assert main(["segment", str(run if reopened else source), "-o", str(target)]) == 1

@@ -21,7 +21,9 @@ from napari_gops.runs.segmented import Segmented
 
 def table(make: Callable[[Tables], pd.DataFrame]) -> Callable[[Segmented, Path, Progress], None]:
     def write(result: Segmented, path: Path, progress: Progress) -> None:
-        write_frame(path, make(tables_of(result, result.settings.analysis, progress)), progress)
+        made = make(tables_of(result, result.settings.analysis, progress))
+        progress.check()  # a table without rows reports nothing
+        write_frame(path, made, progress)
 
     return write
 
@@ -30,7 +32,9 @@ def figure(what: str) -> Callable[[Segmented, Path, Progress], None]:
     def write(result: Segmented, path: Path, progress: Progress) -> None:
         from napari_gops.io.exports.figures import write_figure  # matplotlib is slow to load
 
-        write_figure(path, FIGURES[what](result, tables_of(result, result.settings.analysis, progress)))
+        drawn = FIGURES[what](result, tables_of(result, result.settings.analysis, progress))
+        progress.report("Writing the figure")
+        write_figure(path, drawn)
 
     return write
 
