@@ -71,7 +71,7 @@ def grouped(table: pd.DataFrame, measure: str, by: str | Sequence[str] | None = 
             "group": table[keys].astype(object).fillna(NO_GROUP).agg(", ".join, axis="columns"),
             "animal": table.groupby([file, "motion"], dropna=False).ngroup(),
             "file": file,
-            "is_flagged": table.get("warning", blank).fillna("") != "",
+            "is_flagged": table.get("warning", blank).astype(object).fillna("") != "",
             "value": table[measure].astype(float),
         }
     )
