@@ -83,7 +83,6 @@ class Study:
             dtype=dict.fromkeys(texts.intersection(headings), str),
             keep_default_na=False,  # "NA" and "None" are names of groups
             na_values=[""],
-            float_precision="round_trip",
         )
         for heading in texts.intersection(headings):
             table[heading] = table[heading].map(from_text, na_action="ignore")
