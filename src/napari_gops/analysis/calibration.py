@@ -78,9 +78,10 @@ class Calibration:
     def pixel_areas(self, pixels: np.ndarray) -> np.ndarray:
         return abs(np.linalg.det(self.matrix)) / self._depths(pixels) ** 3
 
-    def pixel_heights(self, pixels: np.ndarray) -> np.ndarray:
-        down = np.eye(pixels.shape[1])[1]
-        return np.linalg.norm(self.places(pixels + down) - self.places(pixels), axis=1)
+    def pixel_sides(self, pixels: np.ndarray) -> np.ndarray:
+        """(R, d, d) the calibrated sides of each of these pixels, as columns."""
+        places = self.places(pixels)
+        return np.stack([self.places(pixels + side) - places for side in np.eye(pixels.shape[1])], axis=2)
 
     def _depths(self, pixels: np.ndarray) -> np.ndarray:
         depths = pixels @ self.matrix[-1, :-1] + self.matrix[-1, -1]

@@ -17,6 +17,7 @@ from napari_gops.analysis.registration import Drift
 from napari_gops.analysis.trials import Schedule
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.objects.arenas import OUTSIDE, Arenas, repeated_in
+from napari_gops.objects.outlines import keys_of
 from napari_gops.objects.table import Objects
 from napari_gops.objects.transforms import moved
 from napari_gops.progress import Progress
@@ -97,6 +98,16 @@ class Rows:
     def starts(self) -> np.ndarray:
         """The time from which each row's latencies and bins count."""
         return self._periods[self.arena_index(self.objects.motion), 0]
+
+    @property
+    def since_start(self) -> np.ndarray:
+        return self.times - self.starts
+
+    @property
+    def meetings(self) -> np.ndarray:
+        """A number from 0 for each arena and frame. Only the rows that share one can meet."""
+        keys = keys_of(self.arena_index(self.objects.motion) + 1, self.objects.frame)
+        return np.unique(keys, return_inverse=True)[1]
 
     @property
     def skipped(self) -> np.ndarray:

@@ -12,7 +12,6 @@ from napari_gops.analysis.rows import ROUNDING, Columns, Rows
 from napari_gops.analysis.spans import Spans
 from napari_gops.arrays import ranges
 from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS, Measure
-from napari_gops.objects.outlines import keys_of
 
 DIRECTIONS = {1: "forward", -1: "backward"}
 MAX_PAIRS = 20_000_000  # rows; about a gigabyte
@@ -46,7 +45,7 @@ class Tables(Rows):
     def summary(self, time_bin: float | None = None) -> pd.DataFrame:
         """A row for each object, or for each object and bin. A step belongs to the frame that it leaves."""
         objects = self.objects
-        since = self.times - self.starts
+        since = self.since_start
         bins = np.zeros(len(objects)) if time_bin is None else np.floor(since / time_bin + ROUNDING)
         spans = Spans.of(objects.motion, bins)
         columns: Columns = {}
@@ -100,8 +99,8 @@ class Tables(Rows):
     def pairs(self) -> pd.DataFrame:
         """A row for each pair of objects in one arena, and each frame in which both are seen."""
         objects = self.objects
-        meetings = keys_of(self.arena_index(objects.motion) + 1, objects.frame)
-        _, meeting, counts = np.unique(meetings, return_inverse=True, return_counts=True)
+        meeting = self.meetings
+        counts = np.bincount(meeting)
         if (n_pairs := int((counts * (counts - 1) // 2).sum())) > MAX_PAIRS:
             raise ValueError(f"There are {n_pairs:,} pairs, too many for a table. Segment fewer frames.")
         by_frame = np.argsort(meeting, kind="stable")
@@ -178,7 +177,7 @@ class Tables(Rows):
 
     def _of_places(self, spans: Spans) -> Columns:
         columns = {}
-        since = self.times - self.starts
+        since = self.since_start
         for name, inside in self.inside.items():
             entries = entering(inside, self.paths.goes_on)
             columns[f"time_in_{name}"] = spans.sum_at(inside, self.durations)

@@ -60,17 +60,31 @@ def long_side(polygon: np.ndarray) -> float:
     return float(np.linalg.norm(np.diff(corners, axis=0), axis=1).max(initial=0))
 
 
-def repeated_in(arenas: Arenas, points: ArrayLike) -> dict[str, np.ndarray]:
-    """A zone or line that was drawn in one arena, at the same place within each arena's box."""
+def home_of(points: ArrayLike, arenas: Arenas) -> str:
+    """The arena that a zone or line was drawn in, or else the nearest."""
     points = np.asarray(points, float)
     middle = (points.min(0) + points.max(0)) / 2
-    polygons = [np.asarray(polygon, float) for polygon in arenas.values()]
-    own = polygons[arena_at(middle[None], arenas, np.inf)[0]]
-    shares = (points - own.min(0)) / np.ptp(own, axis=0)
-    return {
-        name: polygon.min(0) + shares * np.ptp(polygon, axis=0)
-        for name, polygon in zip(arenas, polygons, strict=True)
-    }
+    return list(arenas)[arena_at(middle[None], arenas, np.inf)[0]]
+
+
+def carried(points: ArrayLike, source: ArrayLike, target: ArrayLike) -> np.ndarray:
+    """From their place within the box of one arena to the same place within another's."""
+    source = np.asarray(source, float)
+    target = np.asarray(target, float)
+    shares = (np.asarray(points, float) - source.min(0)) / np.ptp(source, axis=0)
+    return target.min(0) + shares * np.ptp(target, axis=0)
+
+
+def repeated_in(arenas: Arenas, points: ArrayLike) -> dict[str, np.ndarray]:
+    """A zone or line that was drawn in one arena, in each."""
+    home = arenas[home_of(points, arenas)]
+    return {name: carried(points, home, polygon) for name, polygon in arenas.items()}
+
+
+def ellipse(centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """As a polygon. The rows of `axes` are its two half axes."""
+    angles = np.linspace(0, 2 * np.pi, ELLIPSE_CORNERS, endpoint=False)
+    return centre + np.c_[np.cos(angles), np.sin(angles)] @ axes
 
 
 def kept_apart(polygons: Sequence[np.ndarray], picture: shapely.Polygon) -> list[np.ndarray]:
@@ -152,10 +166,7 @@ def arena_grid(
     if min(n_rows, n_columns) < 1 or right <= left or bottom <= top:
         raise ValueError("A grid needs a row, a column and a box as left, top, right and bottom.")
     sides = np.array([(right - left) / n_columns, (bottom - top) / n_rows])
-    angles = np.linspace(0, 2 * np.pi, ELLIPSE_CORNERS, endpoint=False)
-    shape = (
-        np.c_[np.cos(angles), np.sin(angles)] if is_round else np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-    )
+    shape = ellipse(np.zeros(2), np.eye(2)) if is_round else np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
     return {
         arena_name(row, column): ((left, top) + sides * ((column + 0.5, row + 0.5) + shape / 2)).round(2)
         for row in range(n_rows)

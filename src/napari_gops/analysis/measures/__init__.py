@@ -1,4 +1,4 @@
-"""The groups of columns that the user can add to the tables. docs/measurements.md defines each column."""
+"""The groups of columns that the user can add to the tables. docs/behaviour.md defines each column."""
 
 from collections.abc import Callable
 from typing import NamedTuple

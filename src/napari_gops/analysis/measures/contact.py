@@ -7,8 +7,8 @@ import numpy as np
 from scipy.ndimage import binary_erosion
 from scipy.spatial import KDTree
 
+from napari_gops.analysis.posture.silhouettes import Silhouettes
 from napari_gops.analysis.rows import Rows
-from napari_gops.objects.outlines import Outlines
 
 CONTACT_SHARE = 0.1  # of the smaller object's size; an outline is no surer than that
 ADJACENT = 1.5  # pixels between the centres of two that share a side or a corner
@@ -20,8 +20,8 @@ def touching_rows(rows: Rows, group: np.ndarray) -> np.ndarray:
     An object that is hidden, or has no outline, counts as its box.
     """
     objects = rows.objects
-    outlines = rows.bodies.outlines
-    pixel = rows.calibration.pixel_heights(objects.position)
+    silhouettes = rows.bodies.silhouettes
+    pixel = np.linalg.norm(rows.calibration.pixel_sides(objects.position)[:, :, 1], axis=1)
     spacing = rows.calibration.spacing
     proportions = np.ones(objects.position.shape[1]) if spacing is None else spacing / spacing[1]
     low, high = objects.box.reshape(-1, 2, 2).swapaxes(0, 1) * proportions[:2]
@@ -30,20 +30,15 @@ def touching_rows(rows: Rows, group: np.ndarray) -> np.ndarray:
     else:
         reach = np.nan_to_num(rows.settings.contact_distance / pixel)
     pairs = _with_boxes_near(low, high, reach, group)
-    shown = np.flatnonzero((outlines.area > 0) & ~outlines.inferred)
-    shown = shown[np.argsort(outlines.keys()[shown], kind="stable")]
-    firsts, lasts = (
-        np.searchsorted(outlines.keys()[shown], objects.keys(), side) for side in ("left", "right")
-    )
+    silhouette_of = rows.bodies.by_row(np.arange(len(silhouettes)))[rows.kept]
 
     @lru_cache(maxsize=int(np.bincount(group).max(initial=1)))
     def rim(row: int) -> KDTree:
-        pieces = [_rim(outlines, piece) for piece in shown[firsts[row] : lasts[row]]]
-        return KDTree(np.concatenate(pieces) * proportions)
+        return KDTree(_rim(silhouettes, int(silhouette_of[row])) * proportions)
 
     depths = objects.position[pairs, 2:] * proportions[2:]
     touches = np.abs(depths[:, 0] - depths[:, 1]).sum(1) <= (high - low).max(1)[pairs].mean(1)
-    (outlined,) = np.nonzero(np.all(lasts[pairs] > firsts[pairs], axis=1))
+    (outlined,) = np.nonzero(np.isfinite(silhouette_of[pairs]).all(axis=1))
     for done, index in enumerate(outlined[np.argsort(group[pairs[outlined, 0]])].tolist()):
         rows.progress.report("Measuring contacts", done, len(outlined))
         one, other = pairs[index].tolist()
@@ -73,12 +68,12 @@ def _with_boxes_near(low: np.ndarray, high: np.ndarray, reach: np.ndarray, group
     return np.sort(np.concatenate(pairs), axis=1)
 
 
-def _rim(outlines: Outlines, row: int) -> np.ndarray:
-    """(P, 2 or 3) the pixels at the edge of an outline."""
-    mask = outlines.mask(row)
+def _rim(silhouettes: Silhouettes, index: int) -> np.ndarray:
+    """(P, 2 or 3) the pixels at the edge of a silhouette."""
+    mask = silhouettes.mask(index)
     if mask.ndim == 2:
         contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
         points = np.concatenate([np.empty((0, 1, 2)), *contours])[:, 0]
     else:
         points = np.argwhere(mask & ~binary_erosion(mask))[:, ::-1]
-    return points + outlines.box[row, : mask.ndim]
+    return points + silhouettes.box[index, : mask.ndim]

@@ -31,7 +31,7 @@ def of_spans(rows: Rows, spans: Spans, columns: Columns) -> Columns:
     return {
         "freezing_bouts": spans.count(begins),
         "freezing_time": spans.sum_at(columns["freezing"], rows.durations),
-        "freezing_latency": spans.min_at(begins, rows.times - rows.starts),
+        "freezing_latency": spans.min_at(begins, rows.since_start),
     }
 
 

@@ -10,11 +10,9 @@ from napari_gops.objects.outlines import keys_of
 from napari_gops.progress import Progress
 
 MAX_LAG = 100  # frames
-DIFFUSION_LAGS = (
-    4  # later lags rest on few independent steps, and add more noise than they remove (Michalet, 2010)
-)
+DIFFUSION_LAGS = 4  # later lags rest on few independent steps, and add more noise than they remove
 EXPONENT_LAGS = 10  # a decade, which is the least that shows a power law
-TRUSTED_SHARE = 0.25  # of a path's length; longer lags are not fitted (Saxton, 1997)
+TRUSTED_SHARE = 0.25  # of a path's length; a longer lag fits into it too few times to be trusted
 
 
 def mean_squared_displacement(table: pd.DataFrame, max_lag: int, progress: Progress) -> pd.DataFrame:

@@ -48,7 +48,7 @@ def of_rows(rows: Rows) -> Columns:
     found = bodies.by_row(found)[rows.kept] * np.where(rows.is_unmeasured, np.nan, 1)[:, None]
     spread, counts, solidities, steps = np.split(found, n_axes**2 + np.arange(3), axis=1)
     spread = spread.reshape(-1, n_axes, n_axes)
-    scale = _pixel_sides(rows)
+    scale = rows.calibration.pixel_sides(rows.objects.position)
     calibrated = scale @ spread @ scale.swapaxes(1, 2)
     is_known = np.isfinite(calibrated).all((1, 2))
     variances = np.full((len(found), n_axes), np.nan)
@@ -91,12 +91,3 @@ def _in_pixels(silhouettes: Silhouettes, n_axes: int, progress: Progress) -> np.
             if n_axes == 2:
                 row[4:] = np.count_nonzero(mask), solidity(mask), *perimeter_in_steps(mask)
     return found
-
-
-def _pixel_sides(rows: Rows) -> np.ndarray:
-    """(R, d, d) a pixel's calibrated sides as columns, where each object is."""
-    places = rows.calibration.places
-    position = rows.objects.position
-    return np.stack(
-        [places(position + side) - places(position) for side in np.eye(position.shape[1])], axis=2
-    )

@@ -42,7 +42,7 @@ def spread(places: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 
 def of_rows(rows: Rows) -> Columns:
-    group = _groups(rows)
+    group = rows.meetings
     distance, neighbour = nearest_neighbours(rows.places, group)
     in_contact = np.zeros(len(group), bool)
     in_contact[touching_rows(rows, group).ravel()] = True
@@ -67,7 +67,7 @@ def of_spans(rows: Rows, spans: Spans, columns: Columns) -> Columns:
 
 
 def collective(rows: Rows) -> pd.DataFrame:
-    group = _groups(rows)
+    group = rows.meetings
     firsts = np.unique(group, return_index=True)[1]
     distance, _ = nearest_neighbours(rows.places, group)
     columns = {
@@ -83,7 +83,7 @@ def collective(rows: Rows) -> pd.DataFrame:
 
 def contacts(rows: Rows) -> pd.DataFrame:
     objects = rows.objects
-    one, other = touching_rows(rows, _groups(rows)).T
+    one, other = touching_rows(rows, rows.meetings).T
     pair = keys_of(objects.motion[one], objects.motion[other])
     order = np.lexsort((objects.frame[one], pair))
     one = one[order]
@@ -98,15 +98,9 @@ def contacts(rows: Rows) -> pd.DataFrame:
         "contact_time": np.bincount(owner, rows.durations[one]),
         "inferred_contact_time": np.bincount(owner, rows.durations[one] * is_guess),
         "contact_bouts": np.bincount(owner[begins]),
-        "contact_latency": (rows.times - rows.starts)[one[firsts]],
+        "contact_latency": rows.since_start[one[firsts]],
     }
     return rows.table(objects.motion[one[firsts]], columns)
-
-
-def _groups(rows: Rows) -> np.ndarray:
-    """A number from 0 for each arena and frame."""
-    keys = keys_of(rows.arena_index(rows.objects.motion) + 1, rows.objects.frame)
-    return np.unique(keys, return_inverse=True)[1]
 
 
 def _directions(rows: Rows) -> np.ndarray:

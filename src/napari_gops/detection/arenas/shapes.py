@@ -6,7 +6,7 @@ import shapely
 from scipy.ndimage import map_coordinates
 
 from napari_gops.arrays import N_FITS
-from napari_gops.objects.arenas import ELLIPSE_CORNERS
+from napari_gops.objects.arenas import ELLIPSE_CORNERS, ellipse
 
 N_RAYS = 240  # across the outline, along each of which the edge is looked for
 STEP = 0.25  # pixels along a ray
@@ -71,11 +71,6 @@ def _foot_of_wall(slopes: np.ndarray) -> np.ndarray:
     return np.argmax(slopes * np.sign(usual[first]) * nearness, axis=1)
 
 
-def _round(centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    angles = np.linspace(0, 2 * np.pi, ELLIPSE_CORNERS, endpoint=False)
-    return centre + np.c_[np.cos(angles), np.sin(angles)] @ axes
-
-
 def _circle(points: np.ndarray) -> np.ndarray:
     """By least squares, again and again on the points that fit best."""
     near = points
@@ -84,12 +79,12 @@ def _circle(points: np.ndarray) -> np.ndarray:
         radii = np.linalg.norm(points - centre, axis=1)
         misses = np.abs(radii - np.median(radii))
         near = points[misses <= np.quantile(misses, MOSTLY)]
-    return _round(centre, np.median(radii) * np.eye(2))
+    return ellipse(centre, np.median(radii) * np.eye(2))
 
 
 def _ellipse(points: np.ndarray) -> np.ndarray:
     centre, sides, angle = cv2.fitEllipseDirect(points.astype(np.float32))
-    return _round(np.array(centre), np.array(sides)[:, None] / 2 * _axes(np.radians(angle)))
+    return ellipse(np.array(centre), np.array(sides)[:, None] / 2 * _axes(np.radians(angle)))
 
 
 def _axes(angle: float) -> np.ndarray:

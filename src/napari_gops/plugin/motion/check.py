@@ -93,16 +93,13 @@ class CheckPanel(Panel):
 
     def _go_to(self, doubt: "Doubt") -> None:
         session = self.session
-        session.go_to(doubt.frame)
+        session.go_to_object(doubt.motions[0], doubt.frame)
         session.choose(*doubt.motions)
         self._run.say(WORDING[doubt.kind][1])
         if (overview := session.overview) and (
             at := overview.row_near(doubt.motions[0], doubt.frame)
         ) is not None:
-            position = overview.objects.position[at]
-            if not session.layers.plane.is_flat:
-                session.go_to(doubt.frame, z=round(position[2]))
-            self._bring_into_view(position, overview.sizes[at])
+            self._bring_into_view(overview.objects.position[at], overview.sizes[at])
 
     def _bring_into_view(self, position: np.ndarray, size: float) -> None:
         layers, camera, dims = self.session.layers, self._viewer.scene.camera, self._viewer.dims

@@ -10,8 +10,8 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
 from napari_gops.io.errors import explain
-from napari_gops.io.exports.figures import FORMATS
 from napari_gops.io.exports.lineage_tree import LineageTree
+from napari_gops.io.extensions import FIGURE_EXTENSIONS
 from napari_gops.plugin.dialogs import ask_to_save
 from napari_gops.plugin.latest import Latest
 from napari_gops.plugin.layout import button, paragraph, row
@@ -84,7 +84,7 @@ class FigureWindow(QWidget):
             return
         if (picked := self._tree.pick(event.xdata, event.ydata)) is not None:
             self._session.choose(picked[0])
-            self._session.go_to(picked[1], self._plane_of(*picked))
+            self._session.go_to_object(*picked)
             self.message.value = f"{self._session.result.name(picked[0])}, frame {picked[1]}."
 
     def _on_scroll(self, event: Any) -> None:
@@ -92,17 +92,10 @@ class FigureWindow(QWidget):
         if (bar := self._area.verticalScrollBar()) is not None:
             bar.setValue(bar.value() - round(3 * bar.singleStep() * event.step))
 
-    def _plane_of(self, motion: int, frame: int) -> int | None:
-        overview = self._session.overview
-        if overview is None or not self._session.result.is_volume:
-            return None
-        nearest = overview.row_near(motion, frame)
-        return None if nearest is None else round(overview.objects.position[nearest, 2])
-
     def _save(self) -> None:
         result = self._session.result
         kind = EXPORTS[self._what]
-        if path := ask_to_save(self, kind.title, self._session.name, kind.ending, *FORMATS[1:]):
+        if path := ask_to_save(self, kind.title, self._session.name, kind.ending, *FIGURE_EXTENSIONS[1:]):
             self._run.start(
                 partial(result.export, path, self._what), lambda _: self._run.say(f"Wrote {path}")
             )

@@ -19,6 +19,7 @@ from qtpy.QtWidgets import QMenu
 from napari_gops.analysis.occupancy import hottest
 from napari_gops.analysis.titles import title_of
 from napari_gops.io.clips.hyperstack import PlaneStack
+from napari_gops.io.extensions import FIGURE_EXTENSIONS
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.plugin.dialogs import ask_to_save
 from napari_gops.plugin.latest import Latest
@@ -184,11 +185,13 @@ class MeasurePanel(Panel):
         self.session.set_up(self.session.result.settings.analysis.changed(remove_drift=remove))
 
     def _save_plot(self) -> None:
-        from napari_gops.io.exports.figures import FORMATS, write_figure
+        from napari_gops.io.exports.figures import write_figure
 
         name = f"{self.session.name} {self.quantity.value}"
         with self._run.reporting_errors():
-            if self.plot is not None and (path := ask_to_save(self.native, "Save plot", name, *FORMATS)):
+            if self.plot is not None and (
+                path := ask_to_save(self.native, "Save plot", name, *FIGURE_EXTENSIONS)
+            ):
                 write_figure(path, self.plot.for_print())
                 self._run.say(f"Wrote {path}")
 

@@ -48,8 +48,7 @@ class Measured:
 
         tables = tables_of(result, result.settings.analysis, progress)
         of_tracks = result.measure(progress) if with_tracks else None
-        has_posture = "posture" in result.settings.analysis.measures
-        return cls(result, tables, tables.summary(), tables.frames(with_heading=has_posture), of_tracks)
+        return cls(result, tables, tables.summary(), tables.frames(with_heading=False), of_tracks)
 
     @property
     def clock(self) -> np.ndarray:

@@ -187,6 +187,14 @@ class Session(Work):
         if self._viewer is not None:
             move_slider(self._viewer.dims, self.layers.points, self.layers.plane, frame, z)
 
+    def go_to_object(self, motion: int, frame: int) -> None:
+        """To this frame and, in 3D, to the plane of the object's centre."""
+        z = None
+        if self.overview is not None and not self.layers.plane.is_flat:
+            row = self.overview.row_near(motion, frame)
+            z = None if row is None else round(self.overview.objects.position[row, 2])
+        self.go_to(frame, z)
+
     def _new_strokes(self) -> Strokes | None:
         masks = self.layers.masks
         return None if masks is None else Strokes(masks, lambda: self.result, self.correct, self._show)

@@ -9,7 +9,7 @@ from magicgui.widgets import ComboBox, LineEdit, SpinBox
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QMenu
 
-from napari_gops.objects.arenas import arena_at, arena_grid, in_reading_order
+from napari_gops.objects.arenas import arena_grid, carried, home_of, in_reading_order
 from napari_gops.plugin.dialogs import ask_to_fill
 from napari_gops.plugin.layout import add_action, column, counted, menu_button, wrapped
 from napari_gops.plugin.motion.set_up.chosen import ChosenClip
@@ -202,10 +202,7 @@ def _carried(points: Points, before: dict[str, Points], after: dict[str, Points]
     """A repeated zone keeps its place within its arena, or moving that arena would move all its copies."""
     if not before:
         return points
-    middle = (np.min(points, axis=0) + np.max(points, axis=0))[None] / 2
-    name = list(before)[arena_at(middle, before, np.inf)[0]]
+    name = home_of(points, before)
     if before[name] in after.values():
         return points
-    new = after.get(name) or list(after.values())[arena_at(middle, after, np.inf)[0]]
-    shares = (points - np.min(before[name], axis=0)) / np.ptp(before[name], axis=0)
-    return as_points(np.min(new, axis=0) + shares * np.ptp(new, axis=0))
+    return as_points(carried(points, before[name], after.get(name) or after[home_of(points, after)]))

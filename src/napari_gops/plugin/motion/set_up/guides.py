@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from napari_gops.motion.settings import MotionSettings
-from napari_gops.objects.arenas import arena_at, repeated_in
+from napari_gops.objects.arenas import home_of, repeated_in
 from napari_gops.plugin.motion.set_up.shapes import Place, as_points
 
 ARROW_LENGTH = 0.2  # of the line's
@@ -42,9 +42,9 @@ def _copies(
     if name not in settings.analysis.repeated or not settings.arenas:
         yield None, drawn, True
         return
-    own = arena_at((drawn.min(0) + drawn.max(0))[None] / 2, settings.arenas, np.inf)[0]
-    for index, (arena, copy) in enumerate(repeated_in(settings.arenas, drawn).items()):
-        yield arena, copy, index == own
+    home = home_of(drawn, settings.arenas)
+    for arena, copy in repeated_in(settings.arenas, drawn).items():
+        yield arena, copy, arena == home
 
 
 def _arrow(line: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from napari.layers import Shapes
 
-from napari_gops.objects.arenas import ELLIPSE_CORNERS
+from napari_gops.objects.arenas import ellipse
 
 OPEN_SHAPES = ("line", "path")
 UNMOVED = 0.02  # pixels; napari keeps single precision, and points are read to two decimals
@@ -80,6 +80,5 @@ def _points_of(vertices: np.ndarray, kind: str) -> Points:
     """napari keeps an ellipse as the corners of its box."""
     points = np.asarray(vertices, float)[:, ::-1]
     if kind == "ellipse":
-        angles = np.linspace(0, 2 * np.pi, ELLIPSE_CORNERS, endpoint=False)
-        points = points.mean(0) + np.c_[np.cos(angles), np.sin(angles)] @ (points[[1, 3]] - points[0]) / 2
+        points = ellipse(points.mean(0), (points[[1, 3]] - points[0]) / 2)
     return as_points(points)

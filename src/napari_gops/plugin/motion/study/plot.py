@@ -12,8 +12,9 @@ from qtpy.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QScrollAre
 
 from napari_gops.analysis.groups import groupings, measures_in
 from napari_gops.io.errors import explain
-from napari_gops.io.exports.figures import FORMATS, write_figure
+from napari_gops.io.exports.figures import write_figure
 from napari_gops.io.exports.group_plots import group_figure, measure_title
+from napari_gops.io.extensions import FIGURE_EXTENSIONS
 from napari_gops.plugin.dialogs import ask_to_save
 from napari_gops.plugin.latest import Latest
 from napari_gops.plugin.layout import button, paragraph, row
@@ -124,7 +125,9 @@ class GroupPlotWindow(QWidget):
     def _save(self) -> None:
         name = re.sub(r"[^\w .-]", "_", f"{self.measure.currentData()} by {self.by.currentData()}")
         name += " over time" * self.over_time.isChecked()
-        if path := ask_to_save(self, "Save the plot", name, f".plot{FORMATS[0]}", *FORMATS[1:]):
+        if path := ask_to_save(
+            self, "Save the plot", name, f".plot{FIGURE_EXTENSIONS[0]}", *FIGURE_EXTENSIONS[1:]
+        ):
             try:
                 write_figure(path, self._figure())  # at its own size, and not the window's
                 self.message.value = f"Wrote {path}"
