@@ -195,6 +195,17 @@ def test_stepping_back_decodes_nothing_and_the_cache_is_bounded(tmp_path, monkey
     assert len(seeks) == 1
 
 
+def test_a_short_clip_is_decoded_once_however_it_is_read(tmp_path, monkeypatch):
+    clip = open_video(write_video(tmp_path / "a.mp4", numbered(60), options={"sc_threshold": "0"}))
+    seeks = []
+    decode_from = video.decode_from
+    monkeypatch.setattr(video, "decode_from", lambda *args: seeks.append(args) or decode_from(*args))
+    for span in range(0, 6), range(20, 26), range(60):
+        assert [number_on(frame) for frame in clip.stream(span.start, span.stop, (64, 24))] == list(span)
+    assert number_on(clip[33]) == 33
+    assert len(seeks) == 1
+
+
 def test_threads_and_copies_read_the_right_frames(tmp_path, no_cache):
     clip = open_video(write_video(tmp_path / "a.mp4", numbered(60), options=B_FRAMES))
     order = np.random.default_rng(0).permutation(60).tolist()
@@ -203,7 +214,7 @@ def test_threads_and_copies_read_the_right_frames(tmp_path, no_cache):
     assert number_on(copy.deepcopy(clip)[-1]) == 59
 
 
-def test_no_handle_is_left_open(tmp_path):
+def test_no_handle_is_left_open(tmp_path, no_cache):
     def handles():
         return sum(file.path == str(path) for file in psutil.Process().open_files())
 

@@ -140,7 +140,7 @@ class Video(FileStack):
     def stream(
         self, start: int, stop: int, size: Size, grey: bool = False
     ) -> Generator[np.ndarray, None, None]:
-        """Frames at this size from a decoder of their own, so that scrubbing does not disturb it."""
+        """Frames at this size, in order."""
         painter = self._painter.twin(grey)
         wanted = range(self._first + start, self._first + min(stop, len(self)))
         damaged, previous = (
@@ -148,9 +148,7 @@ class Video(FileStack):
             None,
         )
         self._check()
-        with self._lock:
-            cached = self._cache.all_of(wanted)
-        with closing(cached or _every_frame(self._index, wanted.start, self._lost, self._check)) as frames:
+        with closing(self._decoded(wanted)) as frames:
             for number, frame in frames:
                 if frame is previous and damaged not in self.notes:
                     self.notes += (damaged,)
@@ -163,6 +161,21 @@ class Video(FileStack):
     def close(self) -> None:
         with self._lock:
             self._cache.close()
+
+    def _decoded(self, numbers: range) -> Generator[Numbered, None, None]:
+        """A clip that fits in the cache is decoded once, however often it is read.
+
+        A longer one gets a decoder of its own, so that scrubbing does not disturb it.
+        """
+        with self._lock:
+            is_kept = len(self) <= self._cache.capacity or self._cache.holds(numbers)
+        if not is_kept:
+            yield from _every_frame(self._index, numbers.start, self._lost, self._check)
+            return
+        for number in numbers:
+            with self._lock:
+                frame = self._cache.get(number, self._check)
+            yield number, frame
 
     @property
     def _check(self) -> Check:
@@ -191,11 +204,8 @@ class _FrameCache:
         self._frames.move_to_end(number)
         return self._frames[number]
 
-    def all_of(self, numbers: range) -> Generator[Numbered, None, None] | None:
-        """A short clip that has been looked through need not be decoded again."""
-        if not all(number in self._frames for number in numbers):
-            return None
-        return (pair for pair in [(number, self._frames[number]) for number in numbers])
+    def holds(self, numbers: range) -> bool:
+        return all(number in self._frames for number in numbers)
 
     def close(self) -> None:
         self._frames.clear()
@@ -214,7 +224,7 @@ class _FrameCache:
             if len(self._frames) > self.capacity:
                 self._frames.popitem(last=False)
             if self._position == number:
-                self._decoder = decoder
+                self._decoder = decoder if number + 1 < self._index.n_frames else None
                 return
         raise RecordingChanged.at(self._index.path)
 
