@@ -13,6 +13,7 @@ MOST_PER_CELL = 2  # tracks pile up at the edge of an object that covers them
 MIN_CORNERNESS = 2e-5
 AMPLE_CORNERNESS = 2e-3  # more than this tracks no better
 CORNER_PATCH = 7
+SOBEL_GAIN = 4 * 255  # by which OpenCV divides gradients, for those units
 FAINT_EDGE = 10  # grey levels
 BLACK = 24  # the brightest grey level of a black bar after compression
 
@@ -59,13 +60,23 @@ def best_corners(grey: np.ndarray, free: np.ndarray, cells: np.ndarray, side: in
     """The x and y of the best `free` pixel in each square that has one. `cells` are their first pixels."""
     down, across = np.divmod(np.arange(side * side), side)
     pixels = (cells[:, 1:] + down) * grey.shape[1] + cells[:, :1] + across
-    cornerness = cv2.cornerMinEigenVal(grey, CORNER_PATCH).take(pixels)
+    cornerness = _cornerness(grey, pixels)
     edge = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).take(pixels)
     merit = np.sqrt(np.sqrt(cornerness.clip(0, AMPLE_CORNERNESS))) / (edge + np.float32(FAINT_EDGE))
     merit *= free.take(pixels) & (cornerness > MIN_CORNERNESS)
     best = merit.argmax(1)
     corners = cells + np.column_stack([across[best], down[best]])
     return corners[merit.any(1)].astype(np.float32)
+
+
+def _cornerness(grey: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """`cv2.cornerMinEigenVal` at these flat indices. Sums of integers take a quarter of its time."""
+    dx, dy = (cv2.Sobel(grey, cv2.CV_16S, *order).astype(np.int32) for order in ((1, 0), (0, 1)))
+    xx, xy, yy = (
+        cv2.boxFilter(product, -1, (CORNER_PATCH,) * 2, normalize=False).take(pixels).astype(np.float32)
+        for product in (dx * dx, dx * dy, dy * dy)
+    )
+    return (xx + yy - np.sqrt((xx - yy) ** 2 + 4 * xy**2)) / (2 * (SOBEL_GAIN * CORNER_PATCH) ** 2)
 
 
 def picture_area(grey: np.ndarray, margin: int) -> np.ndarray:
