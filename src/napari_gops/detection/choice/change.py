@@ -1,6 +1,6 @@
 """What changes between frames, less the camera's shake and the light. The objects must explain it."""
 
-from itertools import pairwise
+from functools import partial
 from typing import NamedTuple, Self
 
 import cv2
@@ -13,6 +13,7 @@ from napari_gops.detection.choice.stretches import N_STRETCHES, Stretches
 from napari_gops.motion.frames import Size
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.regions import Regions
+from napari_gops.threads import on_all_cores
 
 MOST_DRIFT = 0.05  # of the picture's long side, by which a still camera may drift or shake
 RESTLESS = 0.1  # of the picture; a camera that moves changes more between two stretches
@@ -21,6 +22,8 @@ QUIET_TO_SIGMA = 1.8  # the mean of that share of a half-normal distribution is 
 STIRRED = 0.02  # of an object's box, which must change if it is no part of the scenery
 NEARBY = 0.02  # of the picture's long side, within which changes lie in one place
 MOST_FLICKER = 0.1  # of the picture; more is the scene itself
+BUSIEST = 0.2  # of the picture, which a few objects cover in their old and their new places
+CELLS = 10, 10  # of which that part is made up
 LEVELS = ModelParameters()
 
 
@@ -53,19 +56,21 @@ class Changes(NamedTuple):
     def of(cls, stretches: Stretches, size: Size, region: np.ndarray | None) -> Self:
         spans = stretches.spans
         view = View(size, any(np.any(np.diff(stretches.pictures[span[0]][::4, ::4])) for span in spans))
-        pictures = {
-            frame: view.of(stretches.pictures[frame]) for span in spans for frame in (*span[:2], span[-1])
-        }
-        steps = [_difference(pictures, span[0], span[1], np.inf) for span in spans]
-        leaps = [
-            _difference(pictures, one[0], other[0], MOST_DRIFT) for one, other in pairwise(spans)
-        ] or steps
-        rests = [
-            camera_between(grey_of(pictures[span[0]]), grey_of(pictures[span[-1]])) is AT_REST
-            for span in spans
-        ]
+        frames = sorted({frame for span in spans for frame in (*span[:2], span[-1])})
+        pictures = dict(zip(frames, on_all_cores(view.of, map(stretches.pictures.get, frames)), strict=True))
+
+        def from_first(span: range, following: range | None) -> tuple[Change, Change | None, bool, bool]:
+            landmarks = Landmarks(grey_of(pictures[span[0]]), DriftParameters())
+            difference = partial(_difference, pictures, landmarks, span[0])
+            leap = None if following is None else difference(following[0], MOST_DRIFT)
+            rests = landmarks.camera(grey_of(pictures[span[-1]])) is AT_REST
+            return difference(span[1], np.inf), leap, rests, landmarks.is_spread
+
+        seen = on_all_cores(from_first, spans, [*spans[1:], None])
+        steps, onward, rests, are_spread = map(list, zip(*seen, strict=True))
+        leaps = onward[:-1] or steps
         scenery_rests = 2 * sum(rests) > len(rests)
-        has_scenery = Landmarks(grey_of(pictures[spans[0][0]]), DriftParameters()).is_spread
+        has_scenery = are_spread[0]
         noise = max(float(np.median([_noise(step.amount) for step in steps])), LEVELS.min_noise)
 
         def beyond_noise(change: Change) -> Change:
@@ -103,10 +108,15 @@ class Changes(NamedTuple):
         """Of the picture that changes in the usual leap."""
         return float(np.median([np.mean(leap.amount > 0) for leap in self.leaps]))
 
-
-def camera_between(earlier: np.ndarray, later: np.ndarray) -> np.ndarray | None:
-    """From one grey picture to another: `AT_REST`, a transform, or None if the scenery is not found again."""
-    return Landmarks(earlier, DriftParameters()).camera(later)
+    @property
+    def gathered(self) -> float:
+        """The share of the usual leap's change that lies in the `BUSIEST` part of the picture."""
+        shares = []
+        for leap in self.leaps:
+            cells = cv2.resize(leap.amount.astype(np.float32), CELLS, interpolation=cv2.INTER_AREA)
+            busiest = np.sort(cells, axis=None)[-round(BUSIEST * cells.size) :]
+            shares.append(busiest.sum() / cells.sum() if cells.any() else 1)
+        return float(np.median(shares))
 
 
 def scaled_box(box: np.ndarray, zoom: float) -> tuple[slice, slice]:
@@ -134,11 +144,14 @@ def _recurring(steps: list[Change]) -> np.ndarray:
     return places & (places.mean() < MOST_FLICKER)
 
 
-def _difference(pictures: dict[int, np.ndarray], before: int, after: int, most_shift: float) -> Change:
+def _difference(
+    pictures: dict[int, np.ndarray], landmarks: Landmarks, before: int, after: int, most_shift: float
+) -> Change:
+    """The `landmarks` are those of the frame `before`."""
     earlier = pictures[before]
     later = pictures[after]
     residual = subtract(later, earlier, AT_REST).residual
-    camera = camera_between(grey_of(earlier), grey_of(later))
+    camera = landmarks.camera(grey_of(later))
     if camera is None or camera is AT_REST:
         return Change(before, after, residual, None if camera is None else np.zeros((2, 2)))
     steadied = subtract(later, earlier, camera).residual

@@ -7,19 +7,20 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from napari_gops.detection.background.drift import AT_REST
+from napari_gops.detection.background.drift import AT_REST, DriftParameters, Landmarks
 from napari_gops.detection.background.model import TEXTURE
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.sampling import SampledScene
-from napari_gops.detection.choice.change import camera_between
 from napari_gops.detection.choice.merit import Merit, are_whole, shared_rows
 from napari_gops.detection.choice.stretches import LENGTH, STAGE
 from napari_gops.detection.choice.survey import Survey
+from napari_gops.detection.choice.travel import streams_past
 from napari_gops.detection.choice.trial import Trial
 from napari_gops.motion.settings import FoundBy, MotionSettings, Scene
 from napari_gops.objects.outlines import Outlines
 from napari_gops.progress import Progress
 
+SHORT = 300  # frames; the stretches of such a clip are reached at once, even from a single key frame
 SWEPT = 0.6  # of the picture; where more changes as the scenery shifts, no background model can hold
 FLOODED = 2 / 3  # of the picture; blobs that cover more are scenery that has moved
 CROWD = 10  # spots on a plain ground, from which what seemed to be scenery is only they
@@ -67,7 +68,7 @@ class Chooser:
             return self._settings.find_by
         if self._settings.arenas:  # feature tracks know no walls
             return self._best_still[0] if self._may_be_spots() else "background"
-        if not self._opens_moving():
+        if len(self._survey.span) > SHORT and not self._opens_moving():
             _ = self.sampled  # first, since it shows outlines while a long clip is sampled
         if self.camera_moves:
             return "feature tracks" if self._settings.scene == "auto" else self._best_still[0]
@@ -90,12 +91,17 @@ class Chooser:
         """Whether the scenery changes by more than the objects of a still scene explain."""
         if self._settings.arenas and self.sampled.fills_arenas and not self._scenery_moves:
             return False
-        if self._scenery_moves and self._survey.changes.share > SWEPT:
+        if self._scenery_moves and self._is_swept():
             return True
         found_by, merit = self._best_still
         is_flooded = found_by == "background" and merit.coverage > FLOODED
         is_unexplained = self._scenery_moves and merit.explained_later < HOLDS
         return is_unexplained or (is_flooded and not self._survey.changes.scenery_rests)
+
+    def _is_swept(self) -> bool:
+        """Whether the change is so plainly the scenery's that no still method need be tried."""
+        changes = self._survey.changes
+        return changes.share > SWEPT or (changes.gathered < HOLDS and self._survey.scenery_streams)
 
     def _may_be_spots(self) -> bool:
         """In arenas. The spots may also be the wells themselves, which no object is nearly as large as."""
@@ -239,6 +245,6 @@ class Chooser:
         with closing(
             self._survey.frames.stream_grey(opening.start, opening.stop, self._survey.size)
         ) as stream:
-            first, *_, last = stream
-        camera = camera_between(first, last)
-        return camera is not None and camera is not AT_REST
+            greys = list(stream)
+        camera = Landmarks(greys[0], DriftParameters()).camera(greys[-1])
+        return streams_past(greys) if camera is None else camera is not AT_REST

@@ -10,6 +10,7 @@ from napari_gops.detection.background.sampling import SamplingParameters
 from napari_gops.detection.choice.change import Changes
 from napari_gops.detection.choice.merit import Merit
 from napari_gops.detection.choice.stretches import Stretches
+from napari_gops.detection.choice.travel import PLAIN, streams_past
 from napari_gops.detection.sightings import Sighting
 from napari_gops.detection.spots.finder import EVEN, SpotFinder
 from napari_gops.detection.spots.model import FINEST, SpotParameters, fit_spots, model_for
@@ -22,7 +23,6 @@ from napari_gops.objects.outlines import Outlines
 from napari_gops.progress import Progress
 from napari_gops.threads import on_all_cores
 
-PLAIN = 0.12  # of the objects' contrast; on ground that varies more, any patch may look like one
 FAINT = 0.15  # of their contrast, as a strength; a disc has 0.4
 ALIKE = 0.7  # the least ratio of areas, of lengths and of contrasts between things of one kind
 
@@ -53,6 +53,16 @@ class Survey:
     @cached_property
     def changes(self) -> Changes:
         return Changes.of(self.stretches, self.size, self.region)
+
+    @cached_property
+    def scenery_streams(self) -> bool:
+        """Whether it streams past in at least half of the stretches."""
+        size = self._finest
+        votes = on_all_cores(
+            lambda span: streams_past([*self.stretches.stream_grey(span.start, span.stop, size)]),
+            self.stretches.spans,
+        )
+        return 2 * sum(votes) >= len(votes)
 
     @cached_property
     def finder(self) -> SpotFinder | None:
@@ -135,7 +145,7 @@ class Survey:
         return shade_of(self.stretches.colour(frame, size))
 
     def _all_of(self, finder: SpotFinder) -> Detections:
-        return Detections.joined([self._look(finder, frame).detections for frame in self._firsts])
+        return Detections.joined(on_all_cores(lambda at: self._look(finder, at).detections, self._firsts))
 
     def _look(self, finder: SpotFinder, frame: int) -> Sighting:
         return finder.look(

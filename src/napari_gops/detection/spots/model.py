@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +13,7 @@ from napari_gops.detection.spots.hills import Hills
 from napari_gops.detection.spots.response import pixel_noise, response_noise, response_to
 from napari_gops.motion.exposure import Exposure
 from napari_gops.motion.frames import Size, fit_within
+from napari_gops.threads import on_all_cores
 
 STEPS = 4  # sizes that are tried in each octave
 FINEST = 1.2  # pixels, as σ; a finer filter mostly sees noise
@@ -72,7 +74,7 @@ def fit_spots(
     greys: Sequence[np.ndarray], allowed: Sequence[np.ndarray], parameters: SpotParameters
 ) -> list[SpotModel]:
     """From some (H, W) uint8 frames, and where to look in each: for each sign that may be the spots'."""
-    sigmas, energies = zip(*map(_spectrum, greys, allowed, [parameters] * len(greys)), strict=True)
+    sigmas, energies = zip(*on_all_cores(_spectrum, greys, allowed, repeat(parameters)), strict=True)
     energy = np.median(energies, axis=0)  # a hand or a title may outweigh all else in a few frames
     models = (
         _fit(greys, allowed, sign, _finest_near_best(sigmas[0], own, parameters.plateau), parameters)
