@@ -13,7 +13,7 @@ from napari_gops.detection.choice.stretches import Stretches
 from napari_gops.detection.choice.travel import PLAIN, streams_past
 from napari_gops.detection.sightings import Sighting
 from napari_gops.detection.spots.finder import EVEN, SpotFinder
-from napari_gops.detection.spots.model import FINEST, SpotParameters, fit_spots, model_for
+from napari_gops.detection.spots.model import FINEST, SpotModel, SpotParameters, fit_spots, model_for
 from napari_gops.detection.spots.plausibility import roundness, stand_out
 from napari_gops.detection.spots.response import shade_of
 from napari_gops.motion.frames import Frames, Size, fit_within
@@ -45,6 +45,7 @@ class Survey:
         self._finest = fit_within(frames.size, max(working_size, SamplingParameters.sides[1]))
         self._progress = progress
         self._in_arenas = in_arenas
+        self._sightings: dict[tuple[SpotModel, int], Sighting] = {}
 
     @cached_property
     def stretches(self) -> Stretches:
@@ -148,9 +149,11 @@ class Survey:
         return Detections.joined(on_all_cores(lambda at: self._look(finder, at).detections, self._firsts))
 
     def _look(self, finder: SpotFinder, frame: int) -> Sighting:
-        return finder.look(
-            frame, self.stretches.colour(frame, finder.size), self._allowed(frame, finder.size)
-        )
+        key = finder.model, frame
+        if key not in self._sightings:
+            picture = self.stretches.colour(frame, finder.size)
+            self._sightings[key] = finder.look(frame, picture, self._allowed(frame, finder.size))
+        return self._sightings[key]
 
     def _allowed(self, frame: int, size: Size) -> np.ndarray:
         return np.ones(size[::-1], np.uint8) if self.region is None else allowed_at(self.region, frame, size)

@@ -19,12 +19,12 @@ class Hills(NamedTuple):
 
     @classmethod
     def of(cls, relief: np.ndarray, foot: float, saddle: float) -> Self:
-        """Of all that rises above `foot`. Two are one if their pass keeps a share `saddle` of the lower."""
+        """Of all above `foot` ≥ 0. Two are one if their pass keeps a share `saddle` of the lower."""
         pixels = np.flatnonzero(relief > foot)
+        # Positive floats rank as their bits do, and plain integers sort several times faster than by argsort.
+        bits = relief.ravel()[pixels].astype(np.float32).view(np.int32).astype(np.int64)
+        pixels = np.sort(pixels - (bits << 32)) & 0xFFFFFFFF
         heights = relief.ravel()[pixels]
-        order = np.argsort(-heights, kind="stable")
-        pixels = pixels[order]
-        heights = heights[order]
         width = relief.shape[1] + 2  # with a margin, so that every pixel has its neighbours
         places = pixels + 2 * (pixels // relief.shape[1]) + width + 1
         hill = _flood(places, heights, width, len(relief) + 2, saddle)
