@@ -21,7 +21,6 @@ from napari_gops.detection.background.shade import boosts_at, boosts_for, dims_o
 from napari_gops.detection.background.sleepers import without_sleepers
 from napari_gops.detection.background.states import State, related, under_objects
 from napari_gops.detection.background.subtraction import (
-    FINEST_BLUR,
     View,
     eight_bit,
     grey_of,
@@ -30,8 +29,9 @@ from napari_gops.detection.background.subtraction import (
     warped,
 )
 from napari_gops.detection.background.usual_object import fit_sizes, sample_blobs, strongest_departure
+from napari_gops.detection.background.views import ViewParameters, Views
 from napari_gops.motion.exposure import are_blank
-from napari_gops.motion.frames import Frames, fit_within
+from napari_gops.motion.frames import Frames
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.layout import Layout
 from napari_gops.objects.sizes import Sizes
@@ -39,8 +39,6 @@ from napari_gops.progress import Progress
 from napari_gops.threads import on_all_cores
 
 MOSTLY = 0.6  # of the frames, in which the scenery must be found again for drift to be taken out
-HUE_CHANGE = 24  # grey levels; compression moves the hue by less
-WORTH_A_LOOK = 1.22  # the least change of size or blur for which the frames are looked at again
 WELL_LIT = 0.9  # of the brightness of the brighter frames
 OFTEN = 0.25  # of the frames; if so many need a field of light, the rest are given one too
 MANY_ARENAS = 12  # in fewer, the search for still animals costs little, and a few specks could pass for most
@@ -52,16 +50,9 @@ N_MIXED = 11  # frames at most, whose median is the reference for such fields
 class SamplingParameters:
     n_frames: int = 32
     """Spread over the clip. An object is found if it leaves its place in one of them."""
-    object_area: float = 600
-    """Working pixels that the usual object is scaled to have."""
-    sides: tuple[int, int] = (320, 1280)
-    """The least and the most working pixels on the long side of a frame."""
-    clear: float = 25
-    """Frames are smoothed until the usual object's contrast is this many standard deviations of noise."""
-    most_blur: float = 0.1
-    """The most smoothing, as a share of the usual object's width."""
     most_drift: float = 0.05
     """Share of the picture's long side beyond which a camera counts as moving."""
+    views: ViewParameters = field(default_factory=ViewParameters)
     drift: DriftParameters = field(default_factory=DriftParameters)
     model: ModelParameters = field(default_factory=ModelParameters)
     blobs: BlobParameters = field(default_factory=BlobParameters)
@@ -101,11 +92,11 @@ def sample_scene(
 ) -> SampledScene:
     """Frames are first seen at `working_size`, and then at the size that suits the objects.
 
-    With a `layout`, the animals that never move in its arenas are taken out of the model.
+    Plainly large objects need only the second look. With a `layout`, the animals that never move in its
+    arenas are taken out of the model.
     """
-    finest, size = (
-        fit_within(frames.size, side) for side in (max(working_size, parameters.sides[1]), working_size)
-    )
+    views = Views(frames.size, working_size, parameters.views)
+    finest = views.finest
     samples: dict[int, np.ndarray] = {}
 
     def look(view: View, groups: dict[int, int]) -> _Look:
@@ -123,9 +114,16 @@ def sample_scene(
         return _look([pictures[index] for index in shown], states, span, view, allowed, arenas, parameters)
 
     def seen_as(groups: dict[int, int]) -> SampledScene:
-        first = look(View(size, _has_colour([samples[index] for index in sorted(groups)])), groups)
-        view = _suited_view(first.for_sizes, finest, min(working_size, parameters.sides[0]), parameters)
-        return (first if view == first.for_sizes.view else look(view, groups)).finish()
+        pictures = [samples[index] for index in sorted(groups)]
+        usual = views.usual(pictures)
+        coarse = usual._replace(size=views.coarsest)
+        if layout is None and views.may_be_coarsest(pictures):
+            glance = look(coarse, groups).finish()
+            if views.surely_suits(glance.sizes, glance.model.noise, coarse):
+                return glance
+        first = look(usual, groups)
+        view = views.suited(first.for_sizes.sizes, first.for_sizes.model.noise, usual)
+        return (first if view == usual else look(view, groups)).finish()
 
     def take_more(stretch: range, count: int) -> None:
         with closing(frames.samples(stretch, count, finest)) as coming:
@@ -141,30 +139,6 @@ def sample_scene(
             if done < parameters.n_frames / 2:
                 progress.offer(lambda: seen_as(dict.fromkeys(samples, 0)))
     return seen_as(group_samples(samples, span, take_more))
-
-
-def _has_colour(samples: list[np.ndarray]) -> bool:
-    """Whether anything changes in hue. A tinted grey picture is as good in grey, and three times as quick."""
-    probes = np.array([sample[::4, ::4] for sample in samples[:: max(len(samples) // 8, 1)]], np.int16)
-    return bool(np.count_nonzero(np.ptp(probes[..., ::2] - probes[..., 1:2], axis=0) > HUE_CHANGE) > 4)
-
-
-def _suited_view(
-    first: SampledScene, finest: tuple[int, int], least_side: int, parameters: SamplingParameters
-) -> View:
-    if first.sizes is None:
-        return first.view._replace(size=finest)
-    side = max(first.view.size) * np.sqrt(parameters.object_area / first.sizes.area)
-    size = fit_within(finest, round(max(side, least_side)))
-    if size != finest:  # a video gives colour at an odd size ten times more slowly
-        size = size[0] + size[0] % 2, size[1] + size[1] % 2
-    scale = size[0] / first.view.size[0]
-    if abs(np.log(scale)) < np.log(WORTH_A_LOOK):
-        size = first.view.size
-        scale = 1
-    wanted = FINEST_BLUR * parameters.clear * first.model.noise * max(scale, 0.5) / first.sizes.score
-    blur = min(wanted, parameters.most_blur * scale * first.sizes.width)
-    return View(size, first.view.in_colour, blur if blur > WORTH_A_LOOK * FINEST_BLUR else FINEST_BLUR)
 
 
 def _not_blank(pictures: list[np.ndarray]) -> list[int]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from napari_gops.detection.background.assembly import at_full_size
-from napari_gops.detection.background.sampling import SamplingParameters
+from napari_gops.detection.background.views import ViewParameters
 from napari_gops.detection.choice.change import Changes
 from napari_gops.detection.choice.merit import Merit
 from napari_gops.detection.choice.stretches import Stretches
@@ -42,7 +42,7 @@ class Survey:
         self.region = region
         self.size = fit_within(frames.size, working_size)
         """At which change is measured."""
-        self._finest = fit_within(frames.size, max(working_size, SamplingParameters.sides[1]))
+        self._finest = fit_within(frames.size, max(working_size, ViewParameters.sides[1]))
         self._progress = progress
         self._in_arenas = in_arenas
         self._sightings: dict[tuple[SpotModel, int], Sighting] = {}
