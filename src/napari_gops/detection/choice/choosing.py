@@ -20,7 +20,6 @@ from napari_gops.motion.settings import FoundBy, MotionSettings, Scene
 from napari_gops.objects.outlines import Outlines
 from napari_gops.progress import Progress
 
-SHORT = 300  # frames; the stretches of such a clip are reached at once, even from a single key frame
 SWEPT = 0.6  # of the picture; where more changes as the scenery shifts, no background model can hold
 FLOODED = 2 / 3  # of the picture; blobs that cover more are scenery that has moved
 CROWD = 10  # spots on a plain ground, from which what seemed to be scenery is only they
@@ -68,7 +67,7 @@ class Chooser:
             return self._settings.find_by
         if self._settings.arenas:  # feature tracks know no walls
             return self._best_still[0] if self._may_be_spots() else "background"
-        if len(self._survey.span) > SHORT and not self._opens_moving():
+        if not self._opens_moving():
             _ = self.sampled  # first, since it shows outlines while a long clip is sampled
         if self.camera_moves:
             return "feature tracks" if self._settings.scene == "auto" else self._best_still[0]
