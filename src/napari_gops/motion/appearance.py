@@ -22,10 +22,15 @@ def to_lab(rgb: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(np.ascontiguousarray(rgb).reshape(1, -1, 3), cv2.COLOR_RGB2Lab).reshape(rgb.shape)
 
 
-def likeness(lab: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """From 0 to 1, between the rows `first` and `second` of (N, 3) colours."""
+def difference(lab: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The distance between the rows `first` and `second` of (N, 3) colours."""
     axes = lab.T * np.array([[LIGHTNESS_WEIGHT], [1], [1]], np.float32)
-    return np.exp(sum(np.square(axis[first] - axis[second]) for axis in axes) / (-2 * ALIKE**2))
+    return np.sqrt(sum(np.square(axis[first] - axis[second]) for axis in axes))
+
+
+def likeness(lab: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """From 0 to 1, by their `difference`."""
+    return np.exp(np.square(difference(lab, first, second)) / (-2 * ALIKE**2))
 
 
 def colour_bins(lab: np.ndarray) -> np.ndarray:
@@ -46,6 +51,11 @@ def shares(*counts: np.ndarray) -> np.ndarray:
 def log_odds(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
     """For each bin, from its two shares."""
     return np.log((inside + RARE) / (outside + RARE)).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
+
+
+def log_odds_between(bins: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """For each bin, from some colours' bins and their weights on either side."""
+    return log_odds(*shares(*(np.bincount(bins, side, N_BINS) for side in (inside, outside))))
 
 
 def overlap(bins: np.ndarray, others: np.ndarray) -> float:

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from napari_gops.motion.camera.extent import Extent
-from napari_gops.motion.camera.inliers import InlierPrior
+from napari_gops.motion.camera.inliers import InlierPrior, rim_weights
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 from napari_gops.subspace.distance import FIT_WEIGHT
@@ -47,13 +47,14 @@ def camera_steps(
     """
     rows = by_frame(tracks, np.flatnonzero(np.isfinite(steps[:, 0])))
     owners, prior = tracks.track_of_rows(), InlierPrior(tracks, N_CELLS**2)
+    by_colour = rim_weights(tracks, extent)
     camera, random = np.zeros_like(steps), np.random.default_rng(0)
     for index, here in enumerate(np.split(rows, np.flatnonzero(np.diff(tracks.frames[rows])) + 1)):
         progress.check()
         position, owner = extent.relative(tracks.points.take(here, axis=0)), owners[here].astype(np.intp)
         step, cell = np.asfortranarray(steps.take(here, axis=0), float), grid_cells(position)
         inlier = prior.of(owner, cell)
-        weights = _area_weights(position, cell, tuned) * (inlier + tuned.outlier_weight)
+        weights = _area_weights(position, cell, tuned) * by_colour[owner] * (inlier + tuned.outlier_weight)
         tolerance = tuned.tolerance + tuned.step_share * np.median(np.linalg.norm(step, axis=1))
         if index % tuned.seek_every == 0:
             follows = _widest_mode(position, step, weights, tolerance, tuned, random)

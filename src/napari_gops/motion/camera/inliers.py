@@ -3,10 +3,30 @@
 import numpy as np
 
 from napari_gops.motion import appearance
+from napari_gops.motion.camera.extent import Extent
 from napari_gops.objects.trajectories import Trajectories
 
 # The share of what is known that lasts from one frame to the next. A body changes place faster than colour.
 TRACK_MEMORY, PLACE_MEMORY, COLOUR_MEMORY = 0.75, 0.7, 0.97
+RIM = 0.8  # of the way from the centre to the edge
+SAMPLE_STRIDE = 7  # of the points, of which a clip has millions
+RAREST, COMMONEST = (
+    -3,
+    0.5,
+)  # log odds; a colour that is missing from the rim says more than one that fills it
+
+
+def rim_weights(tracks: Trajectories, extent: Extent) -> np.ndarray:
+    """For each track, how much commoner its colour is round the rim of the picture than within.
+
+    A duck may be the only rigid thing on a pond, but the rim shows that it is not the background.
+    """
+    if tracks.colours is None:
+        return np.ones(len(tracks))
+    bins = appearance.colour_bins(appearance.to_lab(tracks.colours))
+    sampled = bins[tracks.track_of_rows()[::SAMPLE_STRIDE]]
+    on_rim = np.abs(extent.relative(tracks.points[::SAMPLE_STRIDE])).max(1) > RIM
+    return np.exp(appearance.log_odds_between(sampled, on_rim, ~on_rim).clip(RAREST, COMMONEST))[bins]
 
 
 class InlierPrior:

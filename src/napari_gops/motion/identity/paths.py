@@ -19,6 +19,8 @@ class Movers(NamedTuple):
     velocity: np.ndarray
     """Relative to the background."""
     camera_velocity: np.ndarray
+    slip: np.ndarray
+    """How fast the track and its usual neighbour move apart."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:

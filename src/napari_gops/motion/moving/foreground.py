@@ -7,11 +7,13 @@ from scipy.sparse import csr_array, diags_array
 from napari_gops.motion import appearance
 from napari_gops.motion.moving.observations import Observations
 from napari_gops.motion.moving.parameters import ForegroundParameters
-from napari_gops.motion.moving.residuals import Residuals
+from napari_gops.motion.moving.residuals import Residuals, minimax_to_root
 from napari_gops.progress import Progress
 
 N_ROUNDS, N_SWEEPS = 4, 6  # colours are learnt anew between rounds of mean-field sweeps
 PATCH_MEMORY = 4  # key frames
+SOFTEST, HARDEST = -1.5, 1  # e-folds of a barrier; a hard edge proves less than a soft one disproves
+UNREACHED = 200  # in CIELAB, more than any two colours differ by
 
 
 def moving_log_odds(
@@ -31,6 +33,8 @@ def moving_log_odds(
         @ affinities
     )
     own = seen.track_means(residuals.evidence) * weight + tuned.prior
+    if lab is not None:
+        own += tuned.barrier_weight * _barrier_evidence(seen, residuals, lab, tuned.barrier_margin)
     log_odds, context = own - tuned.prior, np.zeros(len(own))
     for round_ in range(1, N_ROUNDS + 1):
         progress.check()
@@ -76,6 +80,17 @@ def _minor_patches(seen: Observations, residuals: Residuals, moving: np.ndarray,
     mass = (np.bincount(patch, moves * strength) * np.exp(-cut_off))[patch]
     strongest = gaussian_filter1d(np.maximum.reduceat(mass, seen.key_starts), PATCH_MEMORY, mode="nearest")
     return np.log(share * strongest[seen.key] / (mass + 1e-9) + 1e-9).clip(0, 2) * moves
+
+
+def _barrier_evidence(seen: Observations, residuals: Residuals, lab: np.ndarray, margin: float) -> np.ndarray:
+    """For each track, by how many e-folds a change of colour sets it off from the edge of the picture.
+
+    A body has an outline. Smoke, wakes and the ground that a body drags along fade into the background.
+    """
+    change = appearance.difference(lab, seen.track[:, None], seen.track[seen.neighbours])
+    roots = np.where(seen.at_border & (residuals.evidence < 0), 0, UNREACHED)
+    barrier = np.log1p(minimax_to_root(seen.neighbours, change, roots))
+    return (seen.track_means(barrier) - barrier.mean() - margin).clip(SOFTEST, HARDEST)
 
 
 def _colour_evidence(seen: Observations, lab: np.ndarray, moving: np.ndarray, on_body: float) -> np.ndarray:

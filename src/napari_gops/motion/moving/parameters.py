@@ -21,6 +21,12 @@ class SubspaceParameters:
     """Or within this share of its parallax, if it outruns the background: trackers lag on near things."""
     followed_slip_share: float = 0.02
     """The same where the camera keeps up with it, which is rare for scenery and usual for a subject."""
+    lifelong: float = 0.8
+    """The share of its life for which a patch must run off the picture, to be tried as scenery."""
+    max_parallax: float = 2
+    """And its speed against the background is at most this many times the background's in the picture."""
+    max_lag: float = 0.2
+    """And the mean cosine between the two is above minus this. What the camera follows has −1."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class ResidualParameters:
     """The jump from the background counts more than the speed, since parallax rises smoothly."""
     scenery_discount: float = 0.4
     """Of the residual of an inlier to the subspace, which must outweigh the edges round it."""
+    clear_misfit: float = 3
+    """A track that lies so many times an inlier's limit off the subspace moves, by that alone."""
     steepness: float = 2
     """Log odds for each e-fold of the residual."""
     max_evidence: float = 1.7
@@ -69,6 +77,10 @@ class ForegroundParameters:
     """Frames. The steps of a shorter track are unreliable."""
     on_body: float = 0.002
     """A colour on this share of what moves counts half as much against a track, however common elsewhere."""
+    barrier_weight: float = 1.5
+    """Log odds for each e-fold of the change of colour that parts a track from the edge of the picture."""
+    barrier_margin: float = 0.5
+    """E-folds above the mean of all tracks, from which that change speaks for a body."""
     minor_share: float = 0.16
     """A patch this much weaker than the strongest at its time is probably water or leaves."""
     minor_penalty: float = 2
@@ -88,6 +100,11 @@ class BodyParameters:
     """Of its tracks on average. Noise in a blank sky moves too, but never surely."""
     minor_share: float = 0.05
     """Of the observations that the largest body has during its life."""
+    churning: float = 0.4
+    """Neighbours in water, leaves or a crowd differ by more than this share of their speed."""
+    min_travel: float = 1.2
+    """Radii. Such a group must go so far, or be `min_vigour` as fast as the fastest, as a dancer is."""
+    min_vigour: float = 0.5
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from napari_gops.compiled import compiled
-from napari_gops.motion.moving.observations import SLIP_SHARE, Observations
+from napari_gops.motion.moving.near_scenery import near_scenery
+from napari_gops.motion.moving.observations import Observations
 from napari_gops.motion.moving.parallax import beyond_parallax
 from napari_gops.motion.moving.parameters import MovingParameters, ResidualParameters
-from napari_gops.motion.moving.subspace import subspace_misfit
 
 TIME_BLUR = 2  # key frames
 BRIEFEST = 0.7  # of the usual length; a shorter track is taken to be no noisier
-MIN_ANCHORED = 0.3  # of a track's life; near scenery is often parted from the border by what passes it
 
 
 class Residuals(NamedTuple):
@@ -43,9 +42,12 @@ def background_residuals(seen: Observations, strictness: float, tuned: MovingPar
     jump = minimax_to_root(seen.neighbours, seen.slip, unexplained)
     ratio = speed ** (1 - own.jump_weight) * jump**own.jump_weight / threshold
 
-    misfit = subspace_misfit(seen, (seen.track_means(evidence(ratio)) < 0)[seen.track], tuned.subspace)
-    scenery = _anchored(seen, (misfit < 1) & (ratio > 0.5), threshold)
-    ratio = np.where(scenery, np.minimum(ratio, own.scenery_discount * misfit), ratio)
+    static = (seen.track_means(evidence(ratio)) < 0)[seen.track]
+    is_scenery, misfit = near_scenery(seen, static, ratio, threshold, tuned.subspace)
+    ratio = np.where(is_scenery, np.minimum(ratio, own.scenery_discount * misfit), ratio)
+    # Among scenery of many depths a slow body hardly stands out, but it lies far off the subspace.
+    off_subspace = np.nan_to_num(misfit, posinf=0) / own.clear_misfit
+    ratio = np.maximum(ratio, np.sqrt(ratio * off_subspace))
     ratio[_track_rms(seen, seen.image_speed) < own.overlay_share * _track_rms(seen, seen.camera_speed)] = 0
     return Residuals(threshold, ratio, evidence(ratio), misfit)
 
@@ -61,17 +63,6 @@ def speed_thresholds(seen: Observations, tuned: ResidualParameters) -> np.ndarra
     noise, blur, usual_length = gaussian_filter1d(by_key, TIME_BLUR, mode="nearest")[:, seen.key]
     noise /= np.maximum(lengths / usual_length, BRIEFEST) ** tuned.persistence
     return np.sqrt(noise**2 + blur**2 + tuned.min_speed**2).astype(np.float32)
-
-
-def _anchored(seen: Observations, inlier: np.ndarray, threshold: np.ndarray) -> np.ndarray:
-    """The inliers to the subspace whose patch runs off the picture.
-
-    A boat that keeps a steady course is an inlier too. But scenery stands on something, so if it jumps
-    against the background all round, its foot is out of the picture.
-    """
-    patch = seen.patches(inlier, seen.slip < np.hypot(threshold, SLIP_SHARE * seen.speed)[:, None])
-    anchored = inlier & (np.bincount(patch, seen.at_border) > 0)[patch]
-    return (seen.track_means(anchored) > MIN_ANCHORED)[seen.track]
 
 
 def _track_rms(seen: Observations, values: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Label the background and each moving body of a clip of any length."""
 
 import numpy as np
+from scipy import ndimage
 
 from napari_gops.motion.identity.grouping import find_bodies
 from napari_gops.motion.identity.linkage import Contacts
-from napari_gops.motion.identity.paths import GroupPaths, Movers
+from napari_gops.motion.identity.paths import KEY_STRIDE, GroupPaths, Movers
 from napari_gops.motion.moving.foreground import moving_log_odds
 from napari_gops.motion.moving.parameters import MOVING, BodyParameters, MovingParameters
 from napari_gops.motion.moving.residuals import background_residuals
@@ -60,6 +61,7 @@ def segment_footage(
         matters = (sure >= tuned.bodies.min_log_odds * min(strictness, 1)) & _substantial(
             paths, n_keys, n_observations, strictness, tuned.bodies
         )
+        matters &= ~_churning(moved, body, paths, matters, strictness, tuned.bodies)
         labels[moves] = _number(paths.masses() * matters)[body]
     confidence = np.tanh(np.abs(log_odds) / SURE) * (labels != UNASSIGNED)
     return Labelling(labels, confidence.astype(np.float32))
@@ -76,6 +78,30 @@ def _substantial(
         (life >= min(tuned.min_keys * strictness, n_keys / 2))
         & (mass >= life * min(tuned.min_tracks * strictness, tuned.min_share * n_observations / n_keys))
         & (mass >= tuned.minor_share * strictness**2 * np.bincount(paths.group, largest[paths.frame]))
+    )
+
+
+def _churning(
+    movers: Movers,
+    body: np.ndarray,
+    paths: GroupPaths,
+    matters: np.ndarray,
+    strictness: float,
+    tuned: BodyParameters,
+) -> np.ndarray:
+    """Which groups neither keep their shape nor go anywhere, while another that `matters` is far faster."""
+    group, groups = body[movers.track], np.arange(len(matters))
+    speeds = np.linalg.norm(movers.velocity, axis=1)
+    speed = ndimage.median(speeds, group, groups)
+    slip = ndimage.median(movers.slip / (speeds + 1e-6), group, groups)
+    travel = KEY_STRIDE * np.linalg.norm(
+        [np.bincount(paths.group, axis) for axis in paths.velocity.T], axis=0
+    )
+    radius = np.bincount(paths.group, paths.radius * paths.n_tracks) / paths.masses()
+    return (
+        (slip > tuned.churning)
+        & (travel < tuned.min_travel * radius)
+        & (speed < tuned.min_vigour * min(strictness, 1) * speed[matters].max(initial=0))
     )
 
 

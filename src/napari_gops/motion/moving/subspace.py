@@ -17,7 +17,6 @@ from napari_gops.subspace.neighbours import TINY
 
 N_STARTS, N_REFITS = 8, 3
 MIN_TRACKS, MIN_SHARE = 40, 0.25  # of the background must last through a span, or a shorter one is taken
-UNJUDGED = 20  # the misfit of what the subspace cannot speak for: far from an inlier's
 
 
 class _Subspace(NamedTuple):
@@ -34,7 +33,7 @@ class _Subspace(NamedTuple):
 def subspace_misfit(seen: Observations, background: np.ndarray, tuned: SubspaceParameters) -> np.ndarray:
     """Each observation's residual over the most that scenery's would be, so that inliers are below 1.
 
-    `background` marks the observations that are known to be static.
+    It is infinite where the subspace cannot tell. `background` marks the observations to seek that among.
     """
     log_misfit = np.full(len(seen), np.nan)
     if seen.place.shape[1] == 2:
@@ -49,7 +48,7 @@ def subspace_misfit(seen: Observations, background: np.ndarray, tuned: SubspaceP
     # Single residuals are noisy, so take a track's mean, and then the median among its neighbours.
     judged = seen.track_means(np.isfinite(log_misfit))
     means = seen.track_means(np.nan_to_num(log_misfit)) / (judged + TINY)
-    return np.exp(seen.local_median(np.where(judged < 0.5, np.log(UNJUDGED), means)[seen.track]))
+    return np.exp(seen.local_median(np.where(judged < 0.5, np.inf, means)[seen.track]))
 
 
 def _residuals(

@@ -10,7 +10,7 @@ import numpy as np
 from napari_gops.motion.camera.extent import Extent
 from napari_gops.motion.identity.linkage import Contacts
 from napari_gops.motion.identity.paths import Movers
-from napari_gops.motion.moving.observations import SLIP_SHARE, Observations
+from napari_gops.motion.moving.observations import N_NEIGHBOURS, SLIP_SHARE, Observations
 from napari_gops.motion.moving.parameters import MovingParameters
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
@@ -42,8 +42,9 @@ class View(NamedTuple):
     def movers(self, chosen: np.ndarray) -> Movers:
         seen = self.seen
         track, frame = self.ids[seen.track[chosen]], seen.frame[chosen] + self.window.start
+        slip = np.sort(seen.slip[chosen], axis=1)[:, N_NEIGHBOURS // 2 - 1]
         return Movers(
-            track, frame, seen.position[chosen], seen.velocity[chosen], seen.camera_velocity[chosen]
+            track, frame, seen.position[chosen], seen.velocity[chosen], seen.camera_velocity[chosen], slip
         )
 
     def contacts(self, chosen: np.ndarray, threshold: np.ndarray) -> Contacts:
