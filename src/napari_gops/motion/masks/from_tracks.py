@@ -40,7 +40,7 @@ class MaskParameters:
 
     working_size: int = 400
     """Pixels on the long side. Finer masks gain little for their time."""
-    reach: float = 0.85
+    reach: float = 1
     """A track speaks for the pixels so near it."""
     margin: float = 3
     """How far a body may reach past its outermost track."""
@@ -48,8 +48,8 @@ class MaskParameters:
     """Where there are no tracks, the background counts as this dense."""
     last_chance: float = 0.001
     """And a body as this dense, so that colour and motion can still claim a limb without tracks."""
-    place_weight: float = 0.65
-    prior: float = -0.45
+    place_weight: float = 0.55
+    prior: float = -0.1
     """Log odds."""
     photometric: PhotometricParameters = field(default_factory=PhotometricParameters)
     refinement: RefinementParameters = field(default_factory=RefinementParameters)

@@ -19,6 +19,8 @@ class PhotometricParameters:
     """And by which the background's explains it worse than it does the background, beyond a factor of 2."""
     noise: float = 1
     """CIELAB units, added to every error."""
+    constancy: float = 0.3
+    """The weight of the object's worse match, against its better. Smoke and spray do not keep their look."""
 
 
 def warp_error(lab: np.ndarray, other: np.ndarray, flow: np.ndarray) -> np.ndarray:
@@ -53,6 +55,9 @@ def motion_log_odds(
     errors = [reduce(np.minimum, errors) for errors in (by_background, by_object)]
     seen = np.maximum(*errors) < UNSEEN / 9
     static, moving = (np.log(error + tuned.noise) for error in errors)
+    if len(by_object) > 1:
+        worst = reduce(np.maximum, by_object)
+        moving += tuned.constancy * (np.log(worst + tuned.noise) - moving) * (worst < UNSEEN / 9)
     log_odds = tuned.ratio_weight * (static - moving)
     if (known := background & seen).any():
         log_odds += tuned.residual_weight * (static - np.median(static[known]) - np.float32(np.log(2)))

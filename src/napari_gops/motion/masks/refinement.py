@@ -7,6 +7,7 @@ import numpy as np
 from scipy.cluster.vq import vq
 
 from napari_gops.motion import appearance
+from napari_gops.motion.masks.barriers import barrier_evidence
 from napari_gops.motion.masks.guided_filter import linear_fits, predicted
 
 N_SHADES, N_SAMPLED = 12, 400  # the local colour model's palette, and the pixels that it is chosen from
@@ -29,7 +30,11 @@ class RefinementParameters:
     gain: float = 1.8
     """On the log odds, before they are smoothed."""
     n_rounds: int = 2
-    """The colours are learnt again from the first outline."""
+    """The colours are learnt again from the first outline, which also gives the seeds of the barriers."""
+    barrier_weight: float = 0.8
+    """Log odds for each e-fold of `barrier_evidence`."""
+    barrier_reach: float = 1.5
+    """What lies farther from the first outline is surely not the object."""
 
 
 def refined(
@@ -40,18 +45,20 @@ def refined(
     With a `stride` of 2, `log_odds` are those of `sampled` pixels, and only the last step sees the others.
     """
     sample, width = sampled(lab, stride), int(tuned.edge_window * grain / stride) | 1
-    guide = _guide(sample)
+    guide = guide_of(sample)
     colours = _ColourModels(sample, guide, max(int(grain), 1) / stride, tuned)
 
-    def fits_after(belief: np.ndarray) -> np.ndarray:
-        rough = np.tanh((log_odds + colours.log_odds(belief)) * (tuned.gain / 2))
+    def fits_after(belief: np.ndarray, by_barriers: np.ndarray | float = 0.0) -> np.ndarray:
+        rough = np.tanh((log_odds + by_barriers + colours.log_odds(belief)) * (tuned.gain / 2))
         return linear_fits(guide, rough, width, tuned.flatness)
 
     fits = fits_after(np.tanh(log_odds / 2))
     for _ in range(tuned.n_rounds - 1):
-        fits = fits_after(predicted(fits, guide))
+        belief = predicted(fits, guide)
+        evidence = barrier_evidence(guide, belief > 0, tuned.barrier_reach * grain / stride)
+        fits = fits_after(belief, tuned.barrier_weight * evidence)
     if stride > 1:  # the fast guided filter (He and Sun, 2015)
-        fits, guide = cv2.pyrUp(fits)[: lab.shape[0], : lab.shape[1]], _guide(lab)
+        fits, guide = cv2.pyrUp(fits)[: lab.shape[0], : lab.shape[1]], guide_of(lab)
     return predicted(fits, guide)
 
 
@@ -60,7 +67,8 @@ def sampled(image: np.ndarray, stride: int) -> np.ndarray:
     return image[::stride].take(np.arange(0, image.shape[1], stride), axis=1)
 
 
-def _guide(lab: np.ndarray) -> np.ndarray:
+def guide_of(lab: np.ndarray) -> np.ndarray:
+    """The colours as edges are judged."""
     return cv2.transform(lab.astype(np.float32), np.diag(AXES))
 
 
