@@ -161,6 +161,7 @@ class Correctable(Segmented):
     ) -> tuple[Self, int]:
         """Follow one object forwards and back from a frame, whether or not it was found.
 
+        Its looks are learnt from this frame, and from every frame that was painted on it.
         A cell is followed from its birth to its division, where those are known.
 
         Parameters
@@ -177,19 +178,19 @@ class Correctable(Segmented):
         motion : int
             The object's label: the one that it had if it was found, and otherwise a new one.
         """
-        from napari_gops.runs import outlining
+        from napari_gops.runs import following, outlining
 
         self._check_can("follow")
         footage = self._footage()
         progress = progress or Progress()
         if mask is None:
-            first = outlining.first_outline(footage, frame, box, point, progress)
+            first = following.first_outline(footage, frame, box, point, progress)
         elif box is None and point is None:
             first = outlining.checked_mask(mask, footage.frames)
         else:
             raise ValueError("Give either a mask, or a box or a point.")
         life = self._between_divisions(frame, first)
-        changes, motion = outlining.followed(footage, frame, first, life, self._unused_label(), progress)
+        changes, motion = following.followed(footage, frame, first, life, self._unused_label(), progress)
         changes["outlines"] = changes["outlines"].with_heads_of(self.outlines)
         return self._edited(**changes), motion
 

@@ -1,4 +1,4 @@
-"""Stored outlines for a run: followed from a click or a box, painted, or learned."""
+"""Stored outlines for a run: painted or learned."""
 
 import operator
 from collections.abc import Iterator
@@ -12,16 +12,12 @@ from numpy.typing import ArrayLike
 from napari_gops.io.saved.run_file import Run
 from napari_gops.lazy import LazyStack
 from napari_gops.motion.frames import Frames
-from napari_gops.motion.outlines import following, painting, sam
-from napari_gops.motion.outlines.claims import claim
-from napari_gops.motion.outlines.flow import parts_touching
-from napari_gops.motion.outlines.key_frames import mended_outlines, remembered_outlines
-from napari_gops.motion.outlines.outliners import Box, FastOutliner, Outliner
+from napari_gops.motion.outlines import painting, sam
+from napari_gops.motion.outlines.key_frames import mended_outlines
+from napari_gops.motion.outlines.outliners import FastOutliner, Outliner
 from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL
 from napari_gops.objects.outlines import Outline, Outlines
 from napari_gops.progress import Progress
-
-MIN_BOX = 3  # pixels a side
 
 
 class Footage(NamedTuple):
@@ -64,62 +60,6 @@ def learned(footage: Footage, progress: Progress) -> dict[str, Any]:
     shots = [footage.ways_from(start)[0] for start in (span.start, *run.trajectories.cuts)]
     parts = [mended_outlines(footage.frames, footage.masks, shot, outliner, progress) for shot in shots]
     return {"outlines": run.outlines.replacing(_with_confidence(Outlines.joined(parts), run.outlines))}
-
-
-def first_outline(
-    footage: Footage, frame: int, box: ArrayLike | None, point: ArrayLike | None, progress: Progress
-) -> np.ndarray:
-    """The mask, in one frame, of the object in the box or under the point."""
-    if (box is None) == (point is None):
-        raise ValueError("Give either box=(x0, y0, x1, y1) or point=(x, y).")
-    nearby, frames = max(footage.ways_from(frame), key=len)[:2][-1], footage.frames
-    place = _checked_box(box, frames) if box is not None else _checked_point(point, frames)
-    outliner, picture, labels = (
-        footage.outliner(progress)[0],
-        frames.colour(frame, frames.size),
-        footage.masks[frame],
-    )
-    if len(place) == 4:
-        mask = following.outline_in_box(picture, labels, place, outliner)
-    elif label := labels[place[::-1]]:
-        click = np.zeros(labels.shape, bool)
-        click[place[::-1]] = True
-        mask = parts_touching(labels == label, click)
-    else:
-        mask = outliner.at_point(picture, frames.colour(nearby, frames.size), place)
-    if not mask.any():
-        raise ValueError("Nothing stands out there. Draw a box round the object, or paint it.")
-    return mask
-
-
-def followed(
-    footage: Footage, frame: int, first: np.ndarray, within: range, unused: int, progress: Progress
-) -> tuple[dict[str, Any], int]:
-    """The fields that change when the object with the outline `first` is followed, and its label.
-
-    It is followed no farther than the frames `within`.
-    """
-    if not first.any():
-        raise ValueError("The mask is empty, so there is nothing to follow.")
-    outliner, notes = footage.outliner(progress)
-    run = footage.run
-    ways = [way[: sum(index in within for index in way)] for way in footage.ways_from(frame)]
-    rows, total = [Outline.from_mask(frame, unused, first)], sum(map(len, ways)) - 1
-    for way in (way for way in ways if len(way) > 1):
-        rough = following.follow(footage.frames, footage.masks, way, first, outliner)
-        for index, mask in remembered_outlines(footage.frames, frame, first, rough, outliner, progress):
-            progress.report("Following the object", len(rows), total)
-            rows.append(Outline.from_mask(index, unused, mask))
-    outlines = Outlines.of(rows)
-    labels, detections, motion = claim(run.trajectories, run.labels, run.outlines, outlines, unused)
-    moved = labels != run.labels
-    changes = {
-        "labels": labels,
-        "confidence": np.where(moved, np.float32(1), run.confidence),
-        "outlines": detections,
-        "notes": tuple(dict.fromkeys(run.notes + notes)),
-    }
-    return changes, motion
 
 
 def painted(
@@ -192,26 +132,3 @@ def checked_mask(mask: ArrayLike, frames: Frames) -> np.ndarray:
     if mask.shape != frames.size[::-1]:
         raise ValueError(f"The mask has the shape {mask.shape}. It must match a frame, {frames.size[::-1]}.")
     return mask
-
-
-def _checked_box(box: ArrayLike, frames: Frames) -> Box:
-    corners = np.asarray(box, float)
-    if corners.size != 4 or not np.isfinite(corners).all():
-        raise ValueError("A box is four numbers, in pixels: x0, y0, x1 and y1.")
-    low, high = np.sort(corners.reshape(2, 2), axis=0).round().clip(0, frames.size).astype(int)
-    if (high - low).min() < MIN_BOX:
-        raise ValueError(
-            f"The box holds too little of the {_sides(frames)} picture. Draw it round the object."
-        )
-    return int(low[0]), int(low[1]), int(high[0]), int(high[1])
-
-
-def _checked_point(point: ArrayLike | None, frames: Frames) -> tuple[int, int]:
-    place = np.asarray(point, float).round()
-    if place.shape != (2,) or not ((place >= 0) & (place < frames.size)).all():
-        raise ValueError(f"A point is x and y, in pixels, inside the {_sides(frames)} picture.")
-    return int(place[0]), int(place[1])
-
-
-def _sides(frames: Frames) -> str:
-    return f"{frames.size[0]} × {frames.size[1]}"

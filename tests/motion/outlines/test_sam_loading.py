@@ -106,7 +106,7 @@ def test_a_checkpoint_in_half_precision_outlines_and_remembers(tmp_path, monkeyp
     picture = np.where(disc[..., None], (200, 40, 40), (90, 140, 90)).astype(np.uint8)
     outliner = sam.load(str(tmp_path), gops.Progress())
     for mask in (
-        outliner.in_box(picture, (50, 30, 110, 90)),
+        outliner.in_box(picture, (50, 30, 110, 90), np.roll(disc, 5, 1)),
         outliner.remembering(picture, disc)(picture, disc),
     ):
         assert (mask & disc).sum() / (mask | disc).sum() > 0.9

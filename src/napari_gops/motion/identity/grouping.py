@@ -12,6 +12,7 @@ from napari_gops.motion.identity.paths import KEY_STRIDE, GroupPaths, Movers
 from napari_gops.progress import Progress
 
 NEAR_MISS = 0.1  # contacts for each track of two groups that are close but do not touch
+LIFELONG = 0.8  # of a body's life; a companion that is there for so long did not come out of it
 MIN_MASS = 6  # observations; less says nothing about where a group is going
 
 
@@ -38,6 +39,8 @@ class GroupingParameters:
     """Frames."""
     same_colours: float = 0.5
     """The Bhattacharyya coefficient above which two groups may be one body."""
+    very_same_colours: float = 0.7
+    """And above which they are one, if they are always `nearby` and one comes or goes beside the other."""
 
 
 def find_bodies(
@@ -63,6 +66,8 @@ def find_bodies(
                 np.c_[_parted(paths, palettes, tuned, progress), _hidden(paths, palettes, cuts, tuned)]
             )
         if not len(pairs[0]):
+            pairs = tuple(_never_apart(paths, palettes, cuts, tuned))
+        if not len(pairs[0]):
             return body
         merged = components(*pairs, body.max() + 1)
         body, contacts = merged[body], contacts.between(merged)
@@ -77,10 +82,14 @@ class _Palettes:
         self._starts = np.r_[0, np.cumsum(np.bincount(group))]
 
     def match(self, one: int, other: int) -> bool:
+        return self._bins is None or self.overlap(one, other) > self._least_overlap
+
+    def overlap(self, one: int, other: int) -> float:
+        """0 where the colours are not known."""
         if self._bins is None:
-            return True
+            return 0
         colours = (self._bins[self._starts[group] : self._starts[group + 1]] for group in (one, other))
-        return appearance.overlap(*colours) > self._least_overlap
+        return appearance.overlap(*colours)
 
 
 def _attached_parts(
@@ -153,6 +162,38 @@ def _parted(
             rows = np.arange(begins[early], ends[early] + 1), np.arange(begins[late], ends[late] + 1)
             if _travel_together(paths, *rows, tuned) and palettes.match(groups[early], groups[late]):
                 candidates.append((min(mass[early], mass[late]), groups[early], groups[late]))
+    return _heaviest_pairs(candidates)
+
+
+def _never_apart(
+    paths: GroupPaths, palettes: _Palettes, cuts: tuple[int, ...], tuned: GroupingParameters
+) -> np.ndarray:
+    """(2, n) pairs of groups that look the same, and are never seen apart. None is in two.
+
+    A dancer's tracks break at every turn, and her limbs go all ways. But two bodies come from two places.
+    """
+    groups, begins, ends = _lives(paths)
+    first, last = paths.frame[begins], paths.frame[ends]
+    shot, mass = np.searchsorted(cuts, first, "right"), paths.masses()[groups]
+    candidates = []
+    for early in range(len(groups)):
+        rows = np.arange(begins[early], ends[early] + 1)
+        for late in range(early + 1, np.searchsorted(first, last[early] + KEY_STRIDE, "right")):
+            others, together = paths.rows_of(np.full(len(rows), groups[late]), paths.frame[rows])
+            meetings = (rows[together], others[together]) if together.any() else (rows[-1:], begins[[late]])
+            longer_life = 1 + max(ends[[early, late]] - begins[[early, late]])
+            if (
+                shot[early] == shot[late]
+                and together.sum() < LIFELONG * longer_life
+                and paths.separation(*meetings).max() < tuned.nearby
+                and palettes.overlap(groups[early], groups[late]) > tuned.very_same_colours
+            ):
+                candidates.append((min(mass[early], mass[late]), groups[early], groups[late]))
+    return _heaviest_pairs(candidates)
+
+
+def _heaviest_pairs(candidates: list[tuple[float, int, int]]) -> np.ndarray:
+    """(2, n) from a weight and two groups each, so that no group is in two pairs."""
     pairs = []
     taken = set[int]()
     for _, *pair in sorted(candidates, reverse=True):

@@ -13,11 +13,17 @@ FRINGE = 0.1  # of the object's long side; tracks so near an outline were dragge
 
 
 def claim(
-    tracks: Trajectories, labels: np.ndarray, stored: Outlines, outlines: Outlines, unused: int
+    tracks: Trajectories,
+    labels: np.ndarray,
+    stored: Outlines,
+    outlines: Outlines,
+    unused: int,
+    known: int | None,
 ) -> tuple[np.ndarray, Outlines, int]:
     """The tracks' labels and all stored outlines, once `outlines` are one object's, and that object's label.
 
     It keeps the label of the largest motion that it replaces, and otherwise has the label `unused`.
+    A motion that is `known` to be the object is replaced whatever else it holds, and gives the label.
     """
     inside, beside = np.zeros((2, len(tracks)))
     covered, rests = np.zeros(len(stored)), {}
@@ -44,6 +50,9 @@ def claim(
     )
     replaced = (lost > SAME_OBJECT * whole) & (np.arange(size) > BACKGROUND)
     motion = int(np.argmax(lost * replaced)) if replaced.any() else unused
+    if known is not None:
+        motion = known
+        replaced[known] = True
 
     # Where the object could not be followed, what it replaces stays and takes its label.
     found = np.zeros(tracks.n_frames + 1, int)

@@ -1,5 +1,6 @@
 """Carry an outline from one frame to the next, by dense flow in a close-up of the object."""
 
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import cv2
@@ -19,6 +20,11 @@ from napari_gops.motion.masks.refinement import RefinementParameters, refined
 SIDE, MIN_SIDE = 200, 32  # pixels of a close-up, whatever the object's size; dense flow needs the second
 MARGIN, MIN_MARGIN = 0.25, 0.04  # of the object's long side, and of the picture's: room for it to move
 GRAIN = 3.5  # pixels of a close-up, to which a carried outline is right
+WINDOW = 5  # pixels of a close-up, within which an outline moves to an edge
+FLATNESS = RefinementParameters.flatness
+GRID = np.s_[3::6, 3::6]  # the pixels to which the motion of the surroundings is fitted
+FLOW_NOISE = 0.15  # pixels of a close-up
+EITHER_MOTION = PhotometricParameters(ratio_weight=1, residual_weight=0)
 
 
 class CloseUp(NamedTuple):
@@ -41,12 +47,16 @@ class CloseUp(NamedTuple):
 
     def view(self, picture: np.ndarray) -> np.ndarray:
         part = picture[self.rows, self.columns]
-        shrinks = part.shape[1] > 2 * self.size[0]
-        return cv2.resize(part, self.size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+        if (factor := part.shape[1] // self.size[0]) > 1:  # averaging is fast only by a whole factor
+            part = cv2.resize(part, (factor * self.size[0], factor * self.size[1]))
+        return cv2.resize(part, self.size, interpolation=cv2.INTER_AREA if factor > 1 else cv2.INTER_LINEAR)
 
     def belief(self, mask: np.ndarray) -> np.ndarray:
         """A mask as 1 inside and −1 outside."""
         return self.view(mask.view(np.uint8) * np.uint8(255)) * np.float32(2 / 255) - 1
+
+    def labels(self, labels: np.ndarray) -> np.ndarray:
+        return cv2.resize(labels[self.rows, self.columns], self.size, interpolation=cv2.INTER_NEAREST_EXACT)
 
     def mask(self, belief: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """Back in the whole picture: where the belief is above 0."""
@@ -76,19 +86,28 @@ class CloseUpFlow:
         belief = self.close_up.belief(mask)
         return cv2.remap(belief, self._origins, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
+    @cached_property
     def error(self) -> np.ndarray:
         """How unlike its origin each pixel is, in CIELAB. It is large where something came into view."""
         return warp_error(self.lab, self._before, self._back)
 
-    def log_odds(self, carried: np.ndarray, tuned: PhotometricParameters) -> np.ndarray | float:
-        """That each pixel moves against what surrounds the object."""
-        beside = np.zeros(carried.shape, bool)
-        beside[4::8, 4::8] = carried[4::8, 4::8] < 0
+    def moves(self, rough: np.ndarray) -> np.ndarray:
+        """The log odds that each pixel moves with the `rough` mask and not with what surrounds it.
+
+        They are near 0 if the two move alike, so an object that rests loses nothing.
+        """
+        beside = np.zeros(rough.shape, bool)
+        beside[GRID] = cv2.dilate(rough.view(np.uint8), np.ones((WINDOW + 2,) * 2, np.uint8))[GRID] == 0
         background = homography(self._grid[beside], self._origins[beside])
-        if background is None:
-            return 0.0
+        if background is None or not rough.any():
+            return np.zeros(rough.shape, np.float32)
         static = homography_error(self.lab, self._before, background)
-        return motion_log_odds([static], [self.error()], beside, tuned)
+        by_matches = motion_log_odds([static], [self.error], beside, EITHER_MOTION)
+        departure = self._origins - cv2.perspectiveTransform(self._grid, background)
+        log_speed = np.log(np.hypot(departure[..., 0], departure[..., 1]) + FLOW_NOISE)
+        own, others = np.median(log_speed[rough]), np.percentile(log_speed[beside], 75)
+        by_speed = max(own - others, 0) * (log_speed - (own + others) / 2)
+        return by_matches + (by_speed / 2).clip(-1, 1)
 
     def outline(self, log_odds: np.ndarray, tuned: RefinementParameters) -> np.ndarray:
         """The full-size mask that these rough log odds lead to."""

@@ -1,65 +1,85 @@
-"""Follow one object through a clip, from its outline in one frame.
+"""Follow one object through a clip, from a frame in which the user has shown it.
 
-Dense flow carries the outline from frame to frame. Where the object was found already, that mask steadies it,
-and picks it up again after it has been hidden.
+Dense flow carries the outline from frame to frame, and the object's learnt looks correct it. What was found
+in the clip only supports that, as far as it has agreed with the object.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
 from napari_gops.lazy import LazyStack
-from napari_gops.motion import appearance
 from napari_gops.motion.frames import Frames
-from napari_gops.motion.masks.photometric import PhotometricParameters
-from napari_gops.motion.masks.refinement import RefinementParameters, blurred
-from napari_gops.motion.outlines.flow import GRAIN, CloseUp, CloseUpFlow, overlap, parts_touching
-from napari_gops.motion.outlines.outliners import Box, Outliner, box_mask, box_of
+from napari_gops.motion.masks.barriers import barrier_evidence
+from napari_gops.motion.masks.guided_filter import guided_filter
+from napari_gops.motion.masks.refinement import blurred, guide_of
+from napari_gops.motion.outlines.flow import FLATNESS, GRAIN, WINDOW, CloseUpFlow, overlap, parts_touching
+from napari_gops.motion.outlines.object_model import Lesson, ObjectModel
+from napari_gops.motion.outlines.outliners import box_mask, box_of
 
-MOSTLY = 0.6  # of a mask, or of a box
+MOSTLY = 0.6  # of a mask
+SAME = 0.75  # the overlap from which an exact outline is the object's, and is taken as it is
+JUMP = 1.5  # the factor on an area, from one frame to the next, that no change of pose explains
+FEWEST_PIXELS = 20  # of a close-up; with fewer, the object is out of sight
+ROOM = 1.3  # times its remembered width and height, within which the object's hidden parts come back
+ALIKE = 1  # log odds by its looks, from which a part that lies apart may be the object's
 
 
 @dataclass(frozen=True)
 class FollowParameters:
     """The weights are log odds."""
 
-    carried_weight: float = 3
-    found_weight: float = 4
-    """Of the mask that the object has in the result."""
-    colour_weight: float = 1.2
-    """Of the colours in the first outline, which hold the outline back from drifting."""
-    guided_colour_weight: float = 0.4
-    """The same where the found mask covers the object, and does that better."""
-    agreement: float = 0.85
-    """With this share of it in the first outline, the found mask is trusted wherever it is whole. The
-    carried outline may then improve on it, as long as the two overlap this much."""
+    prior: float = -0.3
+    carried_weight: float = 2
+    mismatch: float = 30
+    """The error of the flow, in CIELAB, at which the carried outline counts half."""
+    looks_weight: float = 1.6
+    support_weight: float = 3
+    refusal: float = 0.8
+    """The share of its support that a part loses if it was refused in the frame before, as smoke is."""
+    motion_weight: float = 0.6
+    barrier_weight: float = 0.6
+    distance_cost: float = 0.04
+    """For each pixel of a close-up from the carried outline, where there is no support."""
+    swelling_cost: float = 2
+    """There too, for each e-fold by which the mask has outgrown its support."""
+    gain: float = 0.7
+    """On the log odds, before they are smoothed."""
+    size_memory: float = 0.995
+    """The share of the object's width and height that is remembered a frame later, when part of it is hidden."""
     longest_hiding: int = 45
-    """Frames for which a lost object may come back under a new label, if that has its colours."""
-    mend_every: int = 6
-    """Frames, while the outline is carried."""
-    photometric: PhotometricParameters = field(default_factory=lambda: PhotometricParameters(1, 0))
-    """The object need not move, so lying still counts nothing against a pixel."""
-    refinement: RefinementParameters = field(
-        default_factory=lambda: RefinementParameters(0.2, 0.2, edge_window=1, n_rounds=1)
-    )
+    """Frames for which a lost object may come back under a new label, if that has its looks."""
 
 
 FOLLOWING = FollowParameters()
 
 
-def outline_in_box(picture: np.ndarray, labels: np.ndarray, box: Box, outliner: Outliner) -> np.ndarray:
-    """What was found inside the box, plus a new outline unless that is rough and the box is full."""
-    inside = box_mask(box, labels.shape)
-    found = np.zeros_like(inside)
-    for label in _present(labels[inside]):
-        parts = parts_touching(labels == label, inside)
-        if _share(parts, inside) > MOSTLY:
-            found |= parts & inside
-    if outliner.is_rough and overlap(box_mask(box_of(found), labels.shape), inside) > MOSTLY:
-        return found
-    return outliner.in_box(picture, box) | found
+class _Size(NamedTuple):
+    """How large the object is when all of it shows."""
+
+    sides: np.ndarray
+    area: float
+    """Of the user's outline, or of as much as was ever also found."""
+
+    @classmethod
+    def of(cls, mask: np.ndarray) -> Self:
+        return cls(np.array(cv2.boundingRect(mask.view(np.uint8))[2:]), np.count_nonzero(mask))
+
+    def after(self, mask: np.ndarray, found: np.ndarray, memory: float) -> Self:
+        sides = np.maximum(self.of(mask).sides, memory * self.sides)
+        return type(self)(sides, max(np.count_nonzero(mask & found), self.area))
+
+    def room_round(self, mask: np.ndarray) -> np.ndarray:
+        """All that the object could cover, if `mask` is what shows of it."""
+        low, high = np.reshape(box_of(mask), (2, 2))
+        hidden = (ROOM * self.sides - (high - low)).astype(int)
+        return box_mask((*np.maximum(low - hidden, 0), *(high + hidden)), mask.shape)
+
+    def swelling_of(self, mask: np.ndarray) -> float:
+        return max(float(np.log(np.count_nonzero(mask) / (JUMP * self.area))), 0.0)
 
 
 def follow(
@@ -67,113 +87,126 @@ def follow(
     masks: LazyStack,
     way: range,
     first: np.ndarray,
-    outliner: Outliner,
+    model: ObjectModel,
+    are_exact: bool,
     tuned: FollowParameters = FOLLOWING,
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each frame of `way` after its first, which has the outline `first`, and the object's mask there.
 
-    `masks` holds the labels found so far.
+    `masks` holds the labels found so far. If they `are_exact`, a mask that agrees with the object is kept.
     """
-    before, mask, identity = frames.colour(way.start, frames.size), first, _Identity()
-    identity.learn(masks[way.start], first)
-    was_right = _share(identity.found(masks[way.start]), first) > tuned.agreement
-    by_colour, last_seen = _colour_log_odds(before, first), 0
-    for count, index in enumerate(way[1:], 1):
-        labels, picture = masks[index], frames.colour(index, frames.size)
-        identity.adopt_pieces(labels, mask)
-        is_lost = not (identity.found(labels) if identity.own else mask).any()
-        if is_lost and count - last_seen <= tuned.longest_hiding:
-            identity.adopt_lookalike(labels, picture, by_colour)
-        found = identity.found(labels)
-        has_left = not found.any() and _at_border(mask)
-        is_trusted = was_right and identity.is_whole
-        if not mask.any() or (is_trusted and (has_left or (found.any() and not outliner.is_rough))):
-            mask = found
-        elif is_trusted and found.any():
-            carried = _carried(CloseUpFlow(before, picture, mask), mask, found, by_colour, tuned)
-            mask = carried if overlap(carried, found) > tuned.agreement else found
+    last = Lesson(frames.colour(way.start, frames.size), masks[way.start], first)
+    model.start_at(last)
+    size, last_seen, n_hidden = _Size.of(first), last, 0
+    for index in way[1:]:
+        picture, labels = frames.colour(index, frames.size), masks[index]
+        is_own = model.own_labels()
+        if not last.mask.any():
+            mask = last.mask
+        elif are_exact and _goes_on(last, is_own[last.labels], is_own[labels]):
+            mask = is_own[labels]
         else:
-            mask = _carried(CloseUpFlow(before, picture, mask), mask, found, by_colour, tuned)
-            if count % tuned.mend_every == 0 and mask.any():
-                mask = outliner.mended(picture, mask)
-        identity.learn(labels, mask)
-        before, last_seen = picture, last_seen if is_lost else count
+            size = size.after(last.mask, is_own[last.labels], tuned.size_memory)
+            mask = _carried(last, picture, labels, size, model, tuned)
+            mask = exact_outline(mask, labels) if are_exact else mask
+        if not mask.any():
+            n_hidden += 1
+            mask = _found_again(picture, labels, last_seen.labels, model, n_hidden <= tuned.longest_hiding)
+        last = Lesson(picture, labels, mask)
+        if mask.any():
+            last_seen, n_hidden = last, 0
         yield index, mask
 
 
+def exact_outline(mask: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """What was found under a mask, if that is all but the same. Otherwise the mask."""
+    found = np.zeros_like(mask)
+    for label in _present(labels[mask]):
+        parts = parts_touching(labels == label, mask)
+        if _share(parts, mask) > MOSTLY:
+            found |= parts
+    return found if overlap(found, mask) > SAME else mask
+
+
+def _goes_on(last: Lesson, found_before: np.ndarray, found: np.ndarray) -> bool:
+    """Whether the object was just what was found, and that has kept its size or left the picture."""
+    if overlap(found_before, last.mask) < SAME:
+        return False
+    if not found.any():
+        return bool(last.mask[[0, -1]].any() or last.mask[:, [0, -1]].any())
+    return 1 / JUMP < np.count_nonzero(found) / np.count_nonzero(last.mask) < JUMP
+
+
 def _carried(
-    flow: CloseUpFlow, mask: np.ndarray, found: np.ndarray, by_colour: np.ndarray, tuned: FollowParameters
+    last: Lesson,
+    picture: np.ndarray,
+    labels: np.ndarray,
+    size: _Size,
+    model: ObjectModel,
+    tuned: FollowParameters,
 ) -> np.ndarray:
-    carried, hint = flow.carried(mask), flow.close_up.belief(found)
-    # Only a mask that covers the object can say where it is not.
-    guided = _share(carried > 0, hint > 0) > MOSTLY / 2
-    colour_weight = tuned.guided_colour_weight if guided else tuned.colour_weight
-    log_odds = tuned.carried_weight * blurred(carried, GRAIN / 2) + flow.log_odds(carried, tuned.photometric)
-    log_odds += tuned.found_weight * (hint if guided else hint.clip(min=0))
-    log_odds += colour_weight * by_colour.take(appearance.colour_bins(flow.lab))
-    mask = parts_touching(flow.outline(log_odds, tuned.refinement), flow.close_up.mask(carried, mask.shape))
-    outran_the_flow = found.any() and not (mask & found).any()
-    return found if outran_the_flow else mask
+    """The mask in the next picture."""
+    room = size.room_round(last.mask)
+    newborn = _newborn(picture, labels, last.labels, room, model)
+    is_own = model.own_labels()
+    flow = CloseUpFlow(last.picture, picture, last.mask | newborn | (room & is_own[labels]))
+    close_up, guide = flow.close_up, guide_of(flow.lab)
+    carried = np.maximum(flow.carried(last.mask), close_up.belief(newborn))
+    view = model.view(flow.lab, close_up.labels(labels), carried > 0)
+    by_looks = model.by_looks(view)
 
-
-class _Identity:
-    """Which labels are the object, or pieces of it. One that was seen apart from it is another object."""
-
-    def __init__(self) -> None:
-        self.own: set[int] = set()
-        self.is_whole = False
-        """Whether they covered it in the last frame."""
-        self._others: set[int] = set()
-
-    def found(self, labels: np.ndarray) -> np.ndarray:
-        return np.isin(labels, list(self.own))
-
-    def strangers(self, labels: np.ndarray) -> list[int]:
-        return [label for label in _present(labels) if label not in self.own and label not in self._others]
-
-    def adopt_pieces(self, labels: np.ndarray, last_mask: np.ndarray) -> None:
-        """A new label has broken off the object if it begins where that just was, or on it like a limb."""
-        for label in self.strangers(labels) if last_mask.any() else ():
-            piece, around = labels == label, CloseUp.of(last_mask)
-            is_near = piece[around.rows, around.columns].sum() > MOSTLY * piece.sum()
-            is_limb = is_near and _touch(piece, self.found(labels) | last_mask)
-            if is_limb or _share(piece, box_mask(box_of(last_mask), labels.shape)) > MOSTLY:
-                self.own.add(label)
-
-    def adopt_lookalike(self, labels: np.ndarray, picture: np.ndarray, by_colour: np.ndarray) -> None:
-        likeness = {
-            label: by_colour.take(appearance.colour_bins(appearance.to_lab(picture[labels == label]))).mean()
-            for label in self.strangers(labels)
-        }
-        if max(likeness.values(), default=0) > 0:
-            self.own.add(max(likeness, key=likeness.__getitem__))
-
-    def learn(self, labels: np.ndarray, mask: np.ndarray) -> None:
-        is_sure = mask.any() and (not self.own or self.found(labels).any())
-        for label in self.strangers(labels):
-            if (share := _share(labels == label, mask)) > MOSTLY:
-                self.own.add(label)
-            elif share == 0 and is_sure:
-                self._others.add(label)
-        self.is_whole = _share(mask, self.found(labels)) > MOSTLY
-
-
-def _touch(mask: np.ndarray, other: np.ndarray) -> bool:
-    return bool((cv2.dilate(mask.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool) & other).any())
-
-
-def _at_border(mask: np.ndarray) -> bool:
-    return bool(mask[[0, -1]].any() or mask[:, [0, -1]].any())
-
-
-def _colour_log_odds(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    close_up = CloseUp.of(mask)
-    bins, inside = (
-        appearance.colour_bins(appearance.to_lab(close_up.view(picture))),
-        close_up.belief(mask) > 0,
+    support = blurred(model.support()[view.labels], GRAIN / 4)
+    refused = (flow.carried(is_own[last.labels] & ~last.mask) + 1) / 2
+    support *= 1 - tuned.refusal * refused * (support > 0)
+    distance = cv2.distanceTransform((carried <= 0).view(np.uint8), cv2.DIST_L2, 3).clip(
+        max=max(close_up.size)
     )
-    counts = (np.bincount(bins[side], minlength=appearance.N_BINS) for side in (inside, ~inside))
-    return appearance.log_odds(*appearance.shares(*counts))
+    log_odds = (
+        tuned.prior
+        + tuned.carried_weight * blurred(carried, GRAIN / 2) / (1 + np.square(flow.error / tuned.mismatch))
+        + tuned.looks_weight * by_looks
+        + tuned.support_weight * support
+        + tuned.motion_weight * flow.moves(carried > 0)
+        - (tuned.distance_cost * distance + tuned.swelling_cost * size.swelling_of(last.mask))
+        * (support <= 0)
+    )
+    belief = guided_filter(guide, np.tanh(tuned.gain * log_odds), WINDOW, FLATNESS)
+    log_odds += tuned.barrier_weight * barrier_evidence(guide, belief > 0, 2 * GRAIN)
+    belief = guided_filter(guide, np.tanh(tuned.gain * log_odds), WINDOW, FLATNESS)
+
+    kept = parts_touching(belief > 0, (carried > 0) | (is_own[view.labels] & (by_looks > ALIKE)))
+    if np.count_nonzero(kept) < FEWEST_PIXELS:
+        return np.zeros_like(last.mask)
+    belief[(belief > 0) & ~kept] = 0
+    model.learn(view, belief)
+    return close_up.mask(belief, labels.shape)
+
+
+def _newborn(
+    picture: np.ndarray, labels: np.ndarray, before: np.ndarray, room: np.ndarray, model: ObjectModel
+) -> np.ndarray:
+    """The labels that begin in the object's room and look like it. One that was there before is another."""
+    newborn = np.zeros_like(room)
+    for label in _present(labels[room]):
+        if not (before == label).any():
+            piece = labels == label
+            if _share(piece, room) > MOSTLY and model.likeness(Lesson(picture, labels, piece)) > 0:
+                newborn |= piece
+    return newborn
+
+
+def _found_again(
+    picture: np.ndarray, labels: np.ndarray, before: np.ndarray, model: ObjectModel, may_be_renamed: bool
+) -> np.ndarray:
+    """Of the object's own labels, and perhaps those not there `before`, the one that looks most like it."""
+    is_own, old = model.own_labels(), _present(before)
+    candidates = [
+        label for label in _present(labels) if is_own[label] or (may_be_renamed and label not in old)
+    ]
+    likeness = [model.likeness(Lesson(picture, labels, labels == label)) for label in candidates]
+    if max(likeness, default=0) <= 0:
+        return np.zeros(labels.shape, bool)
+    return labels == candidates[np.argmax(likeness)]
 
 
 def _present(labels: np.ndarray) -> list[int]:

@@ -15,7 +15,6 @@ Box = tuple[int, int, int, int]
 Mender = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From a picture and a rough mask that is not empty, a better mask."""
 
-N_CUTS = 3  # rounds of GrabCut
 WINDOWS = 0.05, 0.3  # of the picture's long side: how far a small and a large object reach from a click
 TOLERANCES = 2.0 ** np.arange(2, 6, 0.5)  # in CIELAB, within which a region is grown
 FLOW_GAIN = 10  # the CIELAB units that a step of one pixel counts as
@@ -25,9 +24,10 @@ class Outliner(Protocol):
     """Pictures are full-size RGB, and masks are booleans of that size."""
 
     is_rough: bool
-    """Whether carrying an outline by flow can improve on the masks that come with this outliner."""
+    """Whether its outlines are coarser than a detector's."""
 
-    def in_box(self, picture: np.ndarray, box: Box) -> np.ndarray: ...
+    def in_box(self, picture: np.ndarray, box: Box, rough: np.ndarray) -> np.ndarray:
+        """A better outline of the object in a box, of which `rough` is one."""
 
     def at_point(self, picture: np.ndarray, nearby: np.ndarray, point: tuple[int, int]) -> np.ndarray:
         """`nearby` is the frame before or after."""
@@ -44,22 +44,8 @@ class FastOutliner:
 
     is_rough = True
 
-    def in_box(self, picture: np.ndarray, box: Box) -> np.ndarray:
-        """GrabCut (Rother, Kolmogorov and Blake, 2004), or the box's ellipse if the colours tell nothing."""
-        inside = box_mask(box, picture.shape)
-        close_up = CloseUp.of(inside)
-        within, rgb = close_up.belief(inside) > 0, close_up.view(picture)
-        low, high = close_up.points(np.reshape(box, (2, 2)))
-        ellipse = np.zeros(within.shape, np.uint8)
-        cv2.ellipse(ellipse, (((low + high) / 2).tolist(), (high - low).tolist(), 0), 1, -1)
-        state = np.where(within, cv2.GC_PR_BGD + ellipse, cv2.GC_BGD).astype(np.uint8)
-        if min(np.count_nonzero(ellipse & within), np.count_nonzero(ellipse == 0)) > 50:
-            cv2.setRNGSeed(0)
-            cv2.grabCut(rgb, state, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), N_CUTS)
-        found = close_up.mask(np.where(state == cv2.GC_PR_FGD, np.float32(1), -1), picture.shape) & inside
-        if np.count_nonzero(found) < 0.1 * np.count_nonzero(inside):
-            return close_up.mask(ellipse - np.float32(0.5), picture.shape) & inside
-        return found
+    def in_box(self, picture: np.ndarray, box: Box, rough: np.ndarray) -> np.ndarray:
+        return rough
 
     def at_point(self, picture: np.ndarray, nearby: np.ndarray, point: tuple[int, int]) -> np.ndarray:
         """Of the regions of like colour or like flow round the point, the one with the clearest edge."""

@@ -104,7 +104,7 @@ class SamOutliner:
     def __init__(self, network: Any, with_memory: Any) -> None:
         self._network, self._with_memory, self._lock = network, with_memory, threading.Lock()
 
-    def in_box(self, picture: np.ndarray, box: Box) -> np.ndarray:
+    def in_box(self, picture: np.ndarray, box: Box, rough: np.ndarray) -> np.ndarray:
         inside = box_mask(box, picture.shape)
         close_up = square_round(inside)
         offers, quality = self._ask(

@@ -112,7 +112,8 @@ class OutlinePanel(Panel):
 
     def _follow(self, box: np.ndarray | None, point: np.ndarray | None) -> None:
         """The outline in this frame is shown first, while the rest of the clip is worked through."""
-        from napari_gops.runs.outlining import Footage, first_outline
+        from napari_gops.runs.following import first_outline
+        from napari_gops.runs.outlining import Footage
 
         session, before, frame = self.session, self.session.result, self.session.frame
         if (settings := settled_model(self.native, before.settings)) is None:
