@@ -85,15 +85,15 @@ def _moving(
     """To reach a `count`, look harder and then split the largest body. Surplus ones are left unassigned."""
     from napari_gops.motion.moving.segmentation import segment_footage
 
-    labels, confidence = segment_footage(tracks, sensitivity, progress)
+    labels, confidence, notes = segment_footage(tracks, sensitivity, progress)
     if count is None:
-        return Labelling(labels, confidence), []
+        return Labelling(labels, confidence), notes
     while labels.max() < count and sensitivity < 1:
         sensitivity = min(1, sensitivity + SENSITIVITY_STEP)
         keener = segment_footage(tracks, sensitivity, progress)
         if keener.labels.max() > labels.max():
-            labels, confidence = keener
-    notes, n_found = [], max(int(labels.max()), BACKGROUND)
+            labels, confidence, notes = keener
+    n_found = max(int(labels.max()), BACKGROUND)
     for new in range(n_found + 1, count + 1):
         bodies = np.bincount(labels)[BACKGROUND + 1 :]
         members = np.flatnonzero(labels == (BACKGROUND + 1 + bodies.argmax() if bodies.any() else BACKGROUND))

@@ -19,13 +19,16 @@ from napari_gops.motion.outlines.key_frames import remembered_outlines
 from napari_gops.motion.outlines.object_model import Lesson, ObjectModel
 from napari_gops.motion.outlines.outliners import Box, box_of
 from napari_gops.motion.settings import MotionSettings
+from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.outlines import Outline, Outlines
 from napari_gops.progress import Progress
 from napari_gops.runs.outlining import Footage
+from napari_gops.runs.wording import asks_for_box
 
 MIN_BOX = 3  # pixels a side
 GOOD_FIT = 0.7  # the `box_fit` from which the result's own masks are not doubted
 CONTEXT = 60  # frames on each side, from which the motion in a box is judged
+OTHERS_UNSURE = "The objects that were not followed are unsure. Follow a box round each, or remove them."
 LOST = (
     "The object followed from frame {} was last seen in frame {}, away from the edge. If it comes back, "
     "follow it again from there."
@@ -96,7 +99,11 @@ def followed(
         run.trajectories, run.labels, run.outlines, outlines, unused, painted_label
     )
     notes += tuple(LOST.format(frame, index) for index in _lost_in_the_open(outlines, span, frames))
-    changes = {
+    changes: dict[str, Any] = {}
+    if asks_for_box(run.warning):
+        changes["warning"] = None
+        notes += (OTHERS_UNSURE,) if np.any((labels > BACKGROUND) & (labels != motion)) else ()
+    changes |= {
         "labels": labels,
         "confidence": np.where(labels != run.labels, np.float32(1), run.confidence),
         "outlines": stored,

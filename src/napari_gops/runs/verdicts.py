@@ -5,22 +5,35 @@ from math import sqrt
 
 import numpy as np
 
-from napari_gops.detection.choice.judging import Findings, Verdict, judge, judge_look_alikes, judge_threshold
+from napari_gops.detection.choice.judging import (
+    Findings,
+    Verdict,
+    judge,
+    judge_count,
+    judge_look_alikes,
+    judge_threshold,
+)
 from napari_gops.detection.choice.survey import Survey
 from napari_gops.detection.choice.trial import outlines_of
-from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.motion.moving.certainty import expected_overlap
+from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED, Labelling
 from napari_gops.objects.table import Objects
 from napari_gops.runs.result import MotionResult
 from napari_gops.runs.tracks import ONE_MOTION
+from napari_gops.runs.wording import FEW_UNSURE, NO_MOVER, UNSURE
 
 CORROBORATED = 3  # like bodies at rest, which are no accident of the scenery
 FILLED = 0.75  # of the animals that the arenas should hold; with fewer, more than empty wells is amiss
+SURE_OVERLAP = 0.7  # the `expected_overlap` that nine in ten of the benchmark's good clips reach
+FEW_BOXES = 3  # objects; so many are quicker to follow one by one than to teach
 
 
 def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
     """The survey is of the result's own frames."""
     if result.settings.n_objects == 0:
         return Verdict()
+    if result.found_by == "feature tracks" and result.scene == "moving" and not result.settings.arenas:
+        return _verdict_on_tracks(result)
     outlines = result.outlines
     spans = [survey.span]
     if result.found_by == "feature tracks":  # their masks are made on demand, and slowly
@@ -42,6 +55,21 @@ def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
     if verdict.warning is not None or n_asked or result.scene != "still":
         return verdict
     return judge_threshold(survey) if result.found_by == "spots" else judge_look_alikes(outlines, survey)
+
+
+def _verdict_on_tracks(result: MotionResult) -> Verdict:
+    """Under a moving camera all of the picture changes, and sizes do too, so only the tracks can tell."""
+    n_found, n_asked = result.n_motions - 1, result.settings.n_objects
+    if n_found <= 0:
+        return Verdict(NO_MOVER)
+    if (verdict := judge_count(n_found, n_asked)).warning:
+        return verdict
+    labels, confidence = result.labels, result.confidence
+    if n_asked:  # the surplus is unassigned at the user's wish
+        labels, confidence = labels.clip(min=BACKGROUND), np.where(labels == UNASSIGNED, 1, confidence)
+    if expected_overlap(result.trajectories, Labelling(labels, confidence)) >= SURE_OVERLAP:
+        return Verdict()
+    return Verdict(FEW_UNSURE) if n_found <= FEW_BOXES else Verdict.of(UNSURE, "teach")
 
 
 def _rests_on_looks(result: MotionResult, objects: Objects, survey: Survey) -> bool:

@@ -89,8 +89,8 @@ def judge(findings: Findings, survey: Survey) -> Verdict:
         if survey.changes.is_quiet:
             return Verdict.of("Nothing was seen to move, and any objects at rest do not stand out", "teach")
         return Verdict.of("The picture changes, but no object was found", "teach")
-    if n_found < (n_asked or 0):
-        return Verdict.of(f"Only {n_found} of the {n_asked} objects that you asked for were found", "teach")
+    if (verdict := judge_count(n_found, n_asked)).warning:
+        return verdict
     breaks = _breaks(objects, parents, survey.span, survey.frames.size)
     if _faults_are_local(objects, breaks, survey.frames.size):
         return Verdict.of("Objects keep changing in one place, which may be scenery that moves", "region")
@@ -101,6 +101,12 @@ def judge(findings: Findings, survey: Survey) -> Verdict:
         return Verdict()
     can_count = n_asked is None and not parents and _are_few_and_enclosed(objects, survey.frames.size)
     return Verdict.of(soundness.cause(), "count" if can_count and merit.explained > 1 / 2 else "teach")
+
+
+def judge_count(n_found: int, n_asked: int | None) -> Verdict:
+    if n_found < (n_asked or 0):
+        return Verdict.of(f"Only {n_found} of the {n_asked} objects that you asked for were found", "teach")
+    return Verdict()
 
 
 def soundness_of(objects: Objects, merit: Merit, breaks: np.ndarray) -> Soundness:

@@ -23,7 +23,7 @@ def log_barrier(colours: np.ndarray, seeds: np.ndarray) -> np.ndarray:
 
 
 def barrier_evidence(colours: np.ndarray, rough: np.ndarray, reach: float) -> np.ndarray | float:
-    """By how many e-folds each pixel is nearer to the core of a rough mask than to what lies `reach` off it."""
+    """By how many e-folds each pixel is nearer to a rough mask's core than to what lies `reach` off it."""
     depth, distance = (cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 3) for side in (rough, ~rough))
     if not rough.any() or distance.max() <= reach:
         return 0.0

@@ -11,7 +11,7 @@ from napari_gops.motion.moving.observations import SLIP_SHARE, Observations
 from napari_gops.motion.moving.parameters import SubspaceParameters
 from napari_gops.motion.moving.subspace import subspace_misfit
 
-MIN_ANCHORED = 0.3  # of a track's life; near scenery is often parted from the border by what passes it
+MIN_ANCHORED = 0.3  # of a track's life, or its neighbours; what passes scenery often parts it from the border
 DOUBTFUL = 0.5  # of the threshold of speed; slower tracks are background in any case
 
 
@@ -31,13 +31,15 @@ def near_scenery(
     misfit = subspace_misfit(seen, static | _may_be_scenery(seen, ~static, linked, tuned), tuned)
     inlier = (misfit < 1) & (ratio > DOUBTFUL)
     anchored = inlier & _runs_off(seen, seen.patches(inlier, linked))
+    # Tracks that slip on such scenery fit less well, but still move with their neighbours.
+    anchored |= (anchored[seen.neighbours] & linked).mean(1) > MIN_ANCHORED
     return (seen.track_means(anchored) > MIN_ANCHORED)[seen.track], misfit
 
 
 def _may_be_scenery(
     seen: Observations, moving: np.ndarray, linked: np.ndarray, tuned: SubspaceParameters
 ) -> np.ndarray:
-    """The patches that run off the picture for life, while the camera moves and does not keep up with them."""
+    """The patches that run off the picture for life, while the camera moves without keeping up with them."""
     patch = seen.patches(moving, linked)
     n_nodes = len(seen) + len(seen.lengths)
     through_time = components(patch[moving], len(seen) + seen.track[moving], n_nodes)[patch]

@@ -45,6 +45,8 @@ class ResidualParameters:
     """Noise falls with this power of a track's length: one that outlasts the waves is on something solid."""
     jump_weight: float = 0.7
     """The jump from the background counts more than the speed, since parallax rises smoothly."""
+    slip_share: float = 0.05
+    """Of two neighbours' speed, which is no jump: trackers lag on near things."""
     scenery_discount: float = 0.4
     """Of the residual of an inlier to the subspace, which must outweigh the edges round it."""
     clear_misfit: float = 3
@@ -96,7 +98,7 @@ class BodyParameters:
     min_tracks: float = 4
     """At a time, or else `min_share` of the tracks where they are sparse."""
     min_share: float = 0.02
-    min_log_odds: float = 3.5
+    min_log_odds: float = 4.5
     """Of its tracks on average. Noise in a blank sky moves too, but never surely."""
     minor_share: float = 0.05
     """Of the observations that the largest body has during its life."""

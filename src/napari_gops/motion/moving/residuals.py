@@ -24,6 +24,8 @@ class Residuals(NamedTuple):
     """The log odds, bounded, that it moves."""
     misfit: np.ndarray
     """Its `subspace_misfit`."""
+    is_excused: np.ndarray
+    """Whether it would move, were it not taken for near scenery."""
 
 
 def background_residuals(seen: Observations, strictness: float, tuned: MovingParameters) -> Residuals:
@@ -39,17 +41,19 @@ def background_residuals(seen: Observations, strictness: float, tuned: MovingPar
         np.maximum(now, _track_rms(seen, now)) for now in (seen.speed, beyond_parallax(seen))
     )
     # Scenery meets the ground without a jump in velocity, however near it is.
-    jump = minimax_to_root(seen.neighbours, seen.slip, unexplained)
+    slower = np.minimum(seen.speed[:, None], seen.speed[seen.neighbours])
+    jump = minimax_to_root(seen.neighbours, (seen.slip - own.slip_share * slower).clip(min=0), unexplained)
     ratio = speed ** (1 - own.jump_weight) * jump**own.jump_weight / threshold
 
     static = (seen.track_means(evidence(ratio)) < 0)[seen.track]
     is_scenery, misfit = near_scenery(seen, static, ratio, threshold, tuned.subspace)
+    is_excused = is_scenery & ~static
     ratio = np.where(is_scenery, np.minimum(ratio, own.scenery_discount * misfit), ratio)
     # Among scenery of many depths a slow body hardly stands out, but it lies far off the subspace.
     off_subspace = np.nan_to_num(misfit, posinf=0) / own.clear_misfit
     ratio = np.maximum(ratio, np.sqrt(ratio * off_subspace))
     ratio[_track_rms(seen, seen.image_speed) < own.overlay_share * _track_rms(seen, seen.camera_speed)] = 0
-    return Residuals(threshold, ratio, evidence(ratio), misfit)
+    return Residuals(threshold, ratio, evidence(ratio), misfit, is_excused)
 
 
 def speed_thresholds(seen: Observations, tuned: ResidualParameters) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Label the background and each moving body of a clip of any length."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
@@ -10,22 +12,40 @@ from napari_gops.motion.moving.foreground import moving_log_odds
 from napari_gops.motion.moving.parameters import MOVING, BodyParameters, MovingParameters
 from napari_gops.motion.moving.residuals import background_residuals
 from napari_gops.motion.moving.windows import views, windows
-from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Labelling
+from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 
 STRICTNESS_RANGE = 3  # thresholds are this many times higher at sensitivity 0, and lower at 1
 STRAY_EVIDENCE = 2.5  # a track that moves this clearly for this long, and is near no body, is drifting
 SURE = 6  # log odds; the sweeps count neighbours' evidence more than once, so this is no certainty yet
+NOTABLE = 0.05  # of the picture; less near scenery is in most clips
+SCENERY_NOTE = (
+    "Something that runs off the picture moves just as near scenery would, and was taken for that. If it is "
+    "an object, draw a box round it and follow it."
+)
+CHURNING_NOTE = (
+    "Something that churns in one place, as water, leaves or a crowd do, was left out. If it is an object, "
+    "raise the sensitivity, or draw a box round it and follow it."
+)
+
+
+class Labelled(NamedTuple):
+    """A `Labelling`, and what was guessed on the way."""
+
+    labels: np.ndarray
+    confidence: np.ndarray
+    notes: list[str]
 
 
 def segment_footage(
     tracks: Trajectories, sensitivity: float, progress: Progress, tuned: MovingParameters = MOVING
-) -> Labelling:
+) -> Labelled:
     """Bodies are numbered from 2, the one with the most observations first."""
     strictness = STRICTNESS_RANGE ** (1 - 2 * sensitivity)
     log_odds, stray = np.full(len(tracks), -np.inf), np.zeros(len(tracks), bool)
     movers, contacts, n_keys, n_observations = [], [], 0, 0
+    n_excused = 0
     for view in views(tracks, windows(tracks, tuned.window), tuned, "Finding what moves", progress):
         seen, residuals, core = view.seen, background_residuals(view.seen, strictness, tuned), view.in_core()
         odds = moving_log_odds(seen, residuals, view.colours, strictness, tuned.foreground, progress)
@@ -35,12 +55,14 @@ def segment_footage(
         beside_body = seen.track_means((odds > 0)[seen.track][seen.neighbours].any(1)) > 0
         drifts = (seen.track_means(residuals.evidence) * seen.weights > STRAY_EVIDENCE) & ~beside_body
         stray[view.ids[judged]] = drifts[judged]
+        n_excused += np.count_nonzero(core & residuals.is_excused & (odds < 0)[seen.track])
         moving = core & (odds > 0)[seen.track]
         movers.append(view.movers(moving))
         contacts.append(view.contacts(moving, residuals.threshold))
         n_keys, n_observations = n_keys + len(np.unique(seen.key[core])), n_observations + core.sum()
 
     labels = np.where(stray | np.isinf(log_odds), UNASSIGNED, BACKGROUND).astype(np.int32)
+    notes = [SCENERY_NOTE] if n_excused > NOTABLE * n_observations else []
     moves = log_odds > 0
     if moves.any():
         rank = np.cumsum(moves, dtype=np.int32) - 1
@@ -61,10 +83,11 @@ def segment_footage(
         matters = (sure >= tuned.bodies.min_log_odds * min(strictness, 1)) & _substantial(
             paths, n_keys, n_observations, strictness, tuned.bodies
         )
-        matters &= ~_churning(moved, body, paths, matters, strictness, tuned.bodies)
-        labels[moves] = _number(paths.masses() * matters)[body]
+        churns = matters & _churning(moved, body, paths, matters, strictness, tuned.bodies)
+        notes += [CHURNING_NOTE] if churns.any() else []
+        labels[moves] = _number(paths.masses() * (matters & ~churns))[body]
     confidence = np.tanh(np.abs(log_odds) / SURE) * (labels != UNASSIGNED)
-    return Labelling(labels, confidence.astype(np.float32))
+    return Labelled(labels, confidence.astype(np.float32), notes)
 
 
 def _substantial(

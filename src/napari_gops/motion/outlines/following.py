@@ -49,7 +49,7 @@ class FollowParameters:
     gain: float = 0.7
     """On the log odds, before they are smoothed."""
     size_memory: float = 0.995
-    """The share of the object's width and height that is remembered a frame later, when part of it is hidden."""
+    """The share of the object's sides that is remembered a frame later, when part of it is hidden."""
     longest_hiding: int = 45
     """Frames for which a lost object may come back under a new label, if that has its looks."""
 

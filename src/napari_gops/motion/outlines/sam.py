@@ -107,12 +107,15 @@ class SamOutliner:
     def in_box(self, picture: np.ndarray, box: Box, rough: np.ndarray) -> np.ndarray:
         inside = box_mask(box, picture.shape)
         close_up = square_round(inside)
-        offers, quality = self._ask(
-            self._encode(close_up.view(picture)), box=close_up.points(np.reshape(box, (2, 2)))
-        )
+        seen, corners = self._encode(close_up.view(picture)), close_up.points(np.reshape(box, (2, 2)))
+        shown = close_up.belief(rough) > 0
+        prompts = [None, _deep_points(shown)] if shown.any() else [None]
+        offers, quality = _joined([self._ask(seen, corners, points) for points in prompts])
         masks = [close_up.mask(offer, picture.shape) & inside for offer in offers]
-        fills = [overlap(box_mask(box_of(mask), picture.shape), inside) for mask in masks]
-        return masks[np.argmax(quality + fills)]
+        fits = [
+            overlap(box_mask(box_of(mask), picture.shape), inside) + overlap(mask, rough) for mask in masks
+        ]
+        return masks[np.argmax(quality + fits)]
 
     def at_point(self, picture: np.ndarray, nearby: np.ndarray, point: tuple[int, int]) -> np.ndarray:
         close_up = square_round(box_mask((*point, point[0] + 1, point[1] + 1), picture.shape), CLICK_WINDOW)
@@ -127,8 +130,7 @@ class SamOutliner:
             return mask
         # A shadow or a wake stretches the box, so the points are also tried without it.
         seen, points = self._encode(close_up.view(picture)), _deep_points(inside)
-        answers = [self._ask(seen, box, points) for box in (box_of(inside), None)]
-        offers, quality = (np.concatenate(parts) for parts in zip(*answers, strict=True))
+        offers, quality = _joined([self._ask(seen, box, points) for box in (box_of(inside), None)])
         agreement = np.array([overlap(offer > 0, inside) for offer in offers])
         best = np.argmax(agreement + quality)
         if agreement[best] < LEAST_AGREEMENT:
@@ -162,6 +164,11 @@ class SamOutliner:
             )
         offers = [cv2.resize(offer, (SIDE, SIDE)) for offer in answer.pred_masks[0, 0].cpu().numpy()]
         return offers, answer.iou_scores[0, 0].cpu().numpy()
+
+
+def _joined(answers: list[tuple[list[np.ndarray], np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    offers, quality = zip(*answers, strict=True)
+    return np.concatenate(offers), np.concatenate(quality)
 
 
 def _deep_points(mask: np.ndarray) -> np.ndarray:

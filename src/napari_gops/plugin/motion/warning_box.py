@@ -1,6 +1,6 @@
 """Why a result is not to be trusted, with a button for its remedy."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from magicgui.widgets import Container, LineEdit
 from napari.components import ViewerModel
@@ -15,6 +15,7 @@ from napari_gops.plugin.motion.inputs import Inputs
 from napari_gops.plugin.motion.region import region_layer
 from napari_gops.plugin.motion.teach.panel import TeachPanel
 from napari_gops.plugin.motion.teach.trainer import why_not_teach
+from napari_gops.runs.wording import asks_for_box
 
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
 # Legible on both of napari's themes.
 COLOURS = "background: #8a4b00; color: white;"
 STYLE = f"#warning, #warning QLabel, #remedy {{ {COLOURS} }}"
-BUTTONS: dict[Remedy, tuple[str, str]] = {
+Action = Remedy | Literal["box"]
+BUTTONS: dict[Action, tuple[str, str]] = {
+    "box": ("Follow a box", "Drag a box round an object. It is followed forwards and back."),
     "teach": ("Teach it", "Mark a few objects, and a detector learns to find the rest."),
     "count": ("Segment with this count", "Take this as the number of objects, and run again."),
     "region": ("Draw a region", "Draw where objects are looked for."),
@@ -37,6 +40,7 @@ NEEDS_VIDEO = "A region is drawn on the video. Open it, and choose it under Laye
 class WarningBox(Container):
     counted = Signal(int)
     """The user has given the number of objects: in each arena, if there are any."""
+    box_wanted = Signal()
 
     def __init__(self, viewer: ViewerModel, inputs: Inputs, teach: TeachPanel) -> None:
         self.heading = paragraph()
@@ -56,7 +60,7 @@ class WarningBox(Container):
         self._viewer = viewer
         self._inputs = inputs
         self._teach = teach
-        self._remedy: Remedy | None = None
+        self._remedy: Action | None = None
         self._region: Shapes | None = None
         self._shown: tuple[object, ...] = ()
         self.number.native.returnPressed.connect(self._take_remedy)
@@ -67,6 +71,8 @@ class WarningBox(Container):
         self.heading.value = f"Do not trust this {'preview' if is_preview else 'result'} yet"
         self.text.value = warning or ""
         self._remedy = None if result is None else result.remedy
+        if asks_for_box(warning) and not is_preview:
+            self._remedy = "box"
         self._controls.visible = self._remedy is not None
         self.number.visible = self._remedy == "count"
         if self._remedy is not None:
@@ -94,6 +100,8 @@ class WarningBox(Container):
                 self._begin_teaching()
             elif self._remedy == "count":
                 self._take_count()
+            elif self._remedy == "box":
+                self.box_wanted.emit()
             else:
                 self._begin_region()
         except ValueError as error:

@@ -139,6 +139,7 @@ class MotionWidget(Dock):
         teach.state_changed.connect(self._show_teaching)
         self.preview.changed.connect(self._show_warning)
         self.warning.counted.connect(self._take_count)
+        self.warning.box_wanted.connect(self._ask_for_box)
         self.tabs.currentChanged.connect(self._on_tab)
         chosen.changed.connect(self._show_route)
         for name in ("scene", "find_by", "n_motions", "per_arena", "method", "outlines"):
@@ -279,6 +280,10 @@ class MotionWidget(Dock):
         else:
             session = self.session if self.teach.marking is None else None
             self.warning.show_result(session.result if session else None)
+
+    def _ask_for_box(self) -> None:
+        self.tabs.setCurrentWidget(self.outline.native)
+        self.outline.box.native.click()
 
     def _take_count(self, n_objects: int) -> None:
         self.count_rows.take(n_objects)
