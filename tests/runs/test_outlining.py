@@ -75,6 +75,45 @@ def test_a_box_takes_one_of_two_objects_that_share_a_label(scene):
     assert min(worst(result, motion, truth == 3), worst(result, 2, truth == 2)) > 0.8
 
 
+def joined_to_scenery(result):
+    return result.assign(np.flatnonzero(result.trajectories.to_array()[:, 8, 1] > 70), 2)
+
+
+@pytest.mark.parametrize(
+    "spoil", [joined_to_scenery, lambda result: result.remove(2)], ids=["joined", "missing"]
+)
+def test_a_box_gives_the_same_object_from_a_spoilt_result(scene, spoil):
+    _, truth, whole = scene
+    (result, motion), (clean, _) = (each.follow(8, box=(54, 30, 114, 80)) for each in (spoil(whole), whole))
+    assert worst(result, motion, truth == 2) > 0.9
+    assert worst(result, motion, np.asarray(clean.masks) == 2) > 0.95
+
+
+def test_a_painted_frame_teaches_the_frames_far_from_it():
+    """The load is hitched on after the box's frame. It moves with the cart, so motion takes it for the cart."""
+    cart = Thing(2, (60, 50), steady(70, 60, 3), (1, 0.3, 0.3))
+    load = Thing(3, (36, 36), lambda frame: (34 + 3 * frame, 67 if frame >= 4 else -50), (1, 0.35, 0.7))
+    frames, truth = film([cart, load], 40, (-2, 0))
+    before = gops.segment_video(frames, 2, settings=QUICK.model_copy(update={"scene": "moving"}))
+    result, motion = before.with_mask(14, 2, truth[14] > 0).follow(1, box=(73, 60, 133, 110))
+    assert motion == 2
+    np.testing.assert_array_equal(result.masks[14] == 2, truth[14] > 0)
+    assert overlap(result.masks[38] == 2, truth[38] > 0) > 0.85
+    result, motion = before.with_mask(14, 2, truth[14] == 2).follow(1, box=(73, 60, 133, 110))
+    assert overlap(result.masks[38] == motion, truth[38] == 2) > 0.85
+
+
+def test_a_note_says_where_an_object_was_lost():
+    stone = STONE._replace(path=lambda frame: (150 - 2 * frame, 70 if frame < 9 else -99))
+    frames, _ = film([stone], N_FRAMES, (-2, 0))
+    before = gops.segment_video(frames, settings=QUICK)
+    assert "draw a box" in before.warning
+    result, motion = before.follow(2, box=(146, 70, 190, 114))
+    assert result.warning is None
+    assert "last seen in frame 8" in result.notes[-1]
+    assert not (result.masks[12] == motion).any()
+
+
 def test_an_object_that_a_fixed_camera_missed_is_followed():
     frames, truth = film([MOVER, STONE._replace(path=steady(240, 110, 0))], N_FRAMES)
     before = gops.segment_video(frames, settings=QUICK)

@@ -32,7 +32,7 @@ class Frames(Protocol):
         """One (height, width, 3) RGB frame. Reading in order is fast."""
 
     def stream(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
-        """Contiguous RGB frames in order, read ahead on another thread and past any cache. Close it."""
+        """Contiguous RGB frames in order, read ahead on another thread. Close it."""
 
     def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
         """As `stream`, but (height, width) grey frames, which a video gives faster."""

@@ -13,8 +13,8 @@ from napari_gops.motion.masks.from_tracks import Masks
 from napari_gops.motion.moving.segmentation import segment_footage
 from napari_gops.motion.outlines.boxes import box_fit, outline_in_box
 from napari_gops.motion.outlines.claims import claim
-from napari_gops.motion.outlines.flow import parts_touching
-from napari_gops.motion.outlines.following import exact_outline, follow
+from napari_gops.motion.outlines.flow import overlap, parts_touching
+from napari_gops.motion.outlines.following import SAME, exact_outline, follow
 from napari_gops.motion.outlines.key_frames import remembered_outlines
 from napari_gops.motion.outlines.object_model import Lesson, ObjectModel
 from napari_gops.motion.outlines.outliners import Box, box_of
@@ -27,6 +27,7 @@ from napari_gops.runs.wording import asks_for_box
 
 MIN_BOX = 3  # pixels a side
 GOOD_FIT = 0.7  # the `box_fit` from which the result's own masks are not doubted
+UNTOUCHED = 0.95  # the overlap from which the user's outline is the one that was found
 CONTEXT = 60  # frames on each side, from which the motion in a box is judged
 OTHERS_UNSURE = "The objects that were not followed are unsure. Follow a box round each, or remove them."
 LOST = (
@@ -76,17 +77,21 @@ def followed(
     outliner, notes = footage.outliner(progress)
     forwards, backwards = footage.ways_from(frame)
     span = range(max(backwards[-1], within.start), min(forwards.stop, within.stop))
-    masks, are_exact = _support(footage, frame, box_of(first), span, progress)
     painted_label, painted = _painted_frames(footage, frame, first, span)
+    masks, are_exact = _support(footage, frame, box_of(first), span, progress)
+    if outliner.is_rough and (painted_label or _corrects(first, masks[frame])):
+        are_exact = False
+        if masks is footage.masks and run.found_by == "feature tracks":  # to learn what the strokes undid
+            masks = Masks(frames, run.trajectories, run.labels, run.region)
 
     def lesson_at(index: int) -> Lesson:
         progress.check()
         mask = first if index == frame else footage.masks[index] == painted_label
-        return Lesson(frames.colour(index, frames.size), masks[index], mask)
+        return Lesson(frames.colour(index, frames.size), masks[index], mask, index in painted)
 
-    model = ObjectModel(lesson_at(frame), map(lesson_at, painted))
+    model = ObjectModel(lesson_at(frame), (lesson_at(index) for index in painted if index != frame))
     rows = []
-    for start, ways in _ways_from_nearest(sorted([frame, *painted]), span):
+    for start, ways in _ways_from_nearest(sorted({frame, *painted}), span):
         mask = lesson_at(start).mask
         rows.append(Outline.from_mask(start, unused, mask))
         for way in (way for way in ways if len(way) > 1):
@@ -135,11 +140,18 @@ def _support(
 def _painted_frames(
     footage: Footage, frame: int, first: np.ndarray, span: range
 ) -> tuple[int | None, list[int]]:
-    """The label that most of `first` has, and the other frames that show it as it was painted, if any do."""
+    """The label that most of `first` has, if that was painted anywhere, and the frames where it was."""
     label, stored = int(np.bincount(footage.masks[frame][first]).argmax()), footage.run.outlines
     frames = stored.frame[stored.painted & (stored.motion == label) & (stored.area > 0)].tolist()
-    others = [index for index in frames if index in span and index != frame]
-    return (label, others) if label and others else (None, [])
+    frames = [index for index in frames if index in span]
+    if not frames or (frame in frames and overlap(first, footage.masks[frame] == label) < SAME):
+        return None, []
+    return label, frames
+
+
+def _corrects(first: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the user's outline is nearly one that was found, but not quite."""
+    return overlap(first, exact_outline(first, labels)) < UNTOUCHED
 
 
 def _ways_from_nearest(starts: list[int], span: range) -> Iterator[tuple[int, tuple[range, range]]]:

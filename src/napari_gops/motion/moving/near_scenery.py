@@ -28,7 +28,8 @@ def near_scenery(
     """
     linked = seen.slip < np.hypot(threshold, SLIP_SHARE * seen.speed)[:, None]
     # A far background is flat and shows no parallax, so the subspace is sought with what may stand before it.
-    misfit = subspace_misfit(seen, static | _may_be_scenery(seen, ~static, linked, tuned), tuned)
+    weights = np.where(static, 1, tuned.near_weight * _may_be_scenery(seen, ~static, linked, tuned))
+    misfit = subspace_misfit(seen, weights, tuned)
     inlier = (misfit < 1) & (ratio > DOUBTFUL)
     anchored = inlier & _runs_off(seen, seen.patches(inlier, linked))
     # Tracks that slip on such scenery fit less well, but still move with their neighbours.

@@ -27,6 +27,8 @@ class SubspaceParameters:
     """And its speed against the background is at most this many times the background's in the picture."""
     max_lag: float = 0.2
     """And the mean cosine between the two is above minus this. What the camera follows has −1."""
+    near_weight: float = 3
+    """Of such a patch, against 1 for the known background, so that the fit does not drop it as outliers."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class _Subspace(NamedTuple):
 def subspace_misfit(seen: Observations, background: np.ndarray, tuned: SubspaceParameters) -> np.ndarray:
     """Each observation's residual over the most that scenery's would be, so that inliers are below 1.
 
-    It is infinite where the subspace cannot tell. `background` marks the observations to seek that among.
+    It is infinite where the subspace cannot tell. `background` weighs the observations to seek that among.
     """
     log_misfit = np.full(len(seen), np.nan)
     if seen.place.shape[1] == 2:
@@ -60,7 +60,7 @@ def _residuals(
 ) -> tuple[np.ndarray, float] | None:
     """In one key frame, each residual and the usual one as speeds. None if the background shows no depth."""
     visible = np.isfinite(displacements[..., 0])
-    used = _longest_span(visible[background])
+    used = _longest_span(visible[background > 0])
     if used is None:
         return None
     lags, visible = np.abs(LAGS[used]), visible[:, used]
@@ -69,9 +69,10 @@ def _residuals(
     moved = np.where(known, displacements.reshape(len(place), -1)[:, used.repeat(2)], 0) / np.sqrt(
         lags.repeat(2)
     )
-    terms, lasting = quadratic_terms(place), background & visible.all(1)
+    terms, lasting = quadratic_terms(place), (background > 0) & visible.all(1)
     cell = grid_cells(place)[lasting]
-    found = _fit(terms[lasting], moved[lasting], 1 / (np.bincount(cell)[cell] + 5), tuned.mean_shift, random)
+    weights = background[lasting] / (np.bincount(cell)[cell] + 5)
+    found = _fit(terms[lasting], moved[lasting], weights, tuned.mean_shift, random)
     if found.depth < tuned.min_parallax:
         return None
     # A short track is judged on the coordinates that it has.

@@ -82,7 +82,7 @@ def outline_in_box(
     for _ in range(tuned.n_rounds):
         by_looks = tuned.looks_weight * log_odds_of(cells, shares_of(cells, belief))
         smooth = guided_filter(guide, np.tanh(tuned.gain * (log_odds + by_looks)), WINDOW, FLATNESS)
-        belief = np.where(inside, smooth, -1)
+        belief = np.where(inside, smooth.clip(-1, 1), -1)
     if np.count_nonzero(belief > 0) < LEAST_FILL * np.count_nonzero(inside):
         belief = 1 - radius
     return close_up.mask(belief.astype(np.float32), labels.shape) & whole_box

@@ -73,9 +73,9 @@ class Ferns:
 
 
 def shares_of(cells: np.ndarray, belief: np.ndarray) -> np.ndarray:
-    """(2, ferns, cells) how the object and the rest are spread. A pixel counts by its certainty."""
+    """(2, ferns, cells) how the object and the rest are spread. A pixel counts by its belief squared."""
     counts = np.zeros((2, cells.shape[2], N_LEVELS**DEPTH), np.float32)
-    _count(_by_pixel(cells), belief.astype(np.float32).clip(-1, 1).ravel(), counts)
+    _count(_by_pixel(cells), belief.astype(np.float32).ravel(), counts)
     return counts / (counts[:, :1].sum(2, keepdims=True) + 1)
 
 

@@ -21,9 +21,9 @@ from napari_gops.motion.outlines.object_model import Lesson, ObjectModel
 from napari_gops.motion.outlines.outliners import box_mask, box_of
 
 MOSTLY = 0.6  # of a mask
-SAME = 0.75  # the overlap from which an exact outline is the object's, and is taken as it is
+SAME = 0.8  # the overlap from which an exact outline is the object's, and is taken as it is
 JUMP = 1.5  # the factor on an area, from one frame to the next, that no change of pose explains
-FEWEST_PIXELS = 20  # of a close-up; with fewer, the object is out of sight
+REMNANT = 0.1  # of the object's area; where so little is left and nothing was found, it is out of sight
 ROOM = 1.3  # times its remembered width and height, within which the object's hidden parts come back
 ALIKE = 1  # log odds by its looks, from which a part that lies apart may be the object's
 
@@ -39,7 +39,7 @@ class FollowParameters:
     looks_weight: float = 1.6
     support_weight: float = 3
     refusal: float = 0.8
-    """The share of its support that a part loses if it was refused in the frame before, as smoke is."""
+    """The share of its support and motion that a part loses if it was refused in the frame before, as smoke is."""
     motion_weight: float = 0.6
     barrier_weight: float = 0.6
     distance_cost: float = 0.04
@@ -103,7 +103,7 @@ def follow(
         is_own = model.own_labels()
         if not last.mask.any():
             mask = last.mask
-        elif are_exact and _goes_on(last, is_own[last.labels], is_own[labels]):
+        elif are_exact and _goes_on(last, labels, is_own):
             mask = is_own[labels]
         else:
             size = size.after(last.mask, is_own[last.labels], tuned.size_memory)
@@ -112,6 +112,8 @@ def follow(
         if not mask.any():
             n_hidden += 1
             mask = _found_again(picture, labels, last_seen.labels, model, n_hidden <= tuned.longest_hiding)
+            if mask.any():
+                model.start_at(Lesson(picture, labels, mask))
         last = Lesson(picture, labels, mask)
         if mask.any():
             last_seen, n_hidden = last, 0
@@ -128,9 +130,11 @@ def exact_outline(mask: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return found if overlap(found, mask) > SAME else mask
 
 
-def _goes_on(last: Lesson, found_before: np.ndarray, found: np.ndarray) -> bool:
+def _goes_on(last: Lesson, labels: np.ndarray, is_own: np.ndarray) -> bool:
     """Whether the object was just what was found, and that has kept its size or left the picture."""
-    if overlap(found_before, last.mask) < SAME:
+    found = is_own[labels]
+    beside = _present(labels[_Size.of(last.mask).room_round(last.mask) & ~found])
+    if not np.array_equal(is_own[last.labels], last.mask) or not np.isin(beside, last.labels).all():
         return False
     if not found.any():
         return bool(last.mask[[0, -1]].any() or last.mask[:, [0, -1]].any())
@@ -166,7 +170,7 @@ def _carried(
         + tuned.carried_weight * blurred(carried, GRAIN / 2) / (1 + np.square(flow.error / tuned.mismatch))
         + tuned.looks_weight * by_looks
         + tuned.support_weight * support
-        + tuned.motion_weight * flow.moves(carried > 0)
+        + tuned.motion_weight * flow.moves(carried > 0) * (1 - tuned.refusal * refused)
         - (tuned.distance_cost * distance + tuned.swelling_cost * size.swelling_of(last.mask))
         * (support <= 0)
     )
@@ -175,11 +179,12 @@ def _carried(
     belief = guided_filter(guide, np.tanh(tuned.gain * log_odds), WINDOW, FLATNESS)
 
     kept = parts_touching(belief > 0, (carried > 0) | (is_own[view.labels] & (by_looks > ALIKE)))
-    if np.count_nonzero(kept) < FEWEST_PIXELS:
-        return np.zeros_like(last.mask)
     belief[(belief > 0) & ~kept] = 0
+    mask = close_up.mask(belief, labels.shape)
+    if np.count_nonzero(mask) < REMNANT * size.area and not (kept & (support > 0)).any():
+        return np.zeros_like(mask)
     model.learn(view, belief)
-    return close_up.mask(belief, labels.shape)
+    return mask
 
 
 def _newborn(

@@ -3,17 +3,19 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 
 from napari_gops.motion import appearance
 from napari_gops.motion.outlines.ferns import Ferns, features_of, log_odds_of, shares_of
-from napari_gops.motion.outlines.flow import CloseUp
+from napari_gops.motion.outlines.flow import WINDOW, CloseUp
 
 TAUGHT_LOOKS, TAUGHT_LABELS = 0.7, 0.3  # the weights of the user's frames; looks last, and labels come and go
 LEARNING_RATE = 0.15  # for each frame that is followed
 NEWCOMER = 0.02  # a label that was never seen is taken for this share of all that was found
 STRAY = 0.03  # the share of the object, and of the rest, that lacks a label in any case
 FAINT = 1e-3  # the share below which a label tells nothing
+ERASED = -3  # the belief in a pixel that the user erased, which so counts for nine
 TELLING = 2  # log odds, from which a label is fully trusted
 
 
@@ -44,6 +46,8 @@ class Lesson(NamedTuple):
     picture: np.ndarray
     labels: np.ndarray
     mask: np.ndarray
+    is_painted: bool = False
+    """Whether the mask is exact, so that what it leaves out of the object's label was erased."""
 
 
 class ObjectModel:
@@ -65,7 +69,9 @@ class ObjectModel:
         self._remember(self._shares_in(lesson))
 
     def learn(self, view: View, belief: np.ndarray) -> None:
-        self._remember(self._recent.towards(self._shares(view, belief), LEARNING_RATE, LEARNING_RATE))
+        self._remember(
+            self._recent.towards(self._shares(view, belief.clip(-1, 1)), LEARNING_RATE, LEARNING_RATE)
+        )
 
     def view(self, lab: np.ndarray, labels: np.ndarray, rough: np.ndarray) -> View:
         """Of a close-up in which the object is about at `rough`."""
@@ -107,7 +113,11 @@ class ObjectModel:
         return self.view(lab, close_up.labels(lesson.labels), belief > 0), belief
 
     def _shares_in(self, lesson: Lesson) -> Shares:
-        return self._shares(*self._view_of(lesson))
+        view, belief = self._view_of(lesson)
+        if lesson.is_painted and (label := np.bincount(lesson.labels[lesson.mask]).argmax()):
+            erased = ((view.labels == label) & (belief <= 0)).view(np.uint8)
+            belief[cv2.morphologyEx(erased, cv2.MORPH_OPEN, np.ones((WINDOW, WINDOW), np.uint8)) > 0] = ERASED
+        return self._shares(view, belief)
 
     def _shares(self, view: View, belief: np.ndarray) -> Shares:
         sides = (view.labels[side] for side in (belief > 0, belief <= 0))
