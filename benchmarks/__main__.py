@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import altered_footage
 import appearance
 import arenas
 import behaviour
@@ -27,6 +28,7 @@ PARTS = {
         labels,
         rigid,
         footage,
+        altered_footage,
         images,
         measuring,
         behaviour,

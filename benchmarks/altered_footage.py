@@ -1,15 +1,24 @@
-"""Clips that nothing was tuned on, made from those with known masks."""
+"""DAVIS made harder: altered copies of its clips, and boxes drawn on results that were spoilt on purpose."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from footage import box_j, clips, mask_j, summary
+from scoring import header, row
+
+import napari_gops as gops
 
 SHRINKAGE = 0.45
 KEPT = 0.7  # of each side, in a cropped clip
 PASTED_SIZE = 0.3  # of the picture's height: the root of a pasted object's usual area, at most
 SWAY = 0.25  # of each side: how far a pasted object wanders from the middle
+HOST = 7  # clips later in the alphabet, onto which an object is pasted
+FAILED, GOOD = 0.6, 0.75  # mask J
+N_SLABS = 5
+FOOT = 0.3  # of the picture's height, whose scenery is joined to the object
 
 
 class Footage(NamedTuple):
@@ -71,8 +80,74 @@ def _smooth_centres(masks: np.ndarray) -> np.ndarray:
     return np.polyval(np.polyfit(shown, centres, 5), np.arange(len(masks))[:, None])
 
 
-ALTERATIONS: dict[str, Callable[[Footage], Footage]] = {
-    "Reversed and mirrored": reversed_and_mirrored,
-    "Cropped": cropped,
-    "Shrunk": shrunk,
-}
+def altered(data: Path) -> None:
+    """Reversed, cropped, shrunk and pasted clips, by the button and from a box, with their warnings."""
+    files = [file for file, _ in clips(data / "davis")]
+
+    def read(index: int) -> Footage:
+        file = files[index % len(files)]
+        return Footage(
+            np.array(list(gops.open_video(file))), np.load(file.with_suffix(".npz"))["masks"].astype("u1")
+        )
+
+    copies: dict[str, Callable[[int], Footage]] = {
+        "Reversed and mirrored": lambda index: reversed_and_mirrored(read(index)),
+        "Cropped": lambda index: cropped(read(index)),
+        "Shrunk": lambda index: shrunk(read(index)),
+        "Pasted": lambda index: pasted(read(index), read(index + HOST), index),
+    }
+    header("Copy", "Mask J", "From a box", "Silent failures", "False alarms")
+    for name, copy in copies.items():
+        scores = []
+        for frames, truth in map(copy, range(len(files))):
+            result = gops.segment_video(frames)
+            scores.append((mask_j(result, truth), box_j(result, truth == 1), result.warning is not None))
+        button, box, warned = np.transpose(scores)
+        silent, alarmed = warned[button < FAILED] == 0, warned[button > GOOD] == 1
+        row(
+            name,
+            summary(button),
+            summary(box),
+            *(f"{each.sum()} of {len(each)}" for each in (silent, alarmed)),
+        )
+
+
+def _first_places(result: gops.MotionResult) -> np.ndarray:
+    return result.trajectories.points[result.trajectories.offsets[:-1]]
+
+
+def joined_to_scenery(result: gops.MotionResult) -> gops.MotionResult:
+    return result.assign(np.flatnonzero(_first_places(result)[:, 1] > (1 - FOOT) * result.size[1]), 2)
+
+
+def in_slabs(result: gops.MotionResult) -> gops.MotionResult:
+    moving = np.flatnonzero(result.labels > 1)
+    for label, slab in enumerate(
+        np.array_split(moving[np.argsort(_first_places(result)[moving, 0])], N_SLABS), 2
+    ):
+        result = result.assign(slab, label)
+    return result
+
+
+def missing(result: gops.MotionResult) -> gops.MotionResult:
+    return result.assign(np.flatnonzero(result.labels > 1), 1)
+
+
+def spoilt(data: Path) -> None:
+    """From a box, when the result of the feature tracks has been spoilt first."""
+    ways = {
+        "As found": lambda result: result,
+        "Joined to scenery": joined_to_scenery,
+        "Cut in slabs": in_slabs,
+        "Missing": missing,
+    }
+    scores = []
+    for file, truth in clips(data / "davis"):
+        result = gops.segment_video(file, settings=gops.MotionSettings(find_by="feature tracks"))
+        scores.append([box_j(spoil(result), truth) for spoil in ways.values()])
+    header("Result", "From a box", "Largest loss on a clip")
+    for name, column in zip(ways, np.transpose(scores), strict=True):
+        row(name, summary(column), np.max(np.array(scores)[:, 0] - column))
+
+
+PARTS = altered, spoilt

@@ -47,10 +47,10 @@ def figures(
     tracks: gops.Trajectories, labels: np.ndarray, masks, truth: np.ndarray, stride: int = 1
 ) -> tuple:
     """The overlap of masks and of tracks, and the share of the object's found tracks that have one label."""
-    mask_j = np.mean([overlap(masks[t] > 0, truth[t] > 0) for t in range(0, len(truth), stride)])
+    of_masks = np.mean([overlap(masks[t] > 0, truth[t] > 0) for t in range(0, len(truth), stride)])
     moving, found = true_labels(tracks, truth) > 0, labels > 1
     parts = np.bincount(labels[moving & found])
-    return mask_j, overlap(found, moving), parts.max() / parts.sum() if parts.any() else np.nan
+    return of_masks, overlap(found, moving), parts.max() / parts.sum() if parts.any() else np.nan
 
 
 def accuracy(data: Path) -> None:
@@ -87,22 +87,38 @@ def learned(data: Path) -> None:
     _outlines(data, gops.MotionSettings(outlines="sam"), grey=False)
 
 
-def _outlines(data: Path, settings: gops.MotionSettings, grey: bool) -> None:
-    def mask_j(result: gops.MotionResult, truth: np.ndarray, motion: int | None = None) -> float:
-        pairs = zip(result.masks, truth > 0, strict=True)
-        return np.mean([overlap(mask == motion if motion else mask > 0, true) for mask, true in pairs])
+def mask_j(result: gops.MotionResult, truth: np.ndarray, motion: int | None = None) -> float:
+    """Of one motion, or of all."""
+    pairs = zip(result.masks, truth, strict=True)
+    return np.mean([overlap(mask == motion if motion else mask > 0, true > 0) for mask, true in pairs])
 
-    scores = []
+
+def box_j(result: gops.MotionResult, truth: np.ndarray) -> float:
+    """The mask J of what is followed from the true box, in the middle one of the frames that show it."""
+    shown = np.flatnonzero(truth.any((1, 2)))
+    frame = int(shown[len(shown) // 2])
+    followed, motion = result.follow(frame, box=box_of(truth[frame] > 0))
+    return mask_j(followed, truth, motion)
+
+
+def summary(scores: list[float]) -> str:
+    """The mean, and that of the worst quarter."""
+    return f"{np.mean(scores):.3f} ({np.mean(np.sort(scores)[: max(len(scores) // 4, 1)]):.2f})"
+
+
+def _outlines(data: Path, settings: gops.MotionSettings, grey: bool) -> None:
+    scores = {}
     for file, truth in clips(data / "davis"):
-        result, shown = gops.segment_video(file, settings=settings), np.flatnonzero(truth.any((1, 2)))
-        frame = int(shown[len(shown) // 2])
-        followed, motion = result.follow(frame, box=box_of(truth[frame] > 0))
-        scores.append([mask_j(result, truth), mask_j(followed, truth, motion)])
+        result = gops.segment_video(file, settings=settings)
+        scores[file.stem] = [mask_j(result, truth), box_j(result, truth)]
         if grey:
             frames = np.array([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in gops.open_video(file)])
-            scores[-1].append(mask_j(gops.segment_video(frames, settings=settings), truth))
+            scores[file.stem].append(mask_j(gops.segment_video(frames, settings=settings), truth))
     header("Outlines", "Mask J", "From a box", *["In grey"] * grey)
-    row(settings.outlines, *(f"{mean:.3f}" for mean in np.mean(scores, 0)))
+    row(settings.outlines, *map(summary, np.transpose(list(scores.values()))))
+    for name, cells in scores.items():
+        if cells[1] < cells[0]:
+            row(f"Worse from a box: {name}", *(f"{figure:.3f}" for figure in cells))
 
 
 def changed(tuned, changes: dict):
@@ -115,12 +131,17 @@ def changed(tuned, changes: dict):
 
 VARIANTS = {
     "No subspace of the background": {"subspace.min_parallax": np.inf},
+    "Subspace of the known background alone": {"subspace.near_weight": 0},
     "Subspace and camera: the starts alone": {"subspace.mean_shift.max_shifts": 0, "camera.n_shifts": 0},
     "Subspace and camera: no fit term": {"subspace.mean_shift.fit_weight": 0, "camera.fit_weight": 0},
+    "Camera without the rim's colours": {"camera.rim_power": 0},
+    "Tracks without colour barriers": {"foreground.barrier_weight": 0},
+    "Churning groups kept": {"bodies.min_travel": 0},
 }
 MASK_VARIANTS = {
     "Masks without motion": {"photometric.ratio_weight": 0, "photometric.residual_weight": 0},
     "Masks without colour": {"refinement.colour_weight": 0, "refinement.local_weight": 0},
+    "Masks without colour barriers": {"refinement.barrier_weight": 0},
 }
 
 
@@ -143,13 +164,13 @@ def ablation(data: Path) -> None:
     variants = {"Default": (MOVING, MASKS)}
     variants |= {name: (changed(MOVING, changes), MASKS) for name, changes in VARIANTS.items()}
     variants |= {name: (MOVING, changed(MASKS, changes)) for name, changes in MASK_VARIANTS.items()}
-    means = [
-        np.mean([varied(*clip, list(variants.values())) for clip in clips(data / folder)], 0)
+    real, rendered = [
+        np.array([varied(*clip, list(variants.values())) for clip in clips(data / folder)])
         for folder in ("davis", "travelling")
     ]
     header("Variant", "DAVIS: mask J", "Track IoU", "Travelling: mask J", "Track IoU")
-    for name, cells in zip(variants, np.hstack(means), strict=True):
-        row(name, *(f"{mean:.3f}" for mean in cells))
+    for index, name in enumerate(variants):
+        row(name, *(summary(scores) for each in (real, rendered) for scores in each[:, index].T))
 
 
 def drawn(tuned, random: np.random.Generator):

@@ -36,6 +36,9 @@ class Exposure(NamedTuple):
 def are_blank(pictures: Sequence[np.ndarray]) -> np.ndarray:
     """Each beside the one whose range is the upper quartile, among those that hold more than noise."""
     exposures = list(map(Exposure.of, pictures))
+    medians = [exposure.median for exposure in exposures]
+    if np.ptp(medians) <= OTHER_LIGHT * min(medians) + ROUNDING:  # all are lit alike
+        return np.zeros(len(pictures), bool)
     by_noise = map(_noise_range, pictures)
     shown = [exposure for exposure, noise in zip(exposures, by_noise, strict=True) if exposure.range > noise]
     ranked = sorted(shown or exposures, key=lambda exposure: exposure.range)

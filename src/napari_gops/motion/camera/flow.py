@@ -32,6 +32,8 @@ class CameraParameters:
     step_share: float = 0.05
     centre_weight: float = 0.05
     """Against 1 at the border: the subject of a shot is seldom at its edge."""
+    rim_power: float = 1
+    """On the `rim_weights`, by which a colour that is missing from the rim counts less."""
     sparse_cell: float = 5
     """Tracks. Fuller cells weigh hardly more, so a textured object does not outvote a smooth background."""
     outlier_weight: float = 0.1
@@ -47,7 +49,7 @@ def camera_steps(
     """
     rows = by_frame(tracks, np.flatnonzero(np.isfinite(steps[:, 0])))
     owners, prior = tracks.track_of_rows(), InlierPrior(tracks, N_CELLS**2)
-    by_colour = rim_weights(tracks, extent)
+    by_colour = rim_weights(tracks, extent) ** tuned.rim_power
     camera, random = np.zeros_like(steps), np.random.default_rng(0)
     for index, here in enumerate(np.split(rows, np.flatnonzero(np.diff(tracks.frames[rows])) + 1)):
         progress.check()
