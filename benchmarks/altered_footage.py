@@ -81,7 +81,7 @@ def _smooth_centres(masks: np.ndarray) -> np.ndarray:
 
 
 def altered(data: Path) -> None:
-    """Reversed, cropped, shrunk and pasted clips, by the button and from a box, with their warnings."""
+    """Reversed, cropped, shrunk and pasted clips, each of every second clip, with a box and without."""
     files = [file for file, _ in clips(data / "davis")]
 
     def read(index: int) -> Footage:
@@ -97,9 +97,9 @@ def altered(data: Path) -> None:
         "Pasted": lambda index: pasted(read(index), read(index + HOST), index),
     }
     header("Copy", "Mask J", "From a box", "Silent failures", "False alarms")
-    for name, copy in copies.items():
+    for number, (name, copy) in enumerate(copies.items()):
         scores = []
-        for frames, truth in map(copy, range(len(files))):
+        for frames, truth in map(copy, range(number % 2, len(files), 2)):
             result = gops.segment_video(frames)
             scores.append((mask_j(result, truth), box_j(result, truth == 1), result.warning is not None))
         button, box, warned = np.transpose(scores)
