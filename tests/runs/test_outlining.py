@@ -90,7 +90,7 @@ def test_a_box_gives_the_same_object_from_a_spoilt_result(scene, spoil):
 
 
 def test_a_painted_frame_teaches_the_frames_far_from_it():
-    """The load is hitched on after the box's frame. It moves with the cart, so motion takes it for the cart."""
+    """The load is hitched on after the box's frame. By its motion, it is part of the cart."""
     cart = Thing(2, (60, 50), steady(70, 60, 3), (1, 0.3, 0.3))
     load = Thing(3, (36, 36), lambda frame: (34 + 3 * frame, 67 if frame >= 4 else -50), (1, 0.35, 0.7))
     frames, truth = film([cart, load], 40, (-2, 0))

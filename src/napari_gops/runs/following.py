@@ -1,38 +1,43 @@
 """Following one object of a run, from a box, a click or a mask, and from the frames painted on it."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_gops.io.saved.run_file import Run
 from napari_gops.lazy import LazyStack
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.masks.from_tracks import Masks
 from napari_gops.motion.moving.segmentation import segment_footage
 from napari_gops.motion.outlines.boxes import box_fit, outline_in_box
 from napari_gops.motion.outlines.claims import claim
-from napari_gops.motion.outlines.flow import overlap, parts_touching
+from napari_gops.motion.outlines.flow import overlap, parts_touching, share_of
 from napari_gops.motion.outlines.following import SAME, exact_outline, follow
 from napari_gops.motion.outlines.key_frames import remembered_outlines
 from napari_gops.motion.outlines.object_model import Lesson, ObjectModel
 from napari_gops.motion.outlines.outliners import Box, box_of
 from napari_gops.motion.settings import MotionSettings
-from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.outlines import Outline, Outlines
 from napari_gops.progress import Progress
 from napari_gops.runs.outlining import Footage
-from napari_gops.runs.wording import asks_for_box
+from napari_gops.runs.wording import OTHERS_UNSURE, asks_for_box
 
 MIN_BOX = 3  # pixels a side
 GOOD_FIT = 0.7  # the `box_fit` from which the result's own masks are not doubted
 UNTOUCHED = 0.95  # the overlap from which the user's outline is the one that was found
 CONTEXT = 60  # frames on each side, from which the motion in a box is judged
-OTHERS_UNSURE = "The objects that were not followed are unsure. Follow a box round each, or remove them."
-LOST = (
-    "The object followed from frame {} was last seen in frame {}, away from the edge. If it comes back, "
-    "follow it again from there."
+NOT_BEFORE = (
+    "A followed object was first seen in frame {}, away from the edge. If it shows earlier, follow it there."
+)
+NOT_AFTER = (
+    "A followed object was last seen in frame {}, away from the edge. If it comes back, follow it there."
+)
+ALL_PAINTED = (
+    "That lies within another object's outlines, which were painted or given as labels, and so are kept. "
+    "Paint it as a new object, or remove the other first."
 )
 
 
@@ -77,11 +82,11 @@ def followed(
     outliner, notes = footage.outliner(progress)
     forwards, backwards = footage.ways_from(frame)
     span = range(max(backwards[-1], within.start), min(forwards.stop, within.stop))
-    painted_label, painted = _painted_frames(footage, frame, first, span)
+    painted_label, painted = _painted_frames(footage, frame, first, span, progress)
     masks, are_exact = _support(footage, frame, box_of(first), span, progress)
     if outliner.is_rough and (painted_label or _corrects(first, masks[frame])):
         are_exact = False
-        if masks is footage.masks and run.found_by == "feature tracks":  # to learn what the strokes undid
+        if masks is footage.masks and not _is_linked(run):  # to learn what the strokes undid
             masks = Masks(frames, run.trajectories, run.labels, run.region)
 
     def lesson_at(index: int) -> Lesson:
@@ -95,7 +100,7 @@ def followed(
         mask = lesson_at(start).mask
         rows.append(Outline.from_mask(start, unused, mask))
         for way in (way for way in ways if len(way) > 1):
-            rough = follow(frames, masks, way, mask, model, are_exact)
+            rough = follow(frames, masks, way, mask, model, are_exact, are_linked=_is_linked(run))
             for index, outline in remembered_outlines(frames, start, mask, rough, outliner, progress):
                 progress.report("Following the object", len(rows), len(span))
                 rows.append(Outline.from_mask(index, unused, outline))
@@ -103,18 +108,24 @@ def followed(
     labels, stored, motion = claim(
         run.trajectories, run.labels, run.outlines, outlines, unused, painted_label
     )
-    notes += tuple(LOST.format(frame, index) for index in _lost_in_the_open(outlines, span, frames))
-    changes: dict[str, Any] = {}
+    shown = stored.select((stored.motion == motion) & (stored.area > 0) & ~stored.inferred)
+    if not len(shown):
+        raise ValueError(ALL_PAINTED)
+    notes = _still_true(run, stored, motion) + notes + _notes_on_ends(shown, span, frames)
+    changes: dict[str, Any] = {
+        "labels": labels,
+        "confidence": np.where((labels != run.labels) | (labels == motion), np.float32(1), run.confidence),
+        "outlines": stored,
+    }
     if asks_for_box(run.warning):
         changes["warning"] = None
-        notes += (OTHERS_UNSURE,) if np.any((labels > BACKGROUND) & (labels != motion)) else ()
-    changes |= {
-        "labels": labels,
-        "confidence": np.where(labels != run.labels, np.float32(1), run.confidence),
-        "outlines": stored,
-        "notes": tuple(dict.fromkeys(run.notes + notes)),
-    }
-    return changes, motion
+        notes += (OTHERS_UNSURE,)
+    return changes | {"notes": tuple(dict.fromkeys(notes))}, motion
+
+
+def _is_linked(run: Run) -> bool:
+    """Whether its objects were detected in each frame, and then linked."""
+    return run.found_by != "feature tracks"
 
 
 def _support(
@@ -125,9 +136,9 @@ def _support(
     Settings and corrections can lose an object, or join it to scenery. Its tracks then still tell its motion.
     """
     run = footage.run
-    are_exact = run.found_by != "feature tracks" or run.settings.outlines == "sam"
+    are_exact = _is_linked(run) or run.settings.outlines == "sam"
     fit = box_fit(footage.masks[frame], box)
-    if run.found_by != "feature tracks" or fit >= GOOD_FIT:
+    if _is_linked(run) or fit >= GOOD_FIT:
         return footage.masks, are_exact
     ids, excerpt = run.trajectories.during(span.start, span.stop)
     labels = np.zeros(len(run.trajectories), np.int32)
@@ -138,15 +149,36 @@ def _support(
 
 
 def _painted_frames(
-    footage: Footage, frame: int, first: np.ndarray, span: range
+    footage: Footage, frame: int, first: np.ndarray, span: range, progress: Progress
 ) -> tuple[int | None, list[int]]:
     """The label that most of `first` has, if that was painted anywhere, and the frames where it was."""
     label, stored = int(np.bincount(footage.masks[frame][first]).argmax()), footage.run.outlines
     frames = stored.frame[stored.painted & (stored.motion == label) & (stored.area > 0)].tolist()
     frames = [index for index in frames if index in span]
-    if not frames or (frame in frames and overlap(first, footage.masks[frame] == label) < SAME):
+    if not frames:
         return None, []
-    return label, frames
+    whole = footage.masks[frame] == label
+    nearest = min(frames, key=lambda index: abs(index - frame))
+    if nearest == frame:
+        is_its_own = overlap(first, whole) >= SAME
+    elif share_of(whole, parts_touching(whole, first)) < SAME:  # two objects may share the label
+        painting = footage.masks[nearest] == label
+        arrived = _carried_to(footage, frame, first, nearest, progress)
+        is_its_own = not arrived.any() or share_of(painting, parts_touching(painting, arrived)) >= SAME
+    else:
+        is_its_own = True
+    return (label, frames) if is_its_own else (None, [])
+
+
+def _carried_to(footage: Footage, frame: int, first: np.ndarray, goal: int, progress: Progress) -> np.ndarray:
+    """The mask in the frame `goal`, by what the outline `first` alone teaches."""
+    frames, masks = footage.frames, footage.masks
+    way = range(frame, goal + 1) if goal > frame else range(frame, goal - 1, -1)
+    model = ObjectModel(Lesson(frames.colour(frame, frames.size), masks[frame], first), [])
+    for index, mask in follow(frames, masks, way, first, model, False, are_linked=_is_linked(footage.run)):
+        progress.report("Finding the painted frames", way.index(index), len(way))
+        arrived = mask
+    return arrived
 
 
 def _corrects(first: np.ndarray, labels: np.ndarray) -> bool:
@@ -162,13 +194,23 @@ def _ways_from_nearest(starts: list[int], span: range) -> Iterator[tuple[int, tu
         yield start, (range(start, own[-1] + 1), range(start, own[0] - 1, -1))
 
 
-def _lost_in_the_open(outlines: Outlines, span: range, frames: Frames) -> list[int]:
-    """The first and last frames that show the object, unless the span or the picture ends there."""
-    shown = outlines.select(outlines.area > 0)
+def _notes_on_ends(shown: Outlines, span: range, frames: Frames) -> tuple[str, ...]:
+    """On the first and last frames that show an object, unless the span or the picture ends there."""
     low, high = shown.box[:, :2], shown.box[:, 2:]
     is_in_open = np.minimum(low, frames.size - high).min(1) > (high - low).min(1) / 2
-    ends = ((0, span[0]), (-1, span[-1]))
-    return sorted({int(shown.frame[row]) for row, end in ends if shown.frame[row] != end and is_in_open[row]})
+    ends = (NOT_BEFORE, shown.frame.argmin()), (NOT_AFTER, shown.frame.argmax())
+    goes_on = shown.frame.min() > span[0], shown.frame.max() < span[-1]
+    return tuple(note.format(shown.frame[row]) for note, row in compress(ends, goes_on) if is_in_open[row])
+
+
+def _still_true(run: Run, stored: Outlines, motion: int) -> tuple[str, ...]:
+    """The run's notes, less those on the ends of what `motion` has replaced in the `stored` outlines."""
+    old = run.outlines
+    stale = set[str]()
+    for replaced in (motion, *np.setdiff1d(old.motion, stored.motion)):
+        if len(frames := old.frame[(old.motion == replaced) & (old.area > 0) & ~old.inferred]):
+            stale |= {NOT_BEFORE.format(frames.min()), NOT_AFTER.format(frames.max())}
+    return tuple(note for note in run.notes if note not in stale)
 
 
 def _checked_box(box: ArrayLike, frames: Frames) -> Box:

@@ -16,6 +16,7 @@ before = ready()
 import napari_gops as gops
 for name in "arena", "town_square", "orbit":
     gops.segment_video(gops.open_video(f"sample_videos/{name}.mp4")[:40]).masks[5]
+gops.segment_video(gops.open_video("sample_videos/orbit.mp4")[:6]).follow(2, box=(100, 100, 200, 200))
 assert any(before.values()) and ready() == before, (before, ready())
 """
 

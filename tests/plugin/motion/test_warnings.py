@@ -11,6 +11,7 @@ from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.motion.idle import idle_settings
 from napari_gops.runs import motion, preview
 from napari_gops.runs.batch import tasks
+from napari_gops.runs.wording import FEW_UNSURE, OTHERS_UNSURE
 
 WARNING = "Much that changes belongs to <no> object."
 
@@ -105,6 +106,24 @@ def test_teaching_begins_or_says_what_to_install(viewer, widget, warn, segment, 
     assert viewer.layers.selection.active is widget.teach.marking.layer and not is_shown(box)
     widget.teach.end()
     assert is_shown(box) and not is_shown(box.hint)
+
+
+def test_a_box_is_followed_from_the_warning_and_lifts_it(viewer, widget, session, press, qtbot):
+    box = widget.warning
+    unsure = replace(session.result.remove(2), warning=FEW_UNSURE)
+    session.correct(replace(unsure, frames=None))
+    press(widget, box.button)
+    assert widget.outline.pointer is None and box.hint.value == session.result.why_not("follow")
+
+    session.correct(unsure)
+    session.go_to(5)
+    assert is_shown(box.button) and box.button.text == "Follow a box"
+    press(widget, box.button)
+    layer = viewer.layers.selection.active
+    assert layer.mode == "add_rectangle" and "Drag a box" in box.hint.value
+    layer.add_rectangles([[18, 28], [70, 80]])
+    qtbot.waitUntil(lambda: widget.run.message.value.startswith("Followed Motion 2"), timeout=30_000)
+    assert not is_shown(box) and OTHERS_UNSURE in widget.notes.value
 
 
 def test_the_preview_shows_it_for_as_long_as_it_holds(widget, warn, qtbot):

@@ -66,9 +66,8 @@ class Views:
         largest = []
         for picture in few:
             departure = distance(picture, scene)
-            stats = cv2.connectedComponentsWithStats((departure > OUTLINE * departure.max()).view(np.uint8))[
-                2
-            ]
+            is_object = departure > OUTLINE * departure.max()
+            stats = cv2.connectedComponentsWithStats(is_object.view(np.uint8))[2]
             largest.append(stats[1:, cv2.CC_STAT_AREA].max(initial=0))
         return bool(np.median(largest) > self._parameters.object_area)
 

@@ -66,7 +66,7 @@ def find_bodies(
                 np.c_[_parted(paths, palettes, tuned, progress), _hidden(paths, palettes, cuts, tuned)]
             )
         if not len(pairs[0]):
-            pairs = tuple(_never_apart(paths, palettes, cuts, tuned))
+            pairs = tuple(_never_apart(paths, palettes, cuts, tuned, progress))
         if not len(pairs[0]):
             return body
         merged = components(*pairs, body.max() + 1)
@@ -166,7 +166,11 @@ def _parted(
 
 
 def _never_apart(
-    paths: GroupPaths, palettes: _Palettes, cuts: tuple[int, ...], tuned: GroupingParameters
+    paths: GroupPaths,
+    palettes: _Palettes,
+    cuts: tuple[int, ...],
+    tuned: GroupingParameters,
+    progress: Progress,
 ) -> np.ndarray:
     """(2, n) pairs of groups that look the same, and are never seen apart. None is in two.
 
@@ -177,14 +181,15 @@ def _never_apart(
     shot, mass = np.searchsorted(cuts, first, "right"), paths.masses()[groups]
     candidates = []
     for early in range(len(groups)):
-        rows = np.arange(begins[early], ends[early] + 1)
+        progress.check()
         for late in range(early + 1, np.searchsorted(first, last[early] + KEY_STRIDE, "right")):
-            others, together = paths.rows_of(np.full(len(rows), groups[late]), paths.frame[rows])
-            meetings = (rows[together], others[together]) if together.any() else (rows[-1:], begins[[late]])
+            lives = (np.arange(begins[each], ends[each] + 1) for each in (early, late))
+            together = _at_same_times(paths, *lives)
+            meetings = together if len(together[0]) else (ends[[early]], begins[[late]])
             longer_life = 1 + max(ends[[early, late]] - begins[[early, late]])
             if (
                 shot[early] == shot[late]
-                and together.sum() < LIFELONG * longer_life
+                and len(together[0]) < LIFELONG * longer_life
                 and paths.separation(*meetings).max() < tuned.nearby
                 and palettes.overlap(groups[early], groups[late]) > tuned.very_same_colours
             ):
@@ -211,11 +216,16 @@ def _lives(paths: GroupPaths) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return groups, begins[groups], np.r_[begins[1:], len(paths.group)][groups] - 1
 
 
+def _at_same_times(paths: GroupPaths, rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of two groups' rows, those of the key frames that both are in."""
+    _, a, b = np.intersect1d(paths.frame[rows], paths.frame[others], assume_unique=True, return_indices=True)
+    return rows[a], others[b]
+
+
 def _travel_together(
     paths: GroupPaths, early: np.ndarray, late: np.ndarray, tuned: GroupingParameters
 ) -> bool:
-    _, a, b = np.intersect1d(paths.frame[early], paths.frame[late], assume_unique=True, return_indices=True)
-    early, late = early[a], late[b]
+    early, late = _at_same_times(paths, early, late)
     separation = np.median(paths.separation(early, late)) if len(early) else np.inf
     weight = np.minimum(paths.n_tracks[early], paths.n_tracks[late])
     slip = weight @ np.linalg.norm(paths.velocity[early] - paths.velocity[late], axis=1)

@@ -123,6 +123,14 @@ def overlap(mask: np.ndarray, other: np.ndarray) -> float:
     return float(np.count_nonzero(mask & other) / (np.count_nonzero(mask | other) or 1))
 
 
+def labels_in(labels: np.ndarray) -> list[int]:
+    return np.unique(labels[labels > 0]).tolist()
+
+
+def share_of(mask: np.ndarray, within: np.ndarray) -> float:
+    return float(np.count_nonzero(mask & within) / (np.count_nonzero(mask) or 1))
+
+
 def parts_touching(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The connected parts of `mask` that hold a pixel of `seeds`."""
     count, parts = cv2.connectedComponents(mask.view(np.uint8))

@@ -16,9 +16,19 @@ from napari_gops.motion.frames import Frames
 from napari_gops.motion.masks.barriers import barrier_evidence
 from napari_gops.motion.masks.guided_filter import guided_filter
 from napari_gops.motion.masks.refinement import blurred, guide_of
-from napari_gops.motion.outlines.flow import FLATNESS, GRAIN, WINDOW, CloseUpFlow, overlap, parts_touching
+from napari_gops.motion.outlines.flow import (
+    FLATNESS,
+    GRAIN,
+    WINDOW,
+    CloseUpFlow,
+    labels_in,
+    overlap,
+    parts_touching,
+    share_of,
+)
 from napari_gops.motion.outlines.object_model import Lesson, ObjectModel
 from napari_gops.motion.outlines.outliners import box_mask, box_of
+from napari_gops.motion.outlines.rivals import Rivals
 
 MOSTLY = 0.6  # of a mask
 SAME = 0.8  # the overlap from which an exact outline is the object's, and is taken as it is
@@ -39,7 +49,7 @@ class FollowParameters:
     looks_weight: float = 1.6
     support_weight: float = 3
     refusal: float = 0.8
-    """The share of its support and motion that a part loses if it was refused in the frame before, as smoke is."""
+    """The share of its support and motion that a part, such as smoke, loses if it was just refused."""
     motion_weight: float = 0.6
     barrier_weight: float = 0.6
     distance_cost: float = 0.04
@@ -90,14 +100,18 @@ def follow(
     model: ObjectModel,
     are_exact: bool,
     tuned: FollowParameters = FOLLOWING,
+    *,
+    are_linked: bool = False,
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each frame of `way` after its first, which has the outline `first`, and the object's mask there.
 
     `masks` holds the labels found so far. If they `are_exact`, a mask that agrees with the object is kept.
+    If they `are_linked`, each is one individual, and the object takes nothing from those that look like it.
     """
     last = Lesson(frames.colour(way.start, frames.size), masks[way.start], first)
     model.start_at(last)
     size, last_seen, n_hidden = _Size.of(first), last, 0
+    rivals = Rivals(last, model) if are_linked else None
     for index in way[1:]:
         picture, labels = frames.colour(index, frames.size), masks[index]
         is_own = model.own_labels()
@@ -107,14 +121,17 @@ def follow(
             mask = is_own[labels]
         else:
             size = size.after(last.mask, is_own[last.labels], tuned.size_memory)
-            mask = _carried(last, picture, labels, size, model, tuned)
+            mask = _carried(last, picture, labels, size, model, rivals, tuned)
             mask = exact_outline(mask, labels) if are_exact else mask
         if not mask.any():
             n_hidden += 1
-            mask = _found_again(picture, labels, last_seen.labels, model, n_hidden <= tuned.longest_hiding)
+            free = rivals.without_them(labels) if rivals else labels
+            mask = _found_again(picture, free, last_seen.labels, model, n_hidden <= tuned.longest_hiding)
             if mask.any():
                 model.start_at(Lesson(picture, labels, mask))
         last = Lesson(picture, labels, mask)
+        if rivals:
+            rivals.see(last)
         if mask.any():
             last_seen, n_hidden = last, 0
         yield index, mask
@@ -123,17 +140,23 @@ def follow(
 def exact_outline(mask: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """What was found under a mask, if that is all but the same. Otherwise the mask."""
     found = np.zeros_like(mask)
-    for label in _present(labels[mask]):
+    for label in labels_in(labels[mask]):
         parts = parts_touching(labels == label, mask)
-        if _share(parts, mask) > MOSTLY:
+        if share_of(parts, mask) > MOSTLY:
             found |= parts
-    return found if overlap(found, mask) > SAME else mask
+    return found if overlap(found, mask) > SAME or _within_a_pixel(found, mask) else mask
+
+
+def _within_a_pixel(mask: np.ndarray, other: np.ndarray) -> bool:
+    """Whether they differ only in their rims, which are most of a tiny object."""
+    grown = [cv2.dilate(each.view(np.uint8), np.ones((3, 3), np.uint8)) for each in (mask, other)]
+    return bool(grown[0][other].all() and grown[1][mask].all())
 
 
 def _goes_on(last: Lesson, labels: np.ndarray, is_own: np.ndarray) -> bool:
     """Whether the object was just what was found, and that has kept its size or left the picture."""
     found = is_own[labels]
-    beside = _present(labels[_Size.of(last.mask).room_round(last.mask) & ~found])
+    beside = labels_in(labels[_Size.of(last.mask).room_round(last.mask) & ~found])
     if not np.array_equal(is_own[last.labels], last.mask) or not np.isin(beside, last.labels).all():
         return False
     if not found.any():
@@ -147,11 +170,13 @@ def _carried(
     labels: np.ndarray,
     size: _Size,
     model: ObjectModel,
+    rivals: Rivals | None,
     tuned: FollowParameters,
 ) -> np.ndarray:
     """The mask in the next picture."""
     room = size.room_round(last.mask)
-    newborn = _newborn(picture, labels, last.labels, room, model)
+    taken = rivals.look_alikes(picture, labels, room) if rivals else np.zeros_like(room)
+    newborn = _newborn(picture, labels, last.labels, room, model) & ~taken
     is_own = model.own_labels()
     flow = CloseUpFlow(last.picture, picture, last.mask | newborn | (room & is_own[labels]))
     close_up, guide = flow.close_up, guide_of(flow.lab)
@@ -177,10 +202,11 @@ def _carried(
     belief = guided_filter(guide, np.tanh(tuned.gain * log_odds), WINDOW, FLATNESS)
     log_odds += tuned.barrier_weight * barrier_evidence(guide, belief > 0, 2 * GRAIN)
     belief = guided_filter(guide, np.tanh(tuned.gain * log_odds), WINDOW, FLATNESS)
+    belief[close_up.belief(taken) > 0] = -1
 
     kept = parts_touching(belief > 0, (carried > 0) | (is_own[view.labels] & (by_looks > ALIKE)))
     belief[(belief > 0) & ~kept] = 0
-    mask = close_up.mask(belief, labels.shape)
+    mask = close_up.mask(belief, labels.shape) & ~taken
     if np.count_nonzero(mask) < REMNANT * size.area and not (kept & (support > 0)).any():
         return np.zeros_like(mask)
     model.learn(view, belief)
@@ -192,10 +218,10 @@ def _newborn(
 ) -> np.ndarray:
     """The labels that begin in the object's room and look like it. One that was there before is another."""
     newborn = np.zeros_like(room)
-    for label in _present(labels[room]):
+    for label in labels_in(labels[room]):
         if not (before == label).any():
             piece = labels == label
-            if _share(piece, room) > MOSTLY and model.likeness(Lesson(picture, labels, piece)) > 0:
+            if share_of(piece, room) > MOSTLY and model.likeness(Lesson(picture, labels, piece)) > 0:
                 newborn |= piece
     return newborn
 
@@ -204,19 +230,11 @@ def _found_again(
     picture: np.ndarray, labels: np.ndarray, before: np.ndarray, model: ObjectModel, may_be_renamed: bool
 ) -> np.ndarray:
     """Of the object's own labels, and perhaps those not there `before`, the one that looks most like it."""
-    is_own, old = model.own_labels(), _present(before)
+    is_own, old = model.own_labels(), labels_in(before)
     candidates = [
-        label for label in _present(labels) if is_own[label] or (may_be_renamed and label not in old)
+        label for label in labels_in(labels) if is_own[label] or (may_be_renamed and label not in old)
     ]
     likeness = [model.likeness(Lesson(picture, labels, labels == label)) for label in candidates]
     if max(likeness, default=0) <= 0:
         return np.zeros(labels.shape, bool)
     return labels == candidates[np.argmax(likeness)]
-
-
-def _present(labels: np.ndarray) -> list[int]:
-    return np.unique(labels[labels > 0]).tolist()
-
-
-def _share(mask: np.ndarray, within: np.ndarray) -> float:
-    return float(np.count_nonzero(mask & within) / (np.count_nonzero(mask) or 1))

@@ -24,6 +24,7 @@ def warm_up_torch() -> None:
 
 def rehearse(progress: Progress) -> None:
     """Run each route on a tiny clip in which animals cross, so that all their kernels are ready."""
+    from napari_gops.motion.outlines.boxes import outline_in_box
     from napari_gops.motion.settings import MotionSettings
     from napari_gops.motion.synthetic import Camera, arena
     from napari_gops.runs.motion import segment_video
@@ -32,6 +33,7 @@ def rehearse(progress: Progress) -> None:
     clip = np.stack([grey, grey, np.full_like(grey, 128)], axis=3)
     for settings in MotionSettings(scene="still"), MotionSettings(scene="moving"):
         segment_video(clip, settings=settings, progress=progress).masks[0]
+    outline_in_box(clip[0], [clip[1]], np.zeros_like(grey[0]), (40, 30, 80, 60))  # following's kernels
     import_module("napari_gops.runs.exports")
     progress.check()
     Shapes()  # napari compiles for its first one, which would otherwise hold the window

@@ -33,6 +33,7 @@ BUTTONS: dict[Action, tuple[str, str]] = {
 GIVE_COUNT = "Type how many objects there are."
 GIVE_COUNT_IN_EACH = "Type how many objects each arena holds."
 DRAW = "Drag a box round where the objects are, and press Segment."
+DRAG = "Drag a box round the object, in a frame where it is plain to see."
 DRAWN = "Now press Segment. To leave the box out instead, see Region under More settings."
 NEEDS_VIDEO = "A region is drawn on the video. Open it, and choose it under Layer."
 
@@ -61,6 +62,7 @@ class WarningBox(Container):
         self._inputs = inputs
         self._teach = teach
         self._remedy: Action | None = None
+        self._why_no_box: str | None = None
         self._region: Shapes | None = None
         self._shown: tuple[object, ...] = ()
         self.number.native.returnPressed.connect(self._take_remedy)
@@ -71,8 +73,9 @@ class WarningBox(Container):
         self.heading.value = f"Do not trust this {'preview' if is_preview else 'result'} yet"
         self.text.value = warning or ""
         self._remedy = None if result is None else result.remedy
-        if asks_for_box(warning) and not is_preview:
+        if result is not None and asks_for_box(warning) and not is_preview:
             self._remedy = "box"
+            self._why_no_box = result.why_not("follow")
         self._controls.visible = self._remedy is not None
         self.number.visible = self._remedy == "count"
         if self._remedy is not None:
@@ -101,7 +104,7 @@ class WarningBox(Container):
             elif self._remedy == "count":
                 self._take_count()
             elif self._remedy == "box":
-                self.box_wanted.emit()
+                self._begin_box()
             else:
                 self._begin_region()
         except ValueError as error:
@@ -111,6 +114,12 @@ class WarningBox(Container):
         if reason := why_not_teach():
             raise ValueError(reason)
         self._teach.begin()
+
+    def _begin_box(self) -> None:
+        if self._why_no_box:
+            raise ValueError(self._why_no_box)
+        self.box_wanted.emit()
+        self._say(DRAG)
 
     def _take_count(self) -> None:
         text = self.number.value.strip()
