@@ -8,7 +8,8 @@ from arenas import render, walk
 
 import napari_gops as gops
 from napari_gops.motion.outlines.outliners import box_of
-from napari_gops.runs.wording import FEW_UNSURE, OTHERS_UNSURE
+from napari_gops.runs.following_notes import OTHERS_UNSURE
+from napari_gops.runs.wording import FEW_UNSURE
 
 APART = walk((0, 20, 80), (11, 50, 80)), walk((0, 140, 84), (11, 160, 84))
 
@@ -72,13 +73,13 @@ def test_what_lies_within_given_labels_is_refused():
         before.merge(3, 2).follow(2, mask=part)
 
 
-def test_a_note_on_an_end_goes_once_the_object_is_followed_past_it():
+def test_a_note_on_an_end_goes_once_the_object_goes_past_it():
     truth, before = tracked(until(walk((0, 40, 60), (11, 70, 60)), 6), walk((3, 150, 120), (11, 130, 120)))
     result = before.follow(8, mask=truth[8] == 2)[0]
     result, motion = result.follow(2, mask=truth[2] == 1)
     first, last = result.notes[-2:]
     assert "first seen in frame 3" in first and "last seen in frame 5" in last
-    result = result.with_mask(11, motion, truth[5] == 1, nearby=False).follow(2, mask=truth[2] == 1)[0]
+    result = result.with_mask(11, motion, truth[5] == 1, nearby=False)
     assert first in result.notes and last not in result.notes
 
 

@@ -15,7 +15,6 @@ from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL, UNASSIGNED, Lab
 from napari_gops.objects.outlines import keys_of
 from napari_gops.progress import Progress
 from napari_gops.runs.segmented import Segmented
-from napari_gops.runs.wording import OTHERS_UNSURE
 
 if TYPE_CHECKING:
     from napari_gops.runs import outlining
@@ -351,16 +350,16 @@ class Correctable(Segmented):
     def _edited(self, **changes: Any) -> Self:
         """An object that is no longer seen goes, with its name. Divisions follow their outlines."""
         from napari_gops.objects.edits import without_unseen
+        from napari_gops.runs.following_notes import still_true
 
         result = replace(self, edited=True, **changes)
         labels, outlines = without_unseen(result.trajectories, result.labels, result.outlines)
         result = replace(result, labels=labels, outlines=outlines)
         left = set(result.motions)
-        is_any_unsure = np.any((labels > BACKGROUND) & (result.confidence < 1))
         return replace(
             result,
             names={label: name for label, name in result.names.items() if label in left},
-            notes=tuple(note for note in result.notes if is_any_unsure or note != OTHERS_UNSURE),
+            notes=still_true(result),
             divisions=after_redrawing(result.divisions, self.outlines, outlines),
         )
 

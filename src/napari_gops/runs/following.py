@@ -1,7 +1,7 @@
 """Following one object of a run, from a box, a click or a mask, and from the frames painted on it."""
 
 from collections.abc import Iterator
-from itertools import compress, groupby
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -22,19 +22,14 @@ from napari_gops.motion.outlines.outliners import Box, box_of
 from napari_gops.motion.settings import MotionSettings
 from napari_gops.objects.outlines import Outline, Outlines
 from napari_gops.progress import Progress
+from napari_gops.runs.following_notes import OTHERS_UNSURE, notes_on_ends, shown
 from napari_gops.runs.outlining import Footage
-from napari_gops.runs.wording import OTHERS_UNSURE, asks_for_box
+from napari_gops.runs.wording import asks_for_box
 
 MIN_BOX = 3  # pixels a side
 GOOD_FIT = 0.7  # the `box_fit` from which the result's own masks are not doubted
 UNTOUCHED = 0.95  # the overlap from which the user's outline is the one that was found
 CONTEXT = 60  # frames on each side, from which the motion in a box is judged
-NOT_BEFORE = (
-    "A followed object was first seen in frame {}, away from the edge. If it shows earlier, follow it there."
-)
-NOT_AFTER = (
-    "A followed object was last seen in frame {}, away from the edge. If it comes back, follow it there."
-)
 ALL_PAINTED = (
     "That lies within another object's outlines, which were painted or given as labels, and so are kept. "
     "Paint it as a new object, or remove the other first."
@@ -108,10 +103,10 @@ def followed(
     labels, stored, motion = claim(
         run.trajectories, run.labels, run.outlines, outlines, unused, painted_label
     )
-    shown = stored.select((stored.motion == motion) & (stored.area > 0) & ~stored.inferred)
-    if not len(shown):
+    own = shown(stored.select(stored.motion == motion))
+    if not len(own):
         raise ValueError(ALL_PAINTED)
-    notes = _still_true(run, stored, motion) + notes + _notes_on_ends(shown, span, frames)
+    notes = run.notes + notes + notes_on_ends(own, span, frames.size)
     changes: dict[str, Any] = {
         "labels": labels,
         "confidence": np.where((labels != run.labels) | (labels == motion), np.float32(1), run.confidence),
@@ -192,25 +187,6 @@ def _ways_from_nearest(starts: list[int], span: range) -> Iterator[tuple[int, tu
     for rank, nearest in groupby(span, halfway.searchsorted):
         start, own = starts[rank], list(nearest)
         yield start, (range(start, own[-1] + 1), range(start, own[0] - 1, -1))
-
-
-def _notes_on_ends(shown: Outlines, span: range, frames: Frames) -> tuple[str, ...]:
-    """On the first and last frames that show an object, unless the span or the picture ends there."""
-    low, high = shown.box[:, :2], shown.box[:, 2:]
-    is_in_open = np.minimum(low, frames.size - high).min(1) > (high - low).min(1) / 2
-    ends = (NOT_BEFORE, shown.frame.argmin()), (NOT_AFTER, shown.frame.argmax())
-    goes_on = shown.frame.min() > span[0], shown.frame.max() < span[-1]
-    return tuple(note.format(shown.frame[row]) for note, row in compress(ends, goes_on) if is_in_open[row])
-
-
-def _still_true(run: Run, stored: Outlines, motion: int) -> tuple[str, ...]:
-    """The run's notes, less those on the ends of what `motion` has replaced in the `stored` outlines."""
-    old = run.outlines
-    stale = set[str]()
-    for replaced in (motion, *np.setdiff1d(old.motion, stored.motion)):
-        if len(frames := old.frame[(old.motion == replaced) & (old.area > 0) & ~old.inferred]):
-            stale |= {NOT_BEFORE.format(frames.min()), NOT_AFTER.format(frames.max())}
-    return tuple(note for note in run.notes if note not in stale)
 
 
 def _checked_box(box: ArrayLike, frames: Frames) -> Box:

@@ -14,7 +14,6 @@ _HOW: dict[FoundBy, str] = {
 UNSURE = "It is unclear what moves, so objects may lack parts or take in water, smoke or scenery"
 FEW_UNSURE = f"{UNSURE}: draw a box round each object, and follow it."
 NO_MOVER = "Nothing was seen to move against the scenery: draw a box round the object, and follow it."
-OTHERS_UNSURE = "The objects that were not followed are unsure. Follow a box round each, or remove them."
 
 
 def asks_for_box(warning: str | None) -> bool:

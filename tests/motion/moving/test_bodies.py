@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scenes import QUICK, Thing, film, rippled, steady
+from scenes import QUICK, Thing, film, rippled, steady, worst_recall
 
 import napari_gops as gops
 from napari_gops.motion.moving.certainty import expected_overlap
@@ -49,6 +49,13 @@ def test_a_limb_that_swings_out_and_back_is_its_body():
     result = gops.segment_video(frames, settings=QUICK)
     assert result.motions == [1, 2]
     assert np.mean(result.masks[22][masks[22] > 0] == 2) > 0.85
+
+
+def test_an_animal_that_enters_as_its_like_leaves_is_another():
+    paths = steady(200, 40, 4.5), steady(390, 88, -4.5)
+    things = [Thing(label, (44, 40), path, (1, 0.3, 0.3)) for label, path in enumerate(paths, 2)]
+    frames, masks = film(things, N_FRAMES, (-1, 0))
+    assert worst_recall(gops.segment_video(frames, settings=QUICK), masks) > 0.8
 
 
 @pytest.mark.parametrize(("confidence", "expected"), [(1, 1), (0.5, 0.75 / 1.75), (0, 0.5 / 2.5)])

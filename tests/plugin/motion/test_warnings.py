@@ -11,7 +11,8 @@ from napari_gops.motion.settings import MotionSettings
 from napari_gops.plugin.motion.idle import idle_settings
 from napari_gops.runs import motion, preview
 from napari_gops.runs.batch import tasks
-from napari_gops.runs.wording import FEW_UNSURE, OTHERS_UNSURE
+from napari_gops.runs.following_notes import OTHERS_UNSURE
+from napari_gops.runs.wording import FEW_UNSURE
 
 WARNING = "Much that changes belongs to <no> object."
 
@@ -110,12 +111,7 @@ def test_teaching_begins_or_says_what_to_install(viewer, widget, warn, segment, 
 
 def test_a_box_is_followed_from_the_warning_and_lifts_it(viewer, widget, session, press, qtbot):
     box = widget.warning
-    unsure = replace(session.result.remove(2), warning=FEW_UNSURE)
-    session.correct(replace(unsure, frames=None))
-    press(widget, box.button)
-    assert widget.outline.pointer is None and box.hint.value == session.result.why_not("follow")
-
-    session.correct(unsure)
+    session.correct(replace(session.result.remove(2), warning=FEW_UNSURE))
     session.go_to(5)
     assert is_shown(box.button) and box.button.text == "Follow a box"
     press(widget, box.button)
@@ -124,6 +120,12 @@ def test_a_box_is_followed_from_the_warning_and_lifts_it(viewer, widget, session
     layer.add_rectangles([[18, 28], [70, 80]])
     qtbot.waitUntil(lambda: widget.run.message.value.startswith("Followed Motion 2"), timeout=30_000)
     assert not is_shown(box) and OTHERS_UNSURE in widget.notes.value
+
+
+def test_without_the_video_a_box_says_what_it_needs(viewer, widget, segmented, press):
+    gops.show(viewer, replace(segmented, frames=None, warning=FEW_UNSURE))
+    press(widget, widget.warning.button)
+    assert widget.outline.pointer is None and "needs the video" in widget.warning.hint.value
 
 
 def test_the_preview_shows_it_for_as_long_as_it_holds(widget, warn, qtbot):

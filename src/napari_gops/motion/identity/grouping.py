@@ -183,7 +183,7 @@ def _never_apart(
     for early in range(len(groups)):
         progress.check()
         for late in range(early + 1, np.searchsorted(first, last[early] + KEY_STRIDE, "right")):
-            lives = (np.arange(begins[each], ends[each] + 1) for each in (early, late))
+            lives = [np.arange(begins[each], ends[each] + 1) for each in (early, late)]
             together = _at_same_times(paths, *lives)
             meetings = together if len(together[0]) else (ends[[early]], begins[[late]])
             longer_life = 1 + max(ends[[early, late]] - begins[[early, late]])
@@ -192,9 +192,22 @@ def _never_apart(
                 and len(together[0]) < LIFELONG * longer_life
                 and paths.separation(*meetings).max() < tuned.nearby
                 and palettes.overlap(groups[early], groups[late]) > tuned.very_same_colours
+                and not _pass_each_other(paths, *lives, tuned)
             ):
                 candidates.append((min(mass[early], mass[late]), groups[early], groups[late]))
     return _heaviest_pairs(candidates)
+
+
+def _pass_each_other(
+    paths: GroupPaths, one: np.ndarray, other: np.ndarray, tuned: GroupingParameters
+) -> bool:
+    """Whether two groups' rows travel far in opposite directions, and do so while both are seen."""
+    ways = [KEY_STRIDE * paths.velocity[rows].sum(0) for rows in (one, other)]
+    reach = tuned.nearby * max(paths.radius[one].mean(), paths.radius[other].mean())
+    if ways[0] @ ways[1] >= 0 or np.linalg.norm(ways, axis=1).min() < reach:
+        return False
+    mine, theirs = _at_same_times(paths, one, other)
+    return bool(np.vecdot(paths.velocity[mine], paths.velocity[theirs]).sum() < 0)
 
 
 def _heaviest_pairs(candidates: list[tuple[float, int, int]]) -> np.ndarray:
