@@ -183,8 +183,8 @@ def _never_apart(
     for early in range(len(groups)):
         progress.check()
         for late in range(early + 1, np.searchsorted(first, last[early] + KEY_STRIDE, "right")):
-            lives = [np.arange(begins[each], ends[each] + 1) for each in (early, late)]
-            together = _at_same_times(paths, *lives)
+            rows, others = (np.arange(begins[each], ends[each] + 1) for each in (early, late))
+            together = _at_same_times(paths, rows, others)
             meetings = together if len(together[0]) else (ends[[early]], begins[[late]])
             longer_life = 1 + max(ends[[early, late]] - begins[[early, late]])
             if (
@@ -192,7 +192,7 @@ def _never_apart(
                 and len(together[0]) < LIFELONG * longer_life
                 and paths.separation(*meetings).max() < tuned.nearby
                 and palettes.overlap(groups[early], groups[late]) > tuned.very_same_colours
-                and not _pass_each_other(paths, *lives, tuned)
+                and not _pass_each_other(paths, rows, others, tuned)
             ):
                 candidates.append((min(mass[early], mass[late]), groups[early], groups[late]))
     return _heaviest_pairs(candidates)

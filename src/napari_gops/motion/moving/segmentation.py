@@ -55,7 +55,7 @@ def segment_footage(
         beside_body = seen.track_means((odds > 0)[seen.track][seen.neighbours].any(1)) > 0
         drifts = (seen.track_means(residuals.evidence) * seen.weights > STRAY_EVIDENCE) & ~beside_body
         stray[view.ids[judged]] = drifts[judged]
-        n_excused += np.count_nonzero(core & residuals.is_excused & (odds < 0)[seen.track])
+        n_excused += int(np.count_nonzero(core & residuals.is_excused & (odds < 0)[seen.track]))
         moving = core & (odds > 0)[seen.track]
         movers.append(view.movers(moving))
         contacts.append(view.contacts(moving, residuals.threshold))

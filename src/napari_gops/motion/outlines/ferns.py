@@ -42,7 +42,7 @@ def features_of(lab: np.ndarray, rough: np.ndarray) -> np.ndarray:
     moments = cv2.moments(rough.view(np.uint8), binaryImage=True)
     area = max(moments["m00"], 1)
     radius = np.sqrt((moments["mu20"] + moments["mu02"]) / area + 1)
-    rows, columns = np.indices(rough.shape, sparse=True)
+    rows, columns = np.ogrid[: rough.shape[0], : rough.shape[1]]
     for feature, places, moment in ((X, columns, "m10"), (Y, rows, "m01")):
         features[..., feature] = (128 + GAIN * (places - moments[moment] / area) / radius).clip(0, 255)
     return features

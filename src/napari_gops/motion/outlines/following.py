@@ -76,11 +76,11 @@ class _Size(NamedTuple):
 
     @classmethod
     def of(cls, mask: np.ndarray) -> Self:
-        return cls(np.array(cv2.boundingRect(mask.view(np.uint8))[2:]), np.count_nonzero(mask))
+        return cls(np.array(cv2.boundingRect(mask.view(np.uint8))[2:]), float(np.count_nonzero(mask)))
 
     def after(self, mask: np.ndarray, found: np.ndarray, memory: float) -> Self:
         sides = np.maximum(self.of(mask).sides, memory * self.sides)
-        return type(self)(sides, max(np.count_nonzero(mask & found), self.area))
+        return type(self)(sides, max(float(np.count_nonzero(mask & found)), self.area))
 
     def room_round(self, mask: np.ndarray) -> np.ndarray:
         """All that the object could cover, if `mask` is what shows of it."""
@@ -161,7 +161,7 @@ def _goes_on(last: Lesson, labels: np.ndarray, is_own: np.ndarray) -> bool:
         return False
     if not found.any():
         return bool(last.mask[[0, -1]].any() or last.mask[:, [0, -1]].any())
-    return 1 / JUMP < np.count_nonzero(found) / np.count_nonzero(last.mask) < JUMP
+    return bool(1 / JUMP < np.count_nonzero(found) / np.count_nonzero(last.mask) < JUMP)
 
 
 def _carried(
