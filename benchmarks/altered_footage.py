@@ -122,10 +122,8 @@ def joined_to_scenery(result: gops.MotionResult) -> gops.MotionResult:
 
 def in_slabs(result: gops.MotionResult) -> gops.MotionResult:
     moving = np.flatnonzero(result.labels > 1)
-    for label, slab in enumerate(
-        np.array_split(moving[np.argsort(_first_places(result)[moving, 0])], N_SLABS), 2
-    ):
-        result = result.assign(slab, label)
+    for slab in np.array_split(moving[np.argsort(_first_places(result)[moving, 0])], N_SLABS):
+        result = result.assign(slab)
     return result
 
 

@@ -11,7 +11,7 @@ from napari_gops.progress import Progress
 
 BLOCK = 64  # frames that are held at once
 SAMPLE = 128  # tracks that fit each step; more change little
-TOLERANCE = 3  # a track that misses by this many median misses counts half
+TOLERANCE = 2  # median misses, at which a track counts half; in 2D that is the usual 2.4 σ of Cauchy weights
 
 
 class Transforms(NamedTuple):

@@ -25,6 +25,7 @@ from napari_gops.runs.wording import FEW_UNSURE, NO_MOVER, UNSURE
 CORROBORATED = 3  # like bodies at rest, which are no accident of the scenery
 FILLED = 0.75  # of the animals that the arenas should hold; with fewer, more than empty wells is amiss
 SURE_OVERLAP = 0.7  # the `expected_overlap` that nine in ten of the benchmark's good clips reach
+FEWEST_TRACKS = 40  # in a frame; fewer hardly know the background, so their confidence says little
 FEW_BOXES = 3  # objects; so many are quicker to follow one by one than to teach
 
 
@@ -32,7 +33,9 @@ def verdict_on(result: MotionResult, survey: Survey) -> Verdict:
     """The survey is of the result's own frames."""
     if result.settings.n_objects == 0:
         return Verdict()
-    if result.found_by == "feature tracks" and result.scene == "moving" and not result.settings.arenas:
+    is_moving = result.found_by == "feature tracks" and result.scene == "moving"
+    are_many = len(result.trajectories.frames) >= FEWEST_TRACKS * len(survey.span)
+    if is_moving and are_many and not result.settings.arenas:
         return _verdict_on_tracks(result)
     outlines = result.outlines
     spans = [survey.span]

@@ -71,3 +71,12 @@ def test_the_guided_filter_equals_a_ridge_regression_in_each_window():
         slope = np.linalg.solve(centred.T @ centred / 9 + 0.1 * np.eye(3), centred.T @ values / 9)
         predictions.append(values.mean() + (guide[4, 4] - colours.mean(0)) @ slope)
     assert guided_filter(guide, image, 3, 0.1)[4, 4] == pytest.approx(np.mean(predictions), abs=1e-4)
+
+
+def test_a_part_that_is_given_its_own_label_keeps_to_its_tracks():
+    frames, truth = film([Thing(2, (120, 80), steady(60, 50, 2))], 12, (-1, 0))
+    whole = gops.segment_video(frames, settings=QUICK)
+    tracks = whole.trajectories
+    first = tracks.points[tracks.offsets[:-1], 0] - 2 * tracks.spans[:, 0]
+    result = whole.assign((whole.labels == 2) & (first < 120))
+    assert overlap(result.masks[5] == 3, (truth[5] == 2) & (np.arange(320) < 130)) > 0.85

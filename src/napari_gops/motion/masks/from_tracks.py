@@ -31,6 +31,7 @@ from napari_gops.objects.trajectories import Trajectories
 
 N_CACHED = 8  # pictures; each serves three masks, and several masks are made at once
 FAINT = 1e-4  # the weight of a body's median step at each pixel, against 1 for a track
+SURE = 0.5  # the belief, from −1 to 1, from which a body is sure of a pixel
 COARSE_SPACING = 4  # working pixels; with sparser tracks, the evidence of every second pixel is enough
 
 
@@ -115,15 +116,17 @@ class _Outliner:
         after = self._neighbour(index + 1, points, places[2], labels)
         neighbours = [neighbour for neighbour in (before, after) if neighbour is not None]
         best, margin = np.zeros(mask.shape, np.float32), self._tuned.margin * spacing
-        for label in np.unique(labels[labels > BACKGROUND]):
+        for label in (bodies := np.unique(labels[labels > BACKGROUND])):
             mine = labels == label
             own = points.T.compress(mine, axis=1)
             low = np.maximum(own.min(1) - margin, 0).astype(int)
             high = np.minimum(own.max(1) + margin + 1, self._size).astype(int)
             sides, crop = (mine, ~mine & (labels != UNASSIGNED)), lab[_box(low, high)]
             stride = 2 if spacing >= COARSE_SPACING else 1
-            log_odds = _log_odds(crop, low, points, sides, neighbours, spacing, stride, self._tuned)
+            log_odds, density = _log_odds(crop, low, points, sides, neighbours, spacing, stride, self._tuned)
             belief = refined(crop, log_odds, spacing, self._tuned.refinement, stride)
+            if len(bodies) > 1:  # where two are sure of a pixel, it goes to the one whose tracks are there
+                belief = np.where(belief > SURE, SURE + cv2.resize(density, belief.shape[::-1]), belief)
             box = _box(*(np.rint(corner * self._enlargement).astype(int) for corner in (low, high)))
             belief = cv2.resize(belief, best[box].shape[::-1], interpolation=cv2.INTER_LINEAR)
             mask[box][belief > best[box]] = label
@@ -173,8 +176,11 @@ def _log_odds(
     spacing: float,
     stride: int,
     tuned: MaskParameters,
-) -> np.ndarray:
-    """That each `sampled` pixel of a crop is on the body. `sides` marks its tracks and the others."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """That each `sampled` pixel of a crop is on the body, and the density of the body's tracks there.
+
+    `sides` marks its tracks and the others.
+    """
     mine, reach, points = sides[0], tuned.reach * spacing, points - origin.astype(np.float32)
     shape = lab[::stride, ::stride].shape
     dots = _dots(shape, points / stride, np.column_stack(sides) * (spacing / stride) ** 2)
@@ -189,7 +195,7 @@ def _log_odds(
             flow = _flow(lab.shape, points.take(going, axis=0), steps.take(going, axis=0) + origin, reach)
             by_body.append(sampled(warp_error(lab, other, flow), stride))
     by_motion = motion_log_odds(by_background, by_body, dots[..., 1] > 0, tuned.photometric)
-    return tuned.place_weight * by_place + by_motion + tuned.prior
+    return tuned.place_weight * by_place + by_motion + tuned.prior, inside
 
 
 def _dots(shape: tuple[int, ...], points: np.ndarray, values: np.ndarray) -> np.ndarray:
