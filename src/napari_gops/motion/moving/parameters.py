@@ -75,7 +75,7 @@ class ForegroundParameters:
     """A track's colour is a mean over its life, and less noisy than its steps."""
     unlike_colours: float = 0.3
     """Neighbours of different colours keep so much of their affinity, for patterned things."""
-    same_surface: float = 9
+    same_surface: float = 7
     """The affinity of a brief track to neighbours of its very colour, however they move."""
     brief: float = 10
     """Frames. The steps of a shorter track are unreliable."""
@@ -104,9 +104,9 @@ class BodyParameters:
     """Of its tracks on average. Noise in a blank sky moves too, but never surely."""
     minor_share: float = 0.05
     """Of the observations that the largest body has during its life."""
-    churning: float = 0.4
+    churning: float = 0.3
     """Neighbours in water, leaves or a crowd differ by more than this share of their speed."""
-    min_travel: float = 1.2
+    min_travel: float = 2
     """Radii. Such a group must go so far, or be `min_vigour` as fast as the fastest, as a dancer is."""
     min_vigour: float = 0.5
 
