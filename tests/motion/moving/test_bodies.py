@@ -29,14 +29,22 @@ def churning(where, speed):
     return 8 * speed * np.sin(phases + TIMES / 8 + (0, np.pi / 2))
 
 
-def test_what_churns_in_place_is_a_body_only_while_nothing_is_far_faster():
+def broken_up(places, where):
+    """The chosen tracks come last, each in three pieces that end at times of their own."""
+    times = (TIMES + 4 * np.arange(where.sum())[:, None, None]) % N_FRAMES
+    pieces = [np.where(times // 16 == piece, places[where], np.nan) for piece in range(3)]
+    return np.concatenate([places[~where], *pieces])
+
+
+def test_what_churns_in_place_is_a_body_if_it_keeps_its_tracks_or_nothing_is_far_faster():
     pool, runner = disc(550, 200, 80), disc(150, 250, 50)
     places = GRID[:, None].repeat(N_FRAMES, 1)
     places[pool] += churning(pool, 1.5)
-    assert np.mean(labelled(places).labels[pool] > 1) > 0.8
+    assert np.mean(labelled(broken_up(places, pool)).labels[-pool.sum() :] > 1) > 0.8
     places[runner] += TIMES * (4, 0)
-    labels, _, notes = labelled(places)
-    assert np.mean((labels > 1) == runner) > 0.99
+    assert np.mean(labelled(places).labels[pool] > 1) > 0.8
+    labels, _, notes = labelled(broken_up(places, pool))
+    assert np.count_nonzero(labels > 1) == pytest.approx(runner.sum(), rel=0.05)
     assert notes == [CHURNING_NOTE]
 
 

@@ -21,6 +21,8 @@ class Movers(NamedTuple):
     camera_velocity: np.ndarray
     slip: np.ndarray
     """How fast the track and its usual neighbour move apart."""
+    lifetime: np.ndarray
+    """The track's length, over that of the frame's usual track."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:

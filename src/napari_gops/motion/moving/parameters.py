@@ -47,8 +47,6 @@ class ResidualParameters:
     """Noise falls with this power of a track's length: one that outlasts the waves is on something solid."""
     jump_weight: float = 0.7
     """The jump from the background counts more than the speed, since parallax rises smoothly."""
-    slip_share: float = 0.05
-    """Of two neighbours' speed, which is no jump: trackers lag on near things."""
     scenery_discount: float = 0.4
     """Of the residual of an inlier to the subspace, which must outweigh the edges round it."""
     clear_misfit: float = 3
@@ -63,7 +61,7 @@ class ResidualParameters:
 
 @dataclass(frozen=True)
 class ForegroundParameters:
-    prior: float = -2.2
+    prior: float = -2.4
     """The log odds that a track moves, before any evidence."""
     neighbour_weight: float = 4
     """The log odds from neighbours that all agree."""
@@ -106,6 +104,8 @@ class BodyParameters:
     """Of the observations that the largest body has during its life."""
     churning: float = 0.3
     """Neighbours in water, leaves or a crowd differ by more than this share of their speed."""
+    fleeting: float = 0.6
+    """And their tracks last less than this share of the usual, unlike those on someone who walks this way."""
     min_travel: float = 2
     """Radii. Such a group must go so far, or be `min_vigour` as fast as the fastest, as a dancer is."""
     min_vigour: float = 0.5

@@ -41,8 +41,7 @@ def background_residuals(seen: Observations, strictness: float, tuned: MovingPar
         np.maximum(now, _track_rms(seen, now)) for now in (seen.speed, beyond_parallax(seen))
     )
     # Scenery meets the ground without a jump in velocity, however near it is.
-    slower = np.minimum(seen.speed[:, None], seen.speed[seen.neighbours])
-    jump = minimax_to_root(seen.neighbours, (seen.slip - own.slip_share * slower).clip(min=0), unexplained)
+    jump = minimax_to_root(seen.neighbours, seen.slip, unexplained)
     ratio = speed ** (1 - own.jump_weight) * jump**own.jump_weight / threshold
 
     static = (seen.track_means(evidence(ratio)) < 0)[seen.track]

@@ -112,7 +112,7 @@ def _churning(
     strictness: float,
     tuned: BodyParameters,
 ) -> np.ndarray:
-    """Which groups neither keep their shape nor go anywhere, while another that `matters` is far faster."""
+    """Which groups keep neither shape nor tracks and go nowhere, while one that `matters` is far faster."""
     group, groups = body[movers.track], np.arange(len(matters))
     speeds = np.linalg.norm(movers.velocity, axis=1)
     speed = ndimage.median(speeds, group, groups)
@@ -123,6 +123,7 @@ def _churning(
     radius = np.bincount(paths.group, paths.radius * paths.n_tracks) / paths.masses()
     return (
         (slip > tuned.churning)
+        & (ndimage.median(movers.lifetime, group, groups) < tuned.fleeting)
         & (travel < tuned.min_travel * radius)
         & (speed < tuned.min_vigour * min(strictness, 1) * speed[matters].max(initial=0))
     )

@@ -43,9 +43,10 @@ class View(NamedTuple):
         seen = self.seen
         track, frame = self.ids[seen.track[chosen]], seen.frame[chosen] + self.window.start
         slip = np.sort(seen.slip[chosen], axis=1)[:, N_NEIGHBOURS // 2 - 1]
-        return Movers(
-            track, frame, seen.position[chosen], seen.velocity[chosen], seen.camera_velocity[chosen], slip
-        )
+        lengths = seen.lengths[seen.track]
+        lifetime = lengths[chosen] / seen.key_percentiles(lengths, 50)[seen.key[chosen]]
+        velocities = seen.velocity[chosen], seen.camera_velocity[chosen]
+        return Movers(track, frame, seen.position[chosen], *velocities, slip, lifetime)
 
     def contacts(self, chosen: np.ndarray, threshold: np.ndarray) -> Contacts:
         """Between the tracks of the chosen observations, by `ids`. Moving alike gives affinity."""
