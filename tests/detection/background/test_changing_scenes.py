@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import napari_gops as gops
-from napari_gops.detection.background import scan
+from napari_gops.detection.background import batches, scan
 from napari_gops.detection.background.grouping import group_samples
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.sampling import sample_scene
@@ -235,6 +235,7 @@ def test_a_scan_carries_on_from_its_journal_with_the_same_result(monkeypatch):
             self.windows.append(window)
 
     monkeypatch.setattr(scan, "WINDOW", 40)
+    monkeypatch.setattr(batches, "WINDOW", 40)
     journal = Memory([])
     whole = detections(range(N_FRAMES), journal)
     for n_kept in (1, 2):

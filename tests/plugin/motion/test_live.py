@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from arenas import SIZE, render, walk
 
-from napari_gops.detection.background.scan import BATCH
+from napari_gops.detection.background.batches import BATCH
 from napari_gops.lazy import LazyStack
 from napari_gops.plugin.motion.draft import is_draft
 

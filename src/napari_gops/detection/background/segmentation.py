@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_gops.detection.background import assembly, notes
+from napari_gops.detection.background.batches import BATCH
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.sampling import SampledScene, sample_scene
-from napari_gops.detection.background.scan import BATCH, BackgroundDetector
+from napari_gops.detection.background.scan import BackgroundDetector
 from napari_gops.detection.detector import identify
 from napari_gops.motion.arenas import layout_of
 from napari_gops.motion.frames import Frames
