@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import napari
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 from qtpy.QtTest import QTest
 
 import napari_gops as gops
@@ -26,6 +26,15 @@ FOLDER = Path(__file__).parents[1] / "docs" / "images"
 WINDOW = 1366, 690  # fits a small laptop's screen
 SETTLE_MILLISECONDS = 400
 MARGIN = 16  # pixels between the canvas and the dock
+PANEL = 512, 384  # the size of the samples that `ways` shows
+TITLE_HEIGHT = 44
+TITLE_SIZE = 24
+
+
+def new_viewer() -> napari.Viewer:
+    viewer = napari.Viewer()
+    viewer.window.resize(*WINDOW)
+    return viewer
 
 
 def segmented(viewer: napari.Viewer, frame: int):
@@ -165,11 +174,37 @@ def teach(viewer: napari.Viewer) -> None:
     marking.teaching.mark_saved(marking.teaching.result)
 
 
+def labels(viewer: napari.Viewer) -> None:
+    viewer.open_sample("napari-gops", "cells")
+    truth = np.load(sample_path("cells").with_suffix(".npz"))["masks"]
+    open_dock(viewer).inputs.layer.value = viewer.add_labels(truth, name="nuclei")
+    segmented(viewer, 60)
+
+
+def ways(_: napari.Viewer) -> Image.Image:
+    """The canvas after each of the three ways in, side by side."""
+    stages = {"1. Press Segment": headline, "2. Teach it": teach, "3. Track your own labels": labels}
+    width, height = PANEL
+    figure = Image.new("RGB", (len(stages) * (width + MARGIN) - MARGIN, TITLE_HEIGHT + height), "white")
+    font = ImageFont.load_default(TITLE_SIZE)
+    for index, (title, stage) in enumerate(stages.items()):
+        viewer = new_viewer()
+        stage(viewer)
+        QTest.qWait(SETTLE_MILLISECONDS)
+        canvas = Image.fromarray(viewer.export_figure(flash=False)).resize(PANEL)
+        viewer.close()
+        left = index * (width + MARGIN)
+        figure.paste(canvas, (left, TITLE_HEIGHT))
+        ImageDraw.Draw(figure).text((left + width / 2, TITLE_HEIGHT / 2), title, "black", font, "mm")
+    return figure
+
+
 if __name__ == "__main__":
-    stages = {stage.__name__: stage for stage in (headline, check, measure, plate, study, region, teach)}
+    stages = {
+        stage.__name__: stage for stage in (ways, headline, check, measure, plate, study, region, teach)
+    }
     for stage in map(stages.get, sys.argv[1:] or stages):
-        viewer = napari.Viewer()
-        viewer.window.resize(*WINDOW)
+        viewer = new_viewer()
         if (picture := stage(viewer)) is None:
             shoot(viewer, stage.__name__)
         else:
