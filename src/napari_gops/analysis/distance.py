@@ -1,4 +1,4 @@
-"""What each step adds to one object's distance. docs/measurements.md explains the method."""
+"""What each step adds to one object's distance. docs/method.md explains the method."""
 
 import numpy as np
 from scipy.ndimage import binary_dilation, binary_opening

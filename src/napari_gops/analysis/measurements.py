@@ -1,4 +1,4 @@
-"""Each motion's centroid, speed, rotation and scale in each frame. docs/formats.md defines the columns."""
+"""Each motion's position, speed, rotation and scale in each frame. docs/formats.md defines the columns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

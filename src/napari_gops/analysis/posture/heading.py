@@ -1,4 +1,4 @@
-"""Which way each object faces. docs/behaviour.md explains the method.
+"""Which way each object faces. docs/method.md explains the method.
 
 Angles are radians, clockwise from +x. Evidence and costs are logarithms of odds.
 """

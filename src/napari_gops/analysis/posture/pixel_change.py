@@ -1,4 +1,4 @@
-"""How much of each animal changes in the picture. docs/behaviour.md explains the method.
+"""How much of each animal changes in the picture. docs/method.md explains the method.
 
 Change is judged over a window of time, by each pixel's range. Two frames alone would see less at a higher
 frame rate, nothing in a repeated frame, and nothing of a paw that is back where it was.

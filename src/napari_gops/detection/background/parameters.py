@@ -1,4 +1,4 @@
-"""All that the still scene is tuned by. Lengths, areas and times are shares of what the clip itself shows."""
+"""The parameters of a still scene. Lengths, areas and times are shares of what the clip itself shows."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
