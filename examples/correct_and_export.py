@@ -1,4 +1,4 @@
-"""Leave out a caption, name a motion by pointing at it, measure it, and save to the current folder."""
+"""Leave out a time stamp, name a motion by pointing at it, measure it, and save to the current folder."""
 
 import napari
 import numpy as np
@@ -8,7 +8,7 @@ from napari_gops.plugin.samples import sample_path
 
 video = gops.open_video(sample_path("town_square"))
 region = np.ones(video.shape[1:3], bool)
-region[-30:] = False  # where a caption would be
+region[:30] = False  # where a time stamp would be
 result = gops.segment_video(video, region=region)
 
 # The bus covers x = 200, y = 200 in the first frame. Hold the tracks there to one motion, and refine.

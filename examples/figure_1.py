@@ -12,7 +12,7 @@ from napari_gops.faces.comparison import FaceParameters, compare
 from napari_gops.faces.lighting import LIGHTING_DIM
 from napari_gops.faces.synthetic import render_heads
 from napari_gops.io.colours import label_rgba
-from napari_gops.subspace.clustering import mean_shift_for
+from napari_gops.subspace.clustering import BANDWIDTH, mean_shift_for
 from napari_gops.subspace.modes import seek_modes
 from napari_gops.subspace.neighbours import Neighbourhood
 from napari_gops.subspace.similarities import embed
@@ -22,9 +22,8 @@ comparison = compare(images.astype(np.float32), FaceParameters(), Progress()).co
 observations = embed(comparison.graph(Neighbourhood(32)), 25, Progress())
 person = person[comparison.anchors]
 start = 0
-steps = list(
-    seek_modes(mean_shift_for(LIGHTING_DIM, 0.25).points(observations), starts=np.array([start]), share=0.25)
-)
+points = mean_shift_for(LIGHTING_DIM, BANDWIDTH).points(observations)
+steps = list(seek_modes(points, starts=np.array([start]), share=BANDWIDTH))
 
 own = person == person[start]
 angles = 2 * np.pi * (person + np.random.default_rng(0).uniform(0.05, 0.95, len(person))) / person.max()
