@@ -15,7 +15,10 @@ from napari_gops.progress import Progress
 from napari_gops.runs.batch import run_batch
 from napari_gops.runs.batch.tasks import Task
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux's CPU affinity")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux's CPU affinity"),
+]
 
 
 @pytest.fixture

@@ -13,6 +13,8 @@ from faultless import outlined
 import napari_gops as gops
 from napari_gops.objects.outlines import Outlines
 
+pytestmark = pytest.mark.slow
+
 ACTS = [("walk", 1), ("freeze", 1.6), ("nod", 1.2), ("freeze", 0.6), ("walk", 0.6), ("paws", 1.2)]
 ACTS += [("freeze", 1.2), ("walk", 0.4), ("creep", 1.2)]
 BOUTS = np.array([(1, 2.6), (6.2, 7.4)])

@@ -13,6 +13,8 @@ from napari_gops.analysis.groups import grouped
 from napari_gops.io.exports.figures import write_figure
 from napari_gops.io.exports.group_plots import group_figure
 
+pytestmark = pytest.mark.slow
+
 SPEEDS = 1, 2, 3, 4
 DOSES = "10", "10", r"$\bad$", r"$\bad$", "2"
 

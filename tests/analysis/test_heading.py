@@ -12,6 +12,8 @@ import napari_gops as gops
 from napari_gops.analysis.posture.turning import turning_rates
 from napari_gops.objects.outlines import Outline, Outlines
 
+pytestmark = pytest.mark.slow
+
 SIZE = 260, 220
 LENGTH = 32
 POSTURE = {"measures": ["posture"]}

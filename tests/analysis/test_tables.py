@@ -10,6 +10,8 @@ from scipy.ndimage import gaussian_filter, shift
 
 import napari_gops as gops
 
+pytestmark = pytest.mark.slow
+
 SQUARE = [(80, 60), (120, 60), (120, 100), (80, 100)]
 
 

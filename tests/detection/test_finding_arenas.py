@@ -9,6 +9,8 @@ from plates import film, grid, plate, wander
 import napari_gops as gops
 from napari_gops.objects.arenas import arena_name, in_reading_order, long_side
 
+pytestmark = pytest.mark.slow
+
 SIZE = 480, 340
 
 

@@ -14,6 +14,8 @@ from napari_gops.faces import detection
 from napari_gops.faces.synthetic import render_meeting
 from napari_gops.runs.clusters import SUCCEEDED
 
+pytestmark = pytest.mark.slow
+
 LARGE_FACES = gops.FaceSettings(smallest_face=0.3)  # quicker
 
 

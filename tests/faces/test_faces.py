@@ -11,6 +11,8 @@ from napari_gops.faces.registration import Registration, aligned, register
 from napari_gops.faces.synthetic import render_heads
 from napari_gops.subspace import neighbours
 
+pytestmark = pytest.mark.slow
+
 HEADS, PERSON = render_heads(3, 24, height=48)
 
 

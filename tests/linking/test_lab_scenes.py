@@ -8,6 +8,8 @@ import napari_gops as gops
 from tests.arenas import render, walk
 from tests.linking.test_linker import BLOBS, linked, scene_of
 
+pytestmark = pytest.mark.slow
+
 SIZE = 200, 140
 LID = 140  # the column from which the floor is covered
 UNDER_LID = {"lid": [(LID, 0), (200, 0), (200, 140), (LID, 140)]}

@@ -17,6 +17,8 @@ from napari_gops.objects.regions import Runs
 from napari_gops.objects.table import from_outlines
 from napari_gops.progress import Progress
 
+pytestmark = pytest.mark.slow
+
 EXACT = Traits(merges=False, sees_resting=True, is_exact=True)
 BLOBS = Traits(merges=True, sees_resting=False, is_exact=False)
 TAUGHT = Traits(merges=False, sees_resting=True, is_exact=False, is_scored=True)

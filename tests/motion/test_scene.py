@@ -5,6 +5,8 @@ from scenes import QUICK, Thing, film, steady
 import napari_gops as gops
 from napari_gops.motion.synthetic import Camera, arena
 
+pytestmark = pytest.mark.slow
+
 THINGS = [Thing(2, (70, 60), steady(20, 20, 3), (1, 0.5, 0.5)), Thing(3, (55, 50), steady(230, 110, -2, -1))]
 CLIPS = {
     "a pan": (lambda: film(THINGS, 20, (-2, 1))[0], "moving"),

@@ -7,6 +7,8 @@ from plates import distance_of, film, grid, plate, wander
 
 import napari_gops as gops
 
+pytestmark = pytest.mark.slow
+
 SIZE = 260, 200
 N_FRAMES = 40
 WELLS = grid(3, 4, SIZE)

@@ -9,6 +9,8 @@ from taught import taught_scene
 import napari_gops as gops
 from napari_gops.runs.preview import preview
 
+pytestmark = pytest.mark.slow
+
 SIZE = 300, 210
 N_FRAMES = 60
 WELLS = grid(2, 3, SIZE)

@@ -11,6 +11,8 @@ from scipy.ndimage import gaussian_filter
 import napari_gops as gops
 from napari_gops.io.clips.frames import Clip
 
+pytestmark = pytest.mark.slow
+
 PATH = walk((0, 20, 80), (79, 178, 80))
 FLOORS = {
     "plain": np.full(SIZE[::-1], 190.0),

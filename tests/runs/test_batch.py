@@ -13,6 +13,8 @@ from napari_gops.runs.batch import run_batch
 from napari_gops.runs.batch.inputs import find_inputs, result_names
 from napari_gops.runs.batch.tasks import Task
 
+pytestmark = pytest.mark.slow
+
 
 def touch(folder, *names):
     for name in names:

@@ -12,6 +12,8 @@ from scipy.ndimage import distance_transform_edt
 
 import napari_gops as gops
 
+pytestmark = pytest.mark.slow
+
 N_FRAMES = 24
 MOTHER, DAUGHTER, SISTER, BYSTANDER, WANDERER = 2, 3, 4, 5, 6
 SET_UP = {"zones": {"left": [(0, 0), (90, 0), (90, 159), (0, 159)]}, "lines": {"gate": [(70, 0), (70, 159)]}}

@@ -18,6 +18,8 @@ from napari_gops.runs.motion import segment_video
 from napari_gops.runs.result import load
 from napari_gops.runs.tracks import segment_trajectories
 
+pytestmark = pytest.mark.slow
+
 FRAMES = sliding_square()
 TIMES = np.cumsum(np.r_[0, np.resize([0.04, 0.1], len(FRAMES) - 1)])
 

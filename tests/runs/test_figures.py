@@ -5,6 +5,8 @@ import pytest
 from arenas import known_result, render, walk
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+pytestmark = pytest.mark.slow
+
 PATHS = [
     walk((0, 20, 20), (30, 140, 20)),
     walk((0, 100, 60), (30, 100, 120)),

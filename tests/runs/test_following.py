@@ -11,6 +11,8 @@ from napari_gops.motion.outlines.outliners import box_of
 from napari_gops.runs.following_notes import OTHERS_UNSURE
 from napari_gops.runs.wording import FEW_UNSURE
 
+pytestmark = pytest.mark.slow
+
 APART = walk((0, 20, 80), (11, 50, 80)), walk((0, 140, 84), (11, 160, 84))
 
 

@@ -7,6 +7,8 @@ from scenes import QUICK, Thing, film, overlap, steady
 import napari_gops as gops
 from napari_gops.motion.synthetic import Camera, arena
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=["still", "moving"])
 def result(request):

@@ -20,6 +20,8 @@ from napari_gops.runs.motion import segment_video
 from napari_gops.runs.result import load
 from napari_gops.runs.tracks import segment_trajectories
 
+pytestmark = pytest.mark.slow
+
 FRAMES = sliding_square(8)
 GREY = FRAMES[..., 1]
 

@@ -26,6 +26,8 @@ from napari_gops.io.clips.labels import clip_under, pictures_of
 from napari_gops.motion.region import Region
 from napari_gops.runs.exports import EXPORTS
 
+pytestmark = pytest.mark.slow
+
 FLAT = true_labels()
 DEEP = true_labels(12)
 SPACING = 2, 1, 1

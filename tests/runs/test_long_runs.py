@@ -15,6 +15,8 @@ from napari_gops.motion.journal import WINDOW
 from napari_gops.motion.synthetic import Camera, arena
 from napari_gops.runs.batch.tasks import Task, perform
 
+pytestmark = pytest.mark.slow
+
 FEW_FEATURES = gops.MotionSettings(tracker=gops.TrackerSettings(n_features=150))
 MENDED_SET_UP = AnalysisSettings(zones={"corner": ((0, 0), (40, 0), (0, 40))})
 

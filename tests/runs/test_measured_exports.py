@@ -11,6 +11,8 @@ from arenas import known_result, render, walk
 import napari_gops as gops
 from napari_gops.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def paths():

@@ -11,6 +11,8 @@ from sklearn.metrics.cluster import contingency_matrix
 
 import napari_gops as gops
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = [
     Path(__file__).parents[2] / f"sample_videos/{name}.mp4" for name in ("orbit", "tabletop", "town_square")
 ]

@@ -9,6 +9,8 @@ from scenes import QUICK, Thing, film, overlap, steady
 import napari_gops as gops
 from napari_gops.motion.outlines import sam
 
+pytestmark = pytest.mark.slow
+
 N_FRAMES = 16
 MOVER = Thing(2, (60, 50), steady(30, 30, 3), (1, 0.3, 0.3))
 STONE = Thing(3, (44, 44), steady(240, 110, -2), (0.3, 0.3, 1))  # it goes with the backdrop

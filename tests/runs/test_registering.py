@@ -9,6 +9,8 @@ from napari_gops.io.clips.frames import as_frames
 from napari_gops.motion.region import Region
 from napari_gops.runs.registering import BLANK, UNMATCHED, register
 
+pytestmark = pytest.mark.slow
+
 ZONE = gops.MotionSettings(analysis={"zones": {"centre": CENTRE.tolist()}})
 FIELD = ZONE.model_copy(update={"arenas": {"A1": tuple(map(tuple, BOX.tolist()))}})
 

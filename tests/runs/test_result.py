@@ -7,6 +7,8 @@ from scenes import QUICK, Thing, film, steady, true_labels
 
 import napari_gops as gops
 
+pytestmark = pytest.mark.slow
+
 THINGS = [Thing(2, (70, 60), steady(20, 20, 3), (1, 0.5, 0.5)), Thing(3, (55, 50), steady(230, 110, -2, -1))]
 
 

@@ -16,6 +16,8 @@ from napari_gops.runs import teaching
 from napari_gops.runs.motion import segment_clip
 from napari_gops.runs.teaching import next_frame_to_mark, objects_in, train_with
 
+pytestmark = pytest.mark.slow
+
 BRIEF = replace(QUICK, n_steps=6, n_first_steps=3)
 
 

@@ -11,6 +11,8 @@ from napari_gops.shapes.comparison import ShapeParameters, compare, describe
 from napari_gops.shapes.silhouettes import foreground, landmarks, trimmed
 from napari_gops.shapes.synthetic import render_outlines
 
+pytestmark = pytest.mark.slow
+
 OUTLINES, KIND = render_outlines((6, 6, 6))
 FISH, HEART = OUTLINES[KIND == 3][0], OUTLINES[KIND == 2][0]
 

@@ -15,6 +15,8 @@ from napari_gops.io.clips.frames import as_frames
 from napari_gops.motion.journal import NO_JOURNAL, Journal
 from napari_gops.motion.knocks import find_knocks
 
+pytestmark = pytest.mark.slow
+
 SIZE = 240, 180
 N_FRAMES = 96
 TIME = np.arange(N_FRAMES)

@@ -7,6 +7,8 @@ import pytest
 import napari_gops as gops
 from napari_gops.motion.synthetic import Camera, Poses, Recording, arena
 
+pytestmark = pytest.mark.slow
+
 N_FRAMES = 60
 TIME = np.arange(N_FRAMES)
 LANES = np.stack(

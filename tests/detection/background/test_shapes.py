@@ -9,6 +9,8 @@ from napari_gops.detection.background.drift import AT_REST
 from napari_gops.detection.background.model import ModelParameters, fit_background
 from napari_gops.detection.background.subtraction import View, subtract
 
+pytestmark = pytest.mark.slow
+
 SIZE = 240, 160
 N_FRAMES = 64
 TIME = np.arange(N_FRAMES)

@@ -10,6 +10,8 @@ from scipy.optimize import linear_sum_assignment
 import napari_gops as gops
 from napari_gops.motion.synthetic import Camera, Poses, Recording, arena, cells
 
+pytestmark = pytest.mark.slow
+
 SIZE = 256, 192
 SAMPLES = Path(__file__).parents[3] / "sample_videos"
 

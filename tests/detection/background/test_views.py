@@ -7,6 +7,8 @@ from napari_gops.detection.background.sampling import SamplingParameters, sample
 from napari_gops.detection.background.views import Views
 from napari_gops.io.clips.frames import as_frames
 
+pytestmark = pytest.mark.slow
+
 
 def sampled(radius):
     frames = np.random.default_rng(0).normal(180, 2, (16, 360, 640)).astype(np.uint8)

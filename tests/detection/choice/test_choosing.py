@@ -7,6 +7,8 @@ from scenes import Thing, film, steady
 import napari_gops as gops
 from napari_gops.motion import synthetic
 
+pytestmark = pytest.mark.slow
+
 STILL = gops.MotionSettings(scene="still")
 
 

@@ -9,6 +9,8 @@ from napari_gops.motion.synthetic import arena
 from napari_gops.runs.preview import preview
 from napari_gops.runs.verdicts import verdict_on
 
+pytestmark = pytest.mark.slow
+
 SUBTRACTION = gops.MotionSettings(find_by="background")
 
 

@@ -8,6 +8,8 @@ from napari_gops.detection.spots.hills import Hills
 from napari_gops.detection.spots.model import SpotParameters, fit_spots
 from napari_gops.detection.spots.response import pixel_noise, response_noise, response_to
 
+pytestmark = pytest.mark.slow
+
 SPOTS = gops.MotionSettings(find_by="spots")
 
 

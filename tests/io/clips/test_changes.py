@@ -15,6 +15,8 @@ from PIL import Image
 import napari_gops as gops
 from napari_gops.io.clips import fingerprints
 
+pytestmark = pytest.mark.slow
+
 CHANGED = "has changed on disk.*open it again"
 N_FRAMES = 20
 

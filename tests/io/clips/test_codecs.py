@@ -17,6 +17,8 @@ from napari_gops.io.clips.painting import Painter
 from napari_gops.io.clips.timing import Stamps, frame_times
 from napari_gops.io.clips.video import open_video
 
+pytestmark = pytest.mark.slow
+
 CONTAINERS = {
     "libx264": "mp4 mov mkv avi ts flv nut h264",
     "libx265": "mp4 mkv ts hevc",

@@ -16,6 +16,8 @@ from napari_gops.io.clips import limits, video
 from napari_gops.io.clips.frames import as_frames
 from napari_gops.io.clips.video import open_video
 
+pytestmark = pytest.mark.slow
+
 B_FRAMES = {"g": "12", "bf": "3", "x264-params": "b-adapt=0:scenecut=0"}
 OPEN_GOP = {**B_FRAMES, "x264-params": "b-adapt=0:scenecut=0:open-gop=1"}
 MPEG = {"g": "12", "bf": "2", "sc_threshold": "1000000000"}

@@ -20,6 +20,8 @@ from napari_gops.objects.divisions import Division
 from napari_gops.objects.outlines import Outline, Outlines, Repair
 from napari_gops.objects.trajectories import Trajectories
 
+pytestmark = pytest.mark.slow
+
 # Each was written by write_run(path, example()) when its version was current, and is never written again.
 FIXTURES = Path(__file__).parent / "fixtures"
 REGION = np.arange(4 * 5 * 7).reshape(4, 5, 7) % 3 == 0

@@ -11,6 +11,8 @@ from napari_gops.motion.outlines.following import follow
 from napari_gops.motion.outlines.object_model import Lesson, ObjectModel
 from napari_gops.motion.outlines.outliners import box_of
 
+pytestmark = pytest.mark.slow
+
 N_FRAMES = 14
 
 

@@ -5,6 +5,8 @@ from scenes import HEIGHT, QUICK, WIDTH, Thing, film, overlap, steady
 import napari_gops as gops
 from napari_gops.motion.masks.guided_filter import guided_filter
 
+pytestmark = pytest.mark.slow
+
 THINGS = [
     Thing(2, (80, 60), steady(20, 30, 3), (1, 0.3, 0.3)),
     Thing(3, (50, 50), steady(200, 70, -3), (0.3, 0.3, 1)),

@@ -9,6 +9,8 @@ from napari_gops.motion.moving.certainty import expected_overlap
 from napari_gops.motion.moving.segmentation import CHURNING_NOTE, segment_footage
 from napari_gops.objects.labelling import Labelling
 
+pytestmark = pytest.mark.slow
+
 N_FRAMES = 48
 GRID = 12.0 * np.indices((66, 38)).reshape(2, -1).T
 TIMES = np.arange(N_FRAMES)[:, None]

@@ -11,6 +11,8 @@ import napari_gops as gops
 from napari_gops.motion.moving.parameters import MovingParameters
 from napari_gops.motion.moving.segmentation import segment_footage
 
+pytestmark = pytest.mark.slow
+
 RED, BLUE = (1, 0.5, 0.5), (0.5, 0.5, 1)
 
 

@@ -14,7 +14,7 @@ import pytest
 import napari_gops as gops
 from napari_gops.motion.outlines import sam, sam_files
 
-pytestmark = pytest.mark.skipif(not sam.is_installed(), reason="needs the sam extra")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not sam.is_installed(), reason="needs the sam extra")]
 
 PATIENCE = 120  # seconds, after which a test fails rather than hangs
 CONFIG = json.dumps({"model_type": "sam2_video"}).encode()

@@ -9,6 +9,8 @@ from napari_gops.motion.rigid import geometry, refine_rigid, segment_rigid
 from napari_gops.motion.rigid.correspondences import Correspondences
 from napari_gops.progress import Cancelled, Progress
 
+pytestmark = pytest.mark.slow
+
 N_FRAMES = 20
 # Each body's centre, and its turn and shift in a frame.
 BODIES = [

@@ -4,6 +4,8 @@ from scenes import HEIGHT, QUICK, WIDTH, Thing, film, steady
 
 import napari_gops as gops
 
+pytestmark = pytest.mark.slow
+
 
 def track(frames, **changes):
     return gops.track_features(frames, QUICK.tracker.model_copy(update=changes))
