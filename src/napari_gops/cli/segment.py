@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,13 @@ from napari_gops.motion.settings import MotionSettings
 from napari_gops.runs.batch import run_batch
 from napari_gops.runs.batch.combined import CombinedTables
 from napari_gops.runs.batch.fitting import fitted
-from napari_gops.runs.batch.inputs import find_inputs, passed_over, positions_in, result_names
+from napari_gops.runs.batch.inputs import (
+    find_inputs,
+    find_recordings,
+    passed_over,
+    positions_in,
+    result_names,
+)
 from napari_gops.runs.batch.labels import find_label_inputs, videos_for
 from napari_gops.runs.batch.likeness import differences
 from napari_gops.runs.batch.plan import Task
@@ -65,6 +72,12 @@ def add_commands(commands: Any) -> None:
         help=f"Find the objects with a detector that you have taught: a {DETECTOR_EXTENSION} file, or a "
         f"{RUN_EXTENSION} run that was segmented with one.",
     )
+    parser.add_argument(
+        "--join",
+        action="store_true",
+        help="The files are the parts of one recording, in the order given. A folder's videos are one "
+        "recording too, in the order of their numbers. The results are named after the first part.",
+    )
     stacks = parser.add_argument_group("microscope files", "Each counts from 0.")
     stacks.add_argument("--channel", type=_channel, metavar="N", help="The channel to track, or its name.")
     stacks.add_argument("--plane", type=_index, metavar="N", help="The z plane to track.")
@@ -106,11 +119,13 @@ def run(args: argparse.Namespace) -> int:
         )
     detector = None if args.detector is None else load_detector(args.detector)
     table = args.trials_file and args.trials_file.absolute()
-    videos = _sources(args)
+    parts = _later_parts(args)
+    videos = dict.fromkeys(parts) or _sources(args)
     if len(videos) > 1:  # among track files, the trials look like one more
         videos.pop(table, None)
     sources = list(videos)
-    if left := passed_over(args.inputs, [*sources, *filter(None, [table, *videos.values()])]):
+    used = [*sources, *chain(*parts.values()), *filter(None, [table, *videos.values()])]
+    if left := passed_over(args.inputs, used):
         say(f"Passed over: {listed(left)}. To segment one of these, name it or its folder.")
     clips = [
         (source, name, PlaneChoice(args.channel, args.plane, position))
@@ -134,6 +149,7 @@ def run(args: argparse.Namespace) -> int:
             detector_path=args.detector and args.detector.absolute(),
             finds_arenas=args.finds_arenas or args.n_arenas is not None,
             n_arenas=args.n_arenas,
+            later_parts=parts.get(source, ()),
         )
         for (source, _, part), paths in zip(clips, outputs, strict=True)
     ]
@@ -167,6 +183,19 @@ def run(args: argparse.Namespace) -> int:
     is_whole = _write_tables(tables)
     study.write_plots(args, folder)
     return int(not is_whole or any(outcome.status == "failed" for outcome in outcomes.values()))
+
+
+def _later_parts(args: argparse.Namespace) -> dict[Path, tuple[Path, ...]]:
+    """With --join, each recording's first file and those that follow it."""
+    if not args.join:
+        return {}
+    if args.labels or args.video or args.z_step or args.volumes:
+        raise ValueError("--join is for videos and stacks, and not for label images. Leave it out.")
+    recordings = find_recordings(args.inputs)
+    for parts in recordings:
+        if len(parts) > 1:
+            say(f"One recording of {len(parts):,} files: {listed([part.name for part in parts])}.")
+    return {first: tuple(later) for first, *later in recordings}
 
 
 def _sources(args: argparse.Namespace) -> dict[Path, Path | None]:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from napari_gops.io.clips.part_names import in_likely_order
 from napari_gops.io.extensions import (
     CLUSTERS_EXTENSION,
     IMAGE_EXTENSIONS,
@@ -22,8 +23,10 @@ _ZARR = (".zarray", ".zgroup", "zarr.json")
 
 
 def get_reader(path: str | list[str]) -> Reader | None:
-    """napari.yaml says which names come here. None leaves a file, or a list to stack, to other readers."""
-    return _read if not isinstance(path, list) and _can_read(Path(path)) else None
+    """napari.yaml says which names come here. A list is to be stacked. None leaves it to other readers."""
+    if isinstance(path, list):
+        return _read if path and all(has_extension(part, VIDEO_EXTENSIONS) for part in path) else None
+    return _read if _can_read(Path(path)) else None
 
 
 def _can_read(path: Path) -> bool:
@@ -53,19 +56,19 @@ def _holds_pictures(folder: Path) -> bool:
     ) and not holds_separate_stacks(folder)
 
 
-def _read(name: str) -> list[Any]:
+def _read(names: str | list[str]) -> list[Any]:
     try:
-        return _layers(Path(name))
+        return _layers(*in_likely_order(list(map(Path, names if isinstance(names, list) else [names]))))
     except Cancelled:
         return [(None,)]  # napari's word for no layers
 
 
-def _layers(path: Path) -> list[Any]:
+def _layers(path: Path, *later_parts: Path) -> list[Any]:
     from napari.utils.notifications import show_warning
     from qtpy.QtCore import QCoreApplication, QTimer
 
     from napari_gops.plugin.modal import run_modal
-    from napari_gops.plugin.motion.opening import notes_on, open_layers
+    from napari_gops.plugin.motion.opening import notes_on, open_parts
     from napari_gops.plugin.motion.session import session_of
 
     title = f"Opening {path.name}"
@@ -84,7 +87,7 @@ def _layers(path: Path) -> list[Any]:
 
         if not (is_frame_sequence(path) or is_a_time_lapse(path)):
             return [layer_data(run_modal(title, partial(ImageFolder, path.absolute())))]
-    layers = run_modal(title, partial(open_layers, path))
+    layers = run_modal(title, partial(open_parts, [path, *later_parts]))
     for note in notes_on(layers):
         show_warning(note)
     if session_of(layers[-1]) is not None and QCoreApplication.instance() is not None:

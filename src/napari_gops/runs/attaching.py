@@ -42,6 +42,7 @@ def fields_from_clip(run: Run, video: Any) -> dict[str, Any]:
         "frames": clip,
         "size": size or clip.size,
         "video_path": clip.path,
+        "later_parts": clip.later_parts,
         "video_mark": mark_of(clip.array) if isinstance(clip.array, FileStack) else None,
         "times": clip.times if run.times is None else run.times,
         "beats": clip.beats if run.beats is None else run.beats,
@@ -52,29 +53,36 @@ def fields_from_clip(run: Run, video: Any) -> dict[str, Any]:
 
 def fields_on_reopening(run: Run) -> dict[str, Any]:
     """A saved run's clip, if it is still the same, or else a note on why it is not taken."""
-    path, mark = run.video_path, run.video_mark
-    if path is None or not path.exists():
+    paths = run.video_paths
+    mark = run.video_mark
+    if not any(path.exists() for path in paths):
         return {}
     try:
-        clip = open_video(path) if mark is None else _marked_video(path, mark)
+        clip = open_video(paths) if mark is None else _marked_video(paths, mark)
         if mark is None and run.times is not None and clip.times is not None and len(clip) != len(run.times):
             raise ValueError(f"It has {len(clip):,} frames, and the run's had {len(run.times):,}.")
         fields = fields_from_clip(run, clip)
         return {name: fields[name] for name in ("frames", "size", "video_mark", "notes")}  # not its scale
     except (ValueError, OSError) as error:
-        note = f"{path} is not used as this run's video. {error} {_ATTACH_IT}"
+        note = f"{paths[0]} is not used as this run's video. {error} {_ATTACH_IT}"
         return {"notes": tuple(dict.fromkeys([*run.notes, note]))}
 
 
-def _marked_video(path: Path, mark: VideoMark) -> FileStack:
-    changed = ValueError("It has changed, or is another video of the same name.")
-    # A folder's fingerprint also counts pictures that are no frames, so there the closer digest decides.
-    if (path.is_file() or mark.contents is None) and fingerprint(path) != mark.fingerprint:
-        raise changed
-    stack = open_recording(path, mark.choice)
+def _marked_video(paths: tuple[Path, ...], mark: VideoMark) -> FileStack:
+    def changed(subject: str) -> ValueError:
+        return ValueError(f"{subject} has changed, or is another video of the same name.")
+
+    is_split = len(paths) > 1
+    for path, wanted in zip(paths, (mark.fingerprint, *mark.later_fingerprints), strict=False):
+        if not path.exists():
+            raise FileNotFoundError(f"Its part {path.name} was not found.")
+        # A folder's fingerprint also counts pictures that are no frames, so there the closer digest decides.
+        if (path.is_file() or mark.contents is None) and fingerprint(path) != wanted:
+            raise changed(f"Its part {path.name}" if is_split else "It")
+    stack = open_recording(paths, mark.choice)
     found = mark_of(stack)
     if found is None or not found.is_of_same_files(mark):
-        raise changed
+        raise changed("One of its parts" if is_split else "It")
     return stack
 
 

@@ -97,12 +97,9 @@ def sparing_inputs(result: Segmented, path: Path, ending: str) -> Iterator[None]
     files = [] if origin is None or origin.path is None else files_at(origin.path)
     if result.frames is not None:
         files += files_behind(result.frames.whole.data)
-    if result.video_path is not None:
-        files += (
-            [result.video_path]
-            if result.frames is not None and result.frames.path
-            else files_at(result.video_path)
-        )
+    is_open = result.frames is not None and result.frames.path is not None
+    for video in result.video_paths:
+        files += [video] if is_open else files_at(video)
     with protecting(files):
         check_not_input(path)
         check_same_kind(path, ending)

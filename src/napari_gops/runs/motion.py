@@ -80,8 +80,9 @@ def segment_video(
 
     Parameters
     ----------
-    video : path or array
+    video : path, list of paths or array
         A video file, a TIFF stack, a folder of frames or an (F, H, W[, C]) array, lazy or not.
+        Several paths, in order, are the parts of one recording.
     n_motions : int, optional
         How many motions there are, the background included. Without it, the count is found.
     settings : MotionSettings, optional

@@ -53,6 +53,7 @@ def train_detector(
     ----------
     video : path or array, or a list of them
         Anything that `segment_video` takes. Several clips should show their objects at about one size.
+        A list of paths with a single list of examples is one recording in parts.
     examples : list of Example, or one such list for each clip
     start : TrainedDetector or path, optional
         An earlier detector to go on from, which takes a few seconds. Give all its examples again.
@@ -153,13 +154,9 @@ def _paired(video: Any, examples: Any) -> list[tuple[Any, tuple[Example, ...]]]:
 
 
 def _is_whole_clip(item: Any) -> bool:
-    """As opposed to one frame in a list of them."""
+    """As opposed to one frame in a list of them, or the path of one part of a recording."""
     shape: tuple[int, ...] = getattr(item, "shape", ())
-    return (
-        isinstance(item, str | os.PathLike)
-        or len(shape) > 3
-        or (len(shape) == 3 and shape[2] > MOST_CHANNELS)
-    )
+    return len(shape) > 3 or (len(shape) == 3 and shape[2] > MOST_CHANNELS)
 
 
 def _check_fit(examples: Sequence[Example], clip: Clip, is_one_of_several: bool) -> None:

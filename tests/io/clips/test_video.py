@@ -12,7 +12,7 @@ import pytest
 from clips import assert_shows, number_on, numbered, texture, write_video
 from fuzzing import damaged
 
-from napari_gops.io.clips import limits, video
+from napari_gops.io.clips import limits, reel, video
 from napari_gops.io.clips.frames import as_frames
 from napari_gops.io.clips.video import open_video
 
@@ -189,8 +189,8 @@ def test_stepping_back_decodes_nothing_and_the_cache_is_bounded(tmp_path, monkey
     monkeypatch.setattr(video, "CACHE_BYTES", 20 * 48 * 128 * 3 // 2)
     clip = open_video(write_video(tmp_path / "a.mp4", numbered(60), options={"sc_threshold": "0"}))
     clip[50]
-    seeks, decode_from = [], video.decode_from
-    monkeypatch.setattr(video, "decode_from", lambda *args: seeks.append(args) or decode_from(*args))
+    seeks, decode_from = [], reel.decode_from
+    monkeypatch.setattr(reel, "decode_from", lambda *args: seeks.append(args) or decode_from(*args))
     assert [number_on(clip[index]) for index in (49, 48, 47, 51, 55)] == [49, 48, 47, 51, 55]
     assert not seeks
     assert number_on(clip[10]) == 10
@@ -200,8 +200,8 @@ def test_stepping_back_decodes_nothing_and_the_cache_is_bounded(tmp_path, monkey
 def test_a_short_clip_is_decoded_once_however_it_is_read(tmp_path, monkeypatch):
     clip = open_video(write_video(tmp_path / "a.mp4", numbered(60), options={"sc_threshold": "0"}))
     seeks = []
-    decode_from = video.decode_from
-    monkeypatch.setattr(video, "decode_from", lambda *args: seeks.append(args) or decode_from(*args))
+    decode_from = reel.decode_from
+    monkeypatch.setattr(reel, "decode_from", lambda *args: seeks.append(args) or decode_from(*args))
     for span in range(0, 6), range(20, 26), range(60):
         assert [number_on(frame) for frame in clip.stream(span.start, span.stop, (64, 24))] == list(span)
     assert number_on(clip[33]) == 33

@@ -13,6 +13,7 @@ from saved_detectors import EXAMPLES, HIDE_PYTORCH, LESSONS, example_detector, m
 
 from napari_gops.io.saved.detector_file import load_detector
 from napari_gops.io.saved.run_file import FORMAT_VERSION, Run, read_run, write_run
+from napari_gops.io.saved.video_link import VideoMark
 from napari_gops.motion.reference import Reference
 from napari_gops.motion.region import Region
 from napari_gops.motion.settings import MotionSettings
@@ -25,6 +26,7 @@ pytestmark = pytest.mark.slow
 # Each was written by write_run(path, example()) when its version was current, and is never written again.
 FIXTURES = Path(__file__).parent / "fixtures"
 REGION = np.arange(4 * 5 * 7).reshape(4, 5, 7) % 3 == 0
+AS_THEY_ARE = "examples", "video_mark"
 TRIANGLE = [(0, 0), (6, 0), (0, 4)]
 STUDY = {
     "arenas": {"A1": TRIANGLE},
@@ -83,7 +85,13 @@ def example(version=FORMAT_VERSION):
         settings=MotionSettings(**{**dict(sixth.settings), **STUDY}),
         outlines=replace(sixth.outlines, head=np.array([np.nan, 135], np.float32)),
     )
-    return {1: first, 2: second, 3: second, 4: fourth, 5: fifth, 6: sixth, 7: seventh}[version]
+    eighth = replace(
+        seventh,
+        video_path=Path("/gone/part1.mp4").absolute(),
+        later_parts=(Path("/gone/part2.mp4").absolute(),),
+        video_mark=VideoMark("one", contents="both", later_fingerprints=("two",)),
+    )
+    return {1: first, 2: second, 3: second, 4: fourth, 5: fifth, 6: sixth, 7: seventh, 8: eighth}[version]
 
 
 def taught_example():
@@ -115,9 +123,15 @@ def assert_same(run, wanted):
         np.testing.assert_array_equal(
             getattr(run.outlines, name), getattr(wanted.outlines, name), strict=True
         )
-    for name in {field.name for field in fields(Run)} - {"trajectories", "settings", "outlines", "examples"}:
+    for name in {field.name for field in fields(Run)} - {
+        "trajectories",
+        "settings",
+        "outlines",
+        *AS_THEY_ARE,
+    }:
         np.testing.assert_array_equal(getattr(run, name), getattr(wanted, name), strict=True)
-    assert run.examples == wanted.examples
+    for name in AS_THEY_ARE:
+        assert getattr(run, name) == getattr(wanted, name)
     assert run.settings.n_motions == wanted.settings.n_motions
     for name in "find_by", "arenas", "per_arena", "analysis":
         assert getattr(run.settings, name) == getattr(wanted.settings, name)

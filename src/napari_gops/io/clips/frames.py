@@ -1,6 +1,5 @@
 """Whatever the user calls a clip, as the 8-bit frames that the motion code reads."""
 
-import os
 from collections.abc import Generator
 from contextlib import suppress
 from functools import cached_property
@@ -13,7 +12,7 @@ from napari_gops.io.clips.hyperstack import Hyperstack, PlaneStack
 from napari_gops.io.clips.limits import check_frame_size, check_length
 from napari_gops.io.clips.pixels import resized, without_gaps
 from napari_gops.io.clips.stacks import FileStack
-from napari_gops.io.clips.video import Video, open_video
+from napari_gops.io.clips.video import Video, names_files, open_video
 from napari_gops.io.clips.watch import WatchedArray
 from napari_gops.io.units import PIXEL
 from napari_gops.motion.frames import Size
@@ -27,10 +26,10 @@ DIM = 128  # 8-bit frames are left alone unless their brightest pixels fall belo
 
 
 def as_frames(source: Any) -> "Clip":
-    """From a path, a `Video`, a list of frames, or any (F, H, W[, C]) array, lazy or not."""
+    """From a path or several, a `Video`, a list of frames, or any (F, H, W[, C]) array, lazy or not."""
     if isinstance(source, Clip):
         return source
-    if isinstance(source, str | os.PathLike):
+    if names_files(source):
         source = open_video(source)
     if isinstance(source, Video) and source.dtype == np.uint8:
         return _VideoClip(source)
@@ -56,6 +55,7 @@ class Clip:
         self.times = stack.times if times is None and stack is not None else times
         self.beats = None if stack is None else stack.beats
         self.path = None if stack is None else stack.path
+        self.later_parts = () if stack is None else stack.later_parts
         self.spacing = None if stack is None else stack.spacing
         """A pixel's width and height in `unit`. None for square pixels of unknown size."""
         self.unit = PIXEL if stack is None else stack.unit

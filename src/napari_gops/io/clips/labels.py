@@ -15,7 +15,7 @@ from napari_gops.io.clips.hyperstack import CHOICES, MAX_CHANNELS, Hyperstack, P
 from napari_gops.io.clips.limits import check_frame_size, check_length
 from napari_gops.io.clips.stacks import FilePlane, FileStack
 from napari_gops.io.clips.tiff import TiffStack, holds_several_frames
-from napari_gops.io.clips.video import Video, open_video, watched
+from napari_gops.io.clips.video import Paths, Video, names_files, open_video, watched
 from napari_gops.io.extensions import TIFF_EXTENSIONS, frames_in, has_extension, has_label_ending
 from napari_gops.io.inputs import files_behind
 from napari_gops.io.saved.video_link import VideoMark, mark_of
@@ -52,6 +52,11 @@ def open_labels(source: Any, choice: PlaneChoice = PlaneChoice()) -> LabelStack:
         return source
     if isinstance(source, str | os.PathLike):
         source = _open_file(Path(source).absolute(), choice.position)
+    if names_files(source) or (isinstance(source, FileStack) and source.later_parts):
+        raise ValueError(
+            "Labels cannot be split over several files, though their video can. Give one stack, one folder "
+            "of frames, or an array."
+        )
     if isinstance(source, FileStack):
         return _of_file(source, choice)
     if isinstance(source, list | tuple):
@@ -66,19 +71,20 @@ def open_labels(source: Any, choice: PlaneChoice = PlaneChoice()) -> LabelStack:
     return labels
 
 
-def open_recording(path: Path, choice: PlaneChoice = PlaneChoice()) -> FileStack:  # noqa: B008 (a tuple)
+def open_recording(paths: Paths, choice: PlaneChoice = PlaneChoice()) -> FileStack:  # noqa: B008 (a tuple)
     """As `open_video`, but a folder may also hold a volume for each frame."""
-    if path.is_dir() and holds_separate_stacks(path):
-        stack = watched(ImageFolder(path.absolute(), frames_in(path.absolute())))
+    given: Sequence[Any] = [paths] if isinstance(paths, str | os.PathLike) else paths
+    if len(given) == 1 and (folder := Path(given[0]).absolute()).is_dir() and holds_separate_stacks(folder):
+        stack = watched(ImageFolder(folder, frames_in(folder)))
     else:
-        stack = open_video(path, position=choice.position)
+        stack = open_video(given, position=choice.position)
     return stack.picked(choice)
 
 
 def clip_under(video: Any, shape: tuple[int, ...]) -> Clip:
     """The video of labels of this shape. Its frames are one plane of it, and its `whole` has the rest."""
-    if isinstance(video, str | os.PathLike):
-        video = open_recording(Path(video))
+    if names_files(video):
+        video = open_recording(video)
     if isinstance(video, Clip):
         video = video.array
     if not isinstance(video, FileStack | PlaneStack):

@@ -22,6 +22,10 @@ class FileStack(LazyStack):
     """Each frame's time in seconds, where known."""
     beats: np.ndarray | None = None
     """Each frame's place in the count, from 0, if numbered frames are missing."""
+    lead_in: float = 0.0
+    """The seconds before its first frame, of frames that cannot be decoded."""
+    later_parts: tuple[Path, ...] = ()
+    """The files that follow `path`, if the recording is split."""
     spacing: tuple[float, float] | None = None
     """A pixel's width and height in `unit`. None for square pixels of unknown size."""
     unit: str = PIXEL
@@ -45,6 +49,11 @@ class FileStack(LazyStack):
         """A letter for each axis, as in `Hyperstack`."""
         self.files = [path]
         """Every file that is read."""
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """What opens it again."""
+        return self.path, *self.later_parts
 
     @property
     def pixel_aspect(self) -> float:
@@ -120,6 +129,7 @@ class FilePlane(FileStack):
         self.times, self.spacing, self.unit = file.times, file.spacing, file.unit
         self.beats, self.n_positions, self.position = file.beats, file.n_positions, file.position
         self.watch = file.watch
+        self.later_parts = file.later_parts
 
     @property
     def whole(self) -> Hyperstack:

@@ -160,6 +160,7 @@ class TiffStack(PlanewiseStack):
     def _plane(self, place: tuple[int, ...]) -> np.ndarray:
         block, time = self._block_at(place[0])
         with self._opened.lock, reading(self.path, _KIND):
+            self._file.filehandle.open()  # again, if it was closed to let other files be open
             return block.read((time, *place[1:]))
 
 

@@ -78,9 +78,12 @@ class _File:
 class Watch:
     """A recording's file or folder as it was when it was opened."""
 
-    def __init__(self, path: Path) -> None:
+    later_fingerprints: tuple[str, ...] = ()
+    """Those of the parts after the first, if the recording is split."""
+
+    def __init__(self, path: Path, n_blocks: int = N_BLOCKS) -> None:
         self.path = path
-        self._files = {} if path.is_dir() else {path: _File(path, N_BLOCKS)}
+        self._files = {} if path.is_dir() else {path: _File(path, n_blocks)}
         self.fingerprint = fingerprint(path)
         self._folder = path if path.is_dir() else path.parent
         self._folder_stamp: _Stamp | None = None
@@ -135,6 +138,28 @@ class Watch:
             if self._has_grown():
                 raise RecordingChanged.at(self.path)
             self._folder_stamp = stamp
+
+
+class JoinedWatch(Watch):
+    """The parts of one recording. Each has its own watch, so that the one which changed is named."""
+
+    def __init__(self, parts: Sequence[Watch]) -> None:
+        self.path = parts[0].path
+        self.fingerprint = parts[0].fingerprint
+        self.later_fingerprints = tuple(part.fingerprint for part in parts[1:])
+        self._parts = {part.path: part for part in parts}
+        self._checksums = {}
+
+    @property
+    def contents(self) -> str:
+        return hashlib.sha256("".join(part.contents for part in self._parts.values()).encode()).hexdigest()
+
+    def check(self) -> None:
+        for part in self._parts.values():
+            part.check()
+
+    def check_file(self, file: Path) -> None:
+        self._parts[file].check_file(file)
 
 
 class WatchedArray(LazyStack):

@@ -6,6 +6,7 @@ import zipfile
 from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from itertools import zip_longest
 from math import prod
 from pathlib import Path
 from typing import Annotated, Any
@@ -32,7 +33,7 @@ from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
 from napari_gops.version import __version__
 
-FORMAT_VERSION = 7
+FORMAT_VERSION = 8
 _NO_OUTLINES = Outlines.of()
 
 
@@ -75,6 +76,8 @@ class Run:
     """The scale, zones and so on that the command wrote it with. Any other set-up is a person's work."""
     video_mark: VideoMark | None = None
     """What tells the video from another of its name, and which part of it is the clip."""
+    later_parts: tuple[Path, ...] = ()
+    """The files that follow `video_path`, if the recording is split."""
     beats: np.ndarray | None = None
     """(F,) each frame's place in the count, if numbered frames are missing."""
     bad_frames: tuple[int, ...] = ()
@@ -91,6 +94,11 @@ class Run:
     """Why it is not to be trusted, and what to do."""
     remedy: Remedy | None = None
     """What the warning asks for, if it is to teach, to give the count or to draw a region."""
+
+    @property
+    def video_paths(self) -> tuple[Path, ...]:
+        """The recording's file or folder, or its parts in order. Empty if it came from none."""
+        return () if self.video_path is None else (self.video_path, *self.later_parts)
 
     @property
     def is_volume(self) -> bool:
@@ -124,6 +132,8 @@ class _Header(BaseModel):
     notes: tuple[str, ...]
     video: str | None
     video_from_here: str | None
+    later_videos: tuple[tuple[str, str | None], ...] = ()
+    """`video` and `video_from_here` for each further part. New in version 8."""
     spacing: tuple[FiniteFloat, ...] | None
     unit: str
     scene: Scene = "moving"
@@ -158,6 +168,7 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
         cuts=tracks.cuts,
         video=None if video is None else str(video.absolute()),
         video_from_here=None if video is None else path_from(here, video),
+        later_videos=tuple((str(part.absolute()), path_from(here, part)) for part in run.later_parts),
         track_file=None if origin.path is None else str(origin.path),
         track_file_from_here=None if origin.path is None else path_from(here, origin.path),
         track_unit=origin.unit,
@@ -250,13 +261,14 @@ def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
         cameras is None or (np.isfinite(cameras).all() and np.linalg.det(cameras[..., :2]).all()), "cameras"
     )
     beats = arrays.get("beats")
-    video = header.video and find_video(header.video, header.video_from_here, here, header.video_mark)
+    videos = _videos(header, here)
     return Run(
         tracks,
         labels,
         confidence,
         array("corrected", np.bool_, n_tracks),
-        video_path=video or None,
+        video_path=next(iter(videos), None),
+        later_parts=tuple(videos[1:]),
         times=None if times is None else array("times", np.float64, len(times)),
         cameras=cameras,
         outlines=outlines,
@@ -264,6 +276,16 @@ def _run(header: _Header, arrays: dict[str, np.ndarray], path: Path) -> Run:
         examples=examples_from(header.example_records, arrays.get("example_masks")),
         **{name: getattr(header, name) for name in _AS_THEY_ARE},
     )
+
+
+def _videos(header: _Header, here: Path) -> list[Path]:
+    if not header.video:
+        return []
+    mark = header.video_mark
+    places = [(header.video, header.video_from_here), *header.later_videos]
+    fingerprints = () if mark is None else (mark.fingerprint, *mark.later_fingerprints)
+    require(len(fingerprints) <= len(places), "video's parts")
+    return [find_video(was, near, here, own) for (was, near), own in zip_longest(places, fingerprints)]
 
 
 def _check_header(header: _Header, outlines: Outlines, n_axes: int) -> None:

@@ -18,6 +18,8 @@ class VideoMark(NamedTuple):
     choice: PlaneChoice = PlaneChoice()
     contents: str | None = None
     """A digest that covers each of its files. Runs before version 3 have none."""
+    later_fingerprints: tuple[str, ...] = ()
+    """Those of the parts after the first, if the recording is split."""
 
     def is_of_same_files(self, other: VideoMark) -> bool:
         if self.contents is None or other.contents is None:
@@ -27,8 +29,9 @@ class VideoMark(NamedTuple):
 
 def mark_of(stack: FileStack) -> VideoMark | None:
     """Of its files as they were when it was opened, whatever lies there now."""
-    watch = stack.watch
-    return None if watch is None else VideoMark(watch.fingerprint, stack.choice, watch.contents)
+    if (watch := stack.watch) is None:
+        return None
+    return VideoMark(watch.fingerprint, stack.choice, watch.contents, watch.later_fingerprints)
 
 
 def path_from(folder: Path, file: Path) -> str | None:
@@ -44,10 +47,10 @@ def places_of(was: str, from_here: str | None, folder: Path) -> list[Path]:
     return list(filter(os.path.exists, dict.fromkeys((moved, Path(was), folder / moved.name))))
 
 
-def find_video(was: str, from_here: str | None, folder: Path, mark: VideoMark | None) -> Path:
+def find_video(was: str, from_here: str | None, folder: Path, fingerprint: str | None) -> Path:
     """The place that holds the run's own video, or else one that holds a namesake, or else where it was."""
     places = places_of(was, from_here, folder)
     # Version 1 kept no fingerprint. What is still at the old place is then the best witness.
-    wanted = fingerprint_or_none(Path(was)) if mark is None else mark.fingerprint
+    wanted = fingerprint_or_none(Path(was)) if fingerprint is None else fingerprint
     own = [place for place in places if holds(place, wanted)]
     return next(iter(own + places), Path(was))

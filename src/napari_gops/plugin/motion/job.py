@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from napari_gops.io.saved.detector_file import TrainedDetector
     from napari_gops.runs.result import MotionResult
 
-FROM_THE_SOURCE = ("video_path", "video_mark", "frames", "times", "beats", "spacing", "unit")
+FROM_THE_SOURCE = ("video_path", "later_parts", "video_mark", "frames", "times", "beats", "spacing", "unit")
 PREVIEWED = 30  # frames of labels
 
 

@@ -47,6 +47,7 @@ class _Example(BaseModel):
 
 class ClipCopy(BaseModel):
     path: Path
+    later_parts: tuple[Path, ...] = ()
     stage_position: int | None
     """Which of a microscope file's positions it is."""
     shape: tuple[int, ...]
@@ -59,6 +60,7 @@ class ClipCopy(BaseModel):
         return cls.model_validate(
             {
                 "path": path_of(source),
+                "later_parts": getattr(source.data, "later_parts", ()),
                 "stage_position": getattr(source.data, "position", None),
                 "shape": source.data.shape,
                 "axes": source.plane.axes,
@@ -66,6 +68,10 @@ class ClipCopy(BaseModel):
                 "marked": [_Example.of(example) for example in examples],
             }
         )
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return self.path, *self.later_parts
 
     def examples(self) -> list[Example]:
         return [example.unpacked() for example in self.marked]

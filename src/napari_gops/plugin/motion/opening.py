@@ -49,6 +49,16 @@ def open_layers(path: Path, progress: Progress | None = None) -> list[Layer]:
     return run_layers(load(path), path)
 
 
+def open_parts(paths: Sequence[Path], progress: Progress | None = None) -> list[Layer]:
+    """The files of one recording as one layer."""
+    from napari_gops.io.clips.video import open_video
+
+    if len(paths) == 1:
+        return open_layers(paths[0], progress)
+    stack = open_video(paths)
+    return [_described_stack(stack, stack.path.stem)]
+
+
 def run_layers(result: "MotionResult", path: Path) -> list[Layer]:
     return Session(result, source_of(result), path.absolute()).all_layers()
 

@@ -117,7 +117,10 @@ class SavePanel(Panel):
         if not (path := ask_to_open(self.native, title, (*VIDEO_EXTENSIONS, *IMAGE_EXTENSIONS))):
             return
         clip = path if has_extension(path, (*VIDEO_EXTENSIONS, *TIFF_EXTENSIONS)) else path.parent
-        self._attach(lambda: clip, None)
+        parts = self.session.result.video_paths
+        is_a_part = len(parts) > 1 and clip.name in {part.name for part in parts}
+        paths = [clip.with_name(part.name) for part in parts] if is_a_part else [clip]
+        self._attach(lambda: paths, None)
 
     def _attach(self, clip: Callable[[], Any], video: Source | None) -> None:
         """`video` is the layer that shows the clip, if there is one."""

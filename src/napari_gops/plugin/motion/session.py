@@ -122,7 +122,8 @@ class Session(Work):
         """What the user should know about this result."""
         result, notes = self.result, list(self.result.notes)
         if result.frames is None and result.video_path is not None:
-            notes.append(f"{result.video_path.name} was not found. Use Locate video, under Save.")
+            lost = next((path for path in result.video_paths if not path.exists()), result.video_path)
+            notes.append(f"{lost.name} was not found. Use Locate video, under Save.")
         if self.layers.tracks is None:
             notes.append("No paths are drawn: a Tracks layer needs time first, or y and x last.")
         elif self.overview is not None and not self.overview.is_whole:

@@ -215,7 +215,11 @@ class Source:
         ):
             return {}
         stack, notes = self._file.stack, self._file.stack.notes
-        fields: dict[str, Any] = {"video_path": stack.path, "video_mark": self._mark}
+        fields: dict[str, Any] = {
+            "video_path": stack.path,
+            "later_parts": stack.later_parts,
+            "video_mark": self._mark,
+        }
         if self._file.axes is None:
             shapes = (" × ".join(map(str, array.shape)) for array in (self.data, stack))
             notes = ("The layer is {}, and its file is {}. To use the file, press Open.".format(*shapes),)

@@ -26,7 +26,7 @@ from napari_gops.plugin.motion.drops import Drops
 from napari_gops.plugin.motion.inputs import Inputs
 from napari_gops.plugin.motion.marks_copy import MARKS_EXTENSION
 from napari_gops.plugin.motion.measure import MeasurePanel
-from napari_gops.plugin.motion.opening import open_in_background, open_layers
+from napari_gops.plugin.motion.opening import open_in_background, open_layers, open_parts
 from napari_gops.plugin.motion.outline import OutlinePanel
 from napari_gops.plugin.motion.picking import enable_picking
 from napari_gops.plugin.motion.preview import Preview
@@ -129,7 +129,7 @@ class MotionWidget(Dock):
         )
         self._guard = guard_of(viewer)
         self._bind_keys()
-        self._drops = Drops(self.native, run, self.open_files)
+        self._drops = Drops(self.native, run, self.open_files, self.open_as_one)
         self._undocking = Undocking(self, self._on_undock)
 
         run.button.clicked.connect(self.segment)
@@ -179,6 +179,11 @@ class MotionWidget(Dock):
             open_in_background(self.viewer, self.run, others, partial(self.teach.load, *detectors))
         else:
             self.teach.load(*detectors)
+
+    def open_as_one(self, parts: list[Path]) -> None:
+        open_in_background(
+            self.viewer, self.run, parts[:1], read=lambda _, progress: open_parts(parts, progress)
+        )
 
     def _warm_up_soon(self) -> None:
         """It waits for the event loop, since two threads that import one package can deadlock, and a script

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from napari_gops.io.atomic import Inputs, check_writable
 from napari_gops.io.clips.frames import as_frames
-from napari_gops.io.clips.video import open_video
 from napari_gops.io.extensions import DETECTOR_EXTENSION, has_extension
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.runs.batch.labels import open_label_input
@@ -34,7 +33,7 @@ def check_task(task: Task, plan: Plan) -> None:
         task.source.stat()
     else:
         _check_exports(plan, plan.settings.analysis, None)
-        with open_video(task.source, **task.choice._asdict()) as stack:
+        with task.open_clip() as stack:
             check_set_up(plan.settings, as_frames(stack))
     for what, path in plan.outputs.items():
         _check_place(path, EXPORTS[what].is_folder)

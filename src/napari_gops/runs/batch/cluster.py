@@ -118,8 +118,8 @@ def attempt_on_worker(pickled: bytes, slots: Mapping[str, int], n_tasks: int) ->
     from distributed.comm import get_address_host
 
     task: Task = pickle.loads(pickled)
-    if not task.source.exists():
-        fault = f"{task.source} does not exist on the worker, which must see the files under the same paths."
+    if missing := next((path for path in task.paths if not path.exists()), None):
+        fault = f"{missing} does not exist on the worker, which must see the files under the same paths."
         return pickle.dumps(Outcome(task, "failed", error=fault))
     worker = get_worker()
     state = worker.state.tasks[worker.get_current_task()]

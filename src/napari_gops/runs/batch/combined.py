@@ -43,7 +43,7 @@ class CombinedTables:
         outputs = {path for task in tasks for path in task.outputs.values()}
         kinds = dict.fromkeys(what for task in tasks for what in task.outputs if EXPORTS[what].is_combined)
         paths = {what: folder / (ALL_FILES + EXPORTS[what].ending) for what in kinds}
-        self._inputs = Inputs(task.source for task in tasks)
+        self._inputs = Inputs(path for task in tasks for path in task.paths)
         self._tables = [
             _Table(path, what)
             for what, path in paths.items()

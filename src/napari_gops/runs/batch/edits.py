@@ -1,6 +1,7 @@
 """A run among the results that a person has mended and saved."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -117,8 +118,9 @@ def made_from(run: Run) -> Path | None:
     return origin.path if origin is not None and origin.path is not None else run.video_path
 
 
-def is_run_of(run: Run, saved_at: Path | None, source: Path, choice: PlaneChoice) -> bool:
-    """Whether it was made from this source as it is now."""
+def is_run_of(run: Run, saved_at: Path | None, paths: Sequence[Path], choice: PlaneChoice) -> bool:
+    """Whether it was made from this source, or from these parts of one, as they are now."""
+    source = paths[0]
     with suppress(ValueError, OSError):
         if run.labels_mark is not None:
             return _is_same(open_labels(source, choice).mark, run.labels_mark)
@@ -126,11 +128,11 @@ def is_run_of(run: Run, saved_at: Path | None, source: Path, choice: PlaneChoice
             source, (*TRACK_EXTENSIONS, RUN_EXTENSION)
         )
         if run.video_mark is not None and is_of_clip:
-            with open_video(source, **choice._asdict()) as stack:
+            with open_video(paths, **choice._asdict()) as stack:
                 return _is_same(mark_of(stack), run.video_mark)
         origin = made_from(run)
         is_older = saved_at is None or source.stat().st_mtime <= saved_at.stat().st_mtime
-        return origin is not None and origin.samefile(source) and is_older
+        return origin is not None and origin.samefile(source) and is_older and len(paths) == 1
     return False
 
 

@@ -10,7 +10,6 @@ from napari_gops.analysis.calibration import Calibration
 from napari_gops.io.clips.frame_names import listed
 from napari_gops.io.clips.frames import Clip, as_frames
 from napari_gops.io.clips.labels import clip_under
-from napari_gops.io.clips.video import open_video
 from napari_gops.io.errors import explain
 from napari_gops.io.saved.run_file import read_run
 from napari_gops.motion.analysis_settings import AnalysisSettings
@@ -113,7 +112,7 @@ def _clip(task: Task) -> Clip | None:
     if task.labels:
         labels, video, _ = open_label_input(task)
         return None if video is None else clip_under(video, labels.shape)
-    return None if task.is_track_file else as_frames(open_video(task.source, **task.choice._asdict()))
+    return None if task.is_track_file else as_frames(task.open_clip())
 
 
 def _overrun(settings: MotionSettings, clip: Clip) -> str | None:

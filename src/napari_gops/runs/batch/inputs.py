@@ -2,17 +2,20 @@
 
 import os
 import zlib
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
+from napari_gops.io.clips.part_names import in_recorded_order
 from napari_gops.io.clips.tiff import TiffStack, holds_several_frames
 from napari_gops.io.clips.video import open_video
 from napari_gops.io.extensions import (
     DETECTOR_EXTENSION,
     FIGURE_EXTENSIONS,
     IMAGE_EXTENSIONS,
+    RUN_EXTENSION,
     TIFF_EXTENSIONS,
     TRACK_EXTENSIONS,
     VIDEO_EXTENSIONS,
@@ -41,6 +44,20 @@ def find_inputs(paths: Iterable[Path]) -> list[Path]:
             sources.append(path)
             seen.update([path, *_parts_of(path)])
     return sources
+
+
+def find_recordings(paths: Sequence[Path]) -> list[list[Path]]:
+    """The parts of each recording: the files as they are given, and then each folder's clips in order."""
+    folders = [path for path in paths if path.is_dir() and _clips_in(path) != [path]]
+    named = [Path(os.path.abspath(path)) for path in paths if path not in folders]  # noqa: PTH100
+    by_folder = defaultdict(list)
+    for clip in find_inputs(folders):
+        by_folder[clip.parent].append(clip)
+    recordings = [named] * bool(named) + list(map(in_recorded_order, by_folder.values()))
+    for part in chain(*recordings):
+        if has_extension(part, (*TRACK_EXTENSIONS, RUN_EXTENSION)):
+            raise ValueError(f"{part.name} is no video or stack, so it cannot be joined. Leave it out.")
+    return recordings
 
 
 def passed_over(paths: Iterable[Path], sources: list[Path]) -> list[str]:

@@ -77,7 +77,7 @@ def open_label_input(task: Task) -> LabelInput:
         choice = task.choice
         if labels.ndim == 4 and choice.channel is not None:
             choice = choice._replace(plane=0)  # picking needs one, but volumes are read through all planes
-        video = open_recording(task.video, choice)
+        video = open_recording([task.video, *task.later_parts], choice)
         clip = clip_under(video, labels.shape)
     if task.z_step is None:
         return LabelInput(labels, video, None)

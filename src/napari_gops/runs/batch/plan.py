@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from napari_gops.io.clips.fingerprints import fingerprint, fingerprint_or_none, holds
 from napari_gops.io.clips.hyperstack import PlaneChoice
+from napari_gops.io.clips.stacks import FileStack
+from napari_gops.io.clips.video import open_video
 from napari_gops.io.extensions import RUN_EXTENSION, TRACK_EXTENSIONS, has_extension
 from napari_gops.io.inputs import files_at
 from napari_gops.io.saved.detector_file import TrainedDetector, digest_of
@@ -53,10 +55,20 @@ class Task:
     fit: Fit = Fit()  # noqa: RUF009 (a tuple)
     obstacle: str | None = None
     """Why the batch's settings could not be made this file's own."""
+    later_parts: tuple[Path, ...] = ()
+    """The files that follow the source, or for labels their `video`, if the recording is split."""
 
     @property
     def title(self) -> str:
         return self.source.name + self.choice.suffix(" ")
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """The source, with any later parts of it."""
+        return (self.source,) if self.labels else (self.source, *self.later_parts)
+
+    def open_clip(self) -> FileStack:
+        return open_video(self.paths, **self.choice._asdict())
 
     @property
     def is_saved_run(self) -> bool:
@@ -85,7 +97,7 @@ class Task:
     def is_source_of(self, run: Run, saved_at: Path | None) -> bool:
         """Whether the run was made from this source as it is now."""
         is_alike = self.labels == (run.found_by == "labels")
-        return is_alike and is_run_of(run, saved_at, self.source, self.choice)
+        return is_alike and is_run_of(run, saved_at, self.paths, self.choice)
 
     def files_read(self) -> list[Path]:
         """All that no result may replace."""
@@ -93,11 +105,11 @@ class Task:
 
     def source_files(self) -> list[Path]:
         """The source's own, its video's and, for a saved run, those of what it was made from."""
-        paths: list[Path | None] = [self.source, self.video]
+        paths: list[Path | None] = [self.source, self.video, *self.later_parts]
         if self.is_saved_run:
             with suppress(ValueError, OSError):
                 run = read_run(self.source)
-                paths += [run.video_path, run.trajectories.origin and run.trajectories.origin.path]
+                paths += [*run.video_paths, run.trajectories.origin and run.trajectories.origin.path]
         return [file for path in paths if path is not None for file in files_at(path)]
 
 
@@ -169,6 +181,7 @@ def segmentation_recipe(task: Task) -> str:
     if task.labels:
         planes = task.z_step and (task.z_step, task.settings.analysis.pixel_size)
         parts += ["labels", task.video and fingerprint_or_none(task.video), planes]
+    parts += map(fingerprint_or_none, task.later_parts)
     if task.detector is not None:
         parts.append(task.detector.digest)
     return _digest(parts)

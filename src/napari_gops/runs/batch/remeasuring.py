@@ -54,6 +54,7 @@ def remeasure(path: Path, progress: Progress) -> list[str] | None:
         fit=record.fit,
         finds_arenas=record.finds_arenas,
         n_arenas=record.n_arenas,
+        later_parts=run.later_parts,
     )
     tables = CombinedTables(folder, [task], only_existing=True)
     (outcome,) = run_batch([task], folder, progress=progress)

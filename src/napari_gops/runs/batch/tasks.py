@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple
 from napari_gops.analysis.trials import Schedule
 from napari_gops.io.atomic import protecting
 from napari_gops.io.clips.frames import as_frames
-from napari_gops.io.clips.video import open_video
 from napari_gops.io.errors import explain
 from napari_gops.io.saved.journal import FolderJournal
 from napari_gops.io.tracks.files import read_tracks
@@ -162,7 +161,7 @@ def _segmented(task: Task, plan: Plan, progress: Progress, journal: Journal) -> 
     if task.is_track_file:
         tracks = read_tracks(task.source, progress)
         return segment_trajectories(tracks, settings=plan.settings, progress=progress)
-    clip = as_frames(open_video(task.source, **task.choice._asdict()))
+    clip = as_frames(task.open_clip())
     return segment_clip(clip, plan.settings, None, progress, journal, None, task.detector)
 
 
@@ -179,7 +178,7 @@ def _reopened(task: Task, plan: Plan, path: Path) -> MotionResult:
         return result
     if path != plan.mended:  # the dock may have left a layer's scale in it, which is now the set-up's to give
         result = replace(result, spacing=None, unit=PIXEL, times=None)
-    return result.with_video(open_video(task.source, **task.choice._asdict()))
+    return result.with_video(task.open_clip())
 
 
 def _export_all(

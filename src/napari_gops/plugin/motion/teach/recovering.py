@@ -7,7 +7,7 @@ from napari.layers import Layer
 
 from napari_gops.plugin.motion.marks import marks_of
 from napari_gops.plugin.motion.marks_copy import ClipCopy, MarksCopy
-from napari_gops.plugin.motion.opening import open_layers
+from napari_gops.plugin.motion.opening import open_parts
 from napari_gops.plugin.motion.plane import Plane
 from napari_gops.plugin.motion.source import Source
 from napari_gops.plugin.motion.teaching import Teaching
@@ -19,10 +19,10 @@ def open_marks(path: Path, progress: Progress) -> list[Layer]:
         first, *others = MarksCopy.model_validate_json(path.read_bytes()).clips
     except ValueError as error:
         raise ValueError("The copy of those marks is damaged, and can only be discarded.") from error
-    layers_of = cache(lambda file: open_layers(file, progress))  # several planes may share a layer
-    teaching = Teaching(_layer_of(first, layers_of(first.path)))
+    layers_of = cache(lambda paths: open_parts(paths, progress))  # several planes may share a layer
+    teaching = Teaching(_layer_of(first, layers_of(first.paths)))
     for clip in (first, *others):
-        layer = _layer_of(clip, layers_of(clip.path))
+        layer = _layer_of(clip, layers_of(clip.paths))
         if not teaching.is_shown_by(layer):
             teaching.take_in(layer)
         footage = teaching.footage(Source.of(layer, Plane(clip.axes, clip.position)))

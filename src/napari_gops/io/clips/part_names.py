@@ -1,0 +1,45 @@
+"""The order of a recording's parts, by their names."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from napari_gops.io.extensions import natural_key
+
+_GOPRO = re.compile(r"G(?:OPR|[HLPSX](?P<chapter>\d\d))(?P<recording>\d{4})", re.IGNORECASE)
+"""GH020123 is the second part of recording 123. Older cameras call the first part GOPR0123."""
+
+
+def in_recorded_order(paths: Iterable[Path]) -> list[Path]:
+    """part2 comes before part10, and GoPro's GH020001 before GH010002."""
+    return sorted(paths, key=lambda path: natural_key(_telling_name(path)))
+
+
+def in_likely_order(paths: Sequence[Path]) -> list[Path]:
+    """For files in the order of a user's clicks, which is kept only if their numbers give none."""
+    return in_recorded_order(paths) if _are_numbered(paths) else list(paths)
+
+
+def _are_numbered(paths: Iterable[Path]) -> bool:
+    """Whether they differ only in their numbers, which then say their order."""
+    return len({re.sub(r"\d+", "#", _telling_name(path).casefold()) for path in paths}) == 1
+
+
+def order_notes(paths: Sequence[Path]) -> list[str]:
+    """A shell and Python's `sorted` both put part10 before part2."""
+    if not _are_numbered(paths):
+        return []
+    swapped = (pair for pair in pairwise(paths) if in_recorded_order(pair) != list(pair))
+    if (pair := next(swapped, None)) is None:
+        return []
+    return [
+        f"The files are joined in the order given, with {pair[0].name} before {pair[1].name}. If that is "
+        "wrong, give them in the order of their numbers."
+    ]
+
+
+def _telling_name(path: Path) -> str:
+    if match := _GOPRO.fullmatch(path.stem):
+        path = path.with_stem(f"GOPR{match['recording']}-{match['chapter'] or 0}")
+    return str(path)
