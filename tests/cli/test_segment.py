@@ -37,7 +37,7 @@ def folder():
 
 def test_a_video_gives_labelled_tracks(segment):
     code, text = segment("clip.mp4")
-    assert code == 0 and "2 motions" in text and "Tracking" in text
+    assert code == 0 and ": 1 object in" in text and "Tracking" in text
     with Path("clip.tracks.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["frame"] == "0"]
     inside = {row["motion"] for row in rows if 30 < float(row["x"]) < 50 and 50 < float(row["y"]) < 70}

@@ -225,9 +225,9 @@ def _run_one(task: Task, folder: Path, name: str) -> int:
         tables.take(failure(task, error))
         _write_tables(tables)
         raise
-    motions = f"{summary.n_motions} motion{'s' * (summary.n_motions != 1)}"
+    objects = f"{summary.n_objects:,} object{'s' * (summary.n_objects != 1)}"
     extent = f"{summary.n_tracks:,} tracks over {summary.n_frames:,} frames"
-    print(f"{task.title}: {motions} in {extent}, found {summary.found}.")
+    print(f"{task.title}: {objects} in {extent}, found {summary.found}.")
     print(*summary.remarks, *(f"Wrote {path}" for path in written), sep="\n")
     tables.take(Outcome(task, "done", summary, made=tuple(written)))
     return int(not _write_tables(tables))
@@ -269,14 +269,14 @@ def _outputs(output: Path, kinds: list[str] | None, names: list[str]) -> tuple[P
 
 
 def _print_summary(outcomes: list[Outcome], folder: Path) -> None:
-    rows = [("Input", "Status", "Frames", "Tracks", "Motions", "Found", "Notes")]
+    rows = [("Input", "Status", "Frames", "Tracks", "Objects", "Found", "Notes")]
     for task, status, summary, error, _ in outcomes:
         here = task.source.is_relative_to(Path.cwd())
         name = str(task.source.relative_to(Path.cwd()) if here else task.source) + task.choice.suffix(" ")
         if summary is None:
             rows.append((name, status, "", "", "", "", error))
         else:
-            counts = f"{summary.n_frames:,}", f"{summary.n_tracks:,}", str(summary.n_motions)
+            counts = f"{summary.n_frames:,}", f"{summary.n_tracks:,}", f"{summary.n_objects:,}"
             rows.append((name, status, *counts, summary.found, " ".join(summary.remarks)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

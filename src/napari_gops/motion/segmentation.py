@@ -23,7 +23,7 @@ BUSIEST_WINDOW = 16  # frames
 SENSITIVITY_STEP = 0.25
 MAX_COMPARED = 400  # tracks; the paper's methods start from every one, so their time grows with the square
 COMPARISON_NOTE = (
-    'The method "{}" is for comparison, on vetted tracks of rigid bodies. On raw tracks such as these, '
+    'The method "{}" is for comparison, on clean tracks of rigid bodies. On raw tracks such as these, '
     'expect it to cut up the background and to miss bodies. Use "default".'
 )
 

@@ -103,7 +103,7 @@ class MotionSettings(Settings):
         default="auto",
         title="Scene",
         description="Still: a fixed camera or a microscope. Moving: a camera that pans or travels. "
-        "Rigid: vetted tracks of rigid bodies in one window of time. Auto: chosen from the motion.",
+        "Rigid: clean tracks of rigid bodies in one window of time. Auto: chosen from the motion.",
     )
     find_by: Literal["auto", "background", "spots", "feature tracks"] = Field(
         default="auto",

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QDialog, QLabel, QScrollArea
 import napari_gops as gops
 from napari_gops.objects.arenas import arena_grid
 from napari_gops.plugin.dock import WIDTH
+from napari_gops.plugin.motion.table.view import MotionTable
 
 PATHS = [
     walk((0, 150, 20), (20, 150, 60)),
@@ -103,3 +104,11 @@ def test_the_table_takes_the_free_height_or_a_window(viewer, widget, result, pre
     widget.table.window().close()
     assert widget.table.window() is widget.native.window()
     assert widget.table.isVisible()
+
+
+def test_a_table_of_names_alone_reports_no_cells_as_changed(qtbot, result):
+    table = MotionTable()
+    qtbot.addWidget(table)
+    table.show_result(result, None)
+    with qtbot.assertNotEmitted(table.rows.dataChanged):
+        table.rows.show_measured(None)

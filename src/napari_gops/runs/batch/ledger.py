@@ -35,6 +35,11 @@ class Summary(NamedTuple):
     """What should be the same in all files of a table, such as the unit of length, and what it is here."""
 
     @property
+    def n_objects(self) -> int:
+        """One of the motions is the background."""
+        return max(self.n_motions - 1, 0)
+
+    @property
     def remarks(self) -> list[str]:
         """The warning, and then the notes."""
         return [*[f"Warning: {self.warning}"] * (self.warning is not None), *self.notes]

@@ -85,7 +85,8 @@ class MotionRows(QAbstractTableModel):
         motions = [None if motion is pd.NA else motion for motion in table["motion"].tolist()]
         if (motions, titles) == (self.motions, self.titles):  # so that a name that is being typed is not lost
             self.table = table
-            self.dataChanged.emit(self.index(0, 1), self.index(len(motions) - 1, len(titles) - 1))
+            if motions and len(titles) > 1:
+                self.dataChanged.emit(self.index(0, 1), self.index(len(motions) - 1, len(titles) - 1))
             return
         self.beginResetModel()
         self.table = table
