@@ -15,6 +15,8 @@ from napari_gops.io.clips.frames import as_frames
 from napari_gops.io.clips.part_names import in_recorded_order
 from napari_gops.io.clips.video import open_video
 
+pytestmark = pytest.mark.slow
+
 FRAMES = numbered(60)
 GREY = FRAMES[..., 0]
 
