@@ -14,6 +14,7 @@ from napari_gops.cli.bar import progress_bar, say
 from napari_gops.cli.flags import add_settings, count, settings_from
 from napari_gops.io.clips.frame_names import listed
 from napari_gops.io.clips.hyperstack import PlaneChoice
+from napari_gops.io.clips.part_names import describe_parts
 from napari_gops.io.extensions import DETECTOR_EXTENSION, RUN_EXTENSION
 from napari_gops.io.saved.detector_file import load_detector
 from napari_gops.motion.settings import MotionSettings
@@ -194,7 +195,7 @@ def _later_parts(args: argparse.Namespace) -> dict[Path, tuple[Path, ...]]:
     recordings = find_recordings(args.inputs)
     for parts in recordings:
         if len(parts) > 1:
-            say(f"One recording of {len(parts):,} files: {listed([part.name for part in parts])}.")
+            say(describe_parts(parts))
     return {first: tuple(later) for first, *later in recordings}
 
 

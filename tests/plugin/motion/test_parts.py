@@ -35,3 +35,4 @@ def test_shift_makes_one_layer_of_what_is_dropped(make_napari_viewer, parts, qtb
         qtbot.waitUntil(lambda: not widget.run.busy)
     assert [len(layer.data) for layer in viewer.layers] == [4, 4, 4, 12]
     assert list(map(number_on, widget.inputs.layer.value.data)) == list(range(12))
+    assert widget.run.message.value == "One recording of 3 files: part1.mp4, part2.mp4, part10.mp4."

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from napari_gops.io.clips.frame_names import listed
 from napari_gops.io.extensions import natural_key
 
 _GOPRO = re.compile(r"G(?:OPR|[HLPSX](?P<chapter>\d\d))(?P<recording>\d{4})", re.IGNORECASE)
@@ -19,6 +20,10 @@ def in_recorded_order(paths: Iterable[Path]) -> list[Path]:
 def in_likely_order(paths: Sequence[Path]) -> list[Path]:
     """For files in the order of a user's clicks, which is kept only if their numbers give none."""
     return in_recorded_order(paths) if _are_numbered(paths) else list(paths)
+
+
+def describe_parts(paths: Sequence[Path]) -> str:
+    return f"One recording of {len(paths):,} files: {listed([path.name for path in paths])}."
 
 
 def _are_numbered(paths: Iterable[Path]) -> bool:

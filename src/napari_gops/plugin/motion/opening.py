@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
+from napari_gops.io.clips.part_names import describe_parts
 from napari_gops.io.clips.stacks import FileStack
 from napari_gops.io.clips.tiff import TiffStack
 from napari_gops.io.extensions import (
@@ -130,7 +131,8 @@ def open_in_background(
 
     def add(_: None) -> Iterator[None]:
         yield from add_layers(viewer, layers)
-        run.say(" ".join(notes_on(layers)))
+        joined = [layer.data.paths for layer in layers if getattr(layer.data, "later_parts", ())]
+        run.say(" ".join([*map(describe_parts, joined), *notes_on(layers)]))
         then()
 
     run.start(read_all, add)
