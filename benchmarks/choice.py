@@ -13,8 +13,8 @@ from speed import write_clip
 from still import SUITES, by_suite, clips, read_truth
 
 import napari_gops as gops
+from napari_gops.detection.background.finishing import find_objects
 from napari_gops.detection.choice.survey import Survey
-from napari_gops.detection.detector import identify
 from napari_gops.detection.single_frames import SingleFrameDetector
 from napari_gops.detection.spots.finder import SpotFinder
 from napari_gops.detection.spots.model import SpotParameters, fit_spots
@@ -109,10 +109,9 @@ def spot_scores(path: Path) -> list[float]:
         models = fit_spots(greys, [np.ones_like(grey) for grey in greys], parameters)
         model = next(model for model in models if model.sign == survey.finder.model.sign)
         detector = SingleFrameDetector(frames, span, SpotFinder(model, parameters), None, PATCH, NO_JOURNAL)
-        linked = identify(
-            detector.detect(gops.Progress()), detector, None, LinkingParameters(), gops.Progress()
-        )
-        scores.append(truth.scores(Places.of(detector.found(linked).outlines))[0])
+        detector.read(gops.Progress())
+        found = find_objects(detector, None, None, LinkingParameters(), gops.Progress())
+        scores.append(truth.scores(Places.of(found.outlines))[0])
     return scores
 
 

@@ -7,19 +7,16 @@ from typing import Protocol
 
 import numpy as np
 
-from napari_gops.detection.background import assembly
 from napari_gops.detection.background.drift import AT_REST
 from napari_gops.detection.background.evidence import Checkpoint, Scan
 from napari_gops.detection.background.features import ForegroundTracker, TrackerState
 from napari_gops.detection.background.run_lengths import Foreground
-from napari_gops.detection.background.segmentation import Found
+from napari_gops.detection.background.scan_log import ScanLog, Scanned
 from napari_gops.detection.sightings import Sighting
-from napari_gops.linking.assembly import Linked
 from napari_gops.motion.frames import Frames, Size
 from napari_gops.motion.journal import WINDOW, Journal
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.detections import Detections, FieldOfView, Traits
-from napari_gops.objects.labelling import Labelling
 from napari_gops.progress import Progress
 from napari_gops.threads import made_ahead, on_all_cores
 
@@ -41,8 +38,10 @@ class SingleFrameDetector:
 
     traits = Traits(merges=False, sees_resting=True, is_exact=False, is_scored=True)
     field_of_view: FieldOfView
-    scan: Scan
-    """What was found in the frames that were read. A blank one has a gain of 0."""
+    scanned: Scanned
+    """What was found in the frames that were read."""
+    bad_frames: np.ndarray
+    """Those that are blank."""
 
     def __init__(
         self,
@@ -54,55 +53,43 @@ class SingleFrameDetector:
         journal: Journal,
     ) -> None:
         """The `patch` is that of the features."""
-        self._frames = frames
+        self.frames = frames
         self._span = span
         self._finder = finder
         self._region = region
         self._patch = patch
         self._journal = journal
 
+    @property
+    def size(self) -> Size:
+        return self._finder.size
+
     def detect(self, progress: Progress) -> Detections:
-        windows: list[Scan] = []
-        parts: list[Scan] = []
+        return self.read(progress.before(lambda scanned, _: scanned.everything())).everything()
+
+    def read(self, progress: Progress) -> Scanned:
+        """As `detect`, without taking all detections into memory."""
+        log = ScanLog(self._span, self._journal, "sightings")
         state = TrackerState.fresh()
-        for arrays in self._journal.kept("sightings"):
-            window, _, state = Checkpoint.from_arrays(arrays)
-            windows.append(window)
-        n_found = sum(len(window.blobs) for window in windows)
+        for checkpoint, _ in log.resume():
+            state = checkpoint.tracker
         tracker = ForegroundTracker(self._finder.size, self._finder.width, self._patch, state)
-        done = len(windows) * WINDOW
-        with closing(made_ahead(self._sightings(self._span[done:]), 2)) as batches:
+        with closing(made_ahead(self._sightings(self._span[log.n_frames :]), 2)) as batches:
             for batch in batches:
-                progress.report("Finding objects", done, len(self._span))
-                parts.append(_tracked(batch, tracker, n_found))
-                n_found += len(parts[-1].blobs)
-                done += len(batch)
-                if done % WINDOW == 0:
-                    windows.append(Scan.joined(parts))
-                    parts.clear()
-                    self._journal.keep(
-                        "sightings", Checkpoint(windows[-1], np.empty(0), tracker.state).arrays()
-                    )
+                progress.report("Finding objects", log.n_frames, len(self._span))
+                log.add(_tracked(batch, tracker, log.n_blobs))
+                if log.n_frames % WINDOW == 0:
+                    log.keep(Checkpoint(log.end_window(), np.empty(0), tracker.state))
                 if progress.is_finishing:
                     break
-                progress.offer(lambda: self._take(Scan.joined(windows + parts)))
-        return self._take(Scan.joined(windows + parts))
+                progress.offer(lambda: self._take(log.so_far()))
+        return self._take(log.so_far())
 
-    def found(self, linked: Linked) -> Found:
-        """At full size, from its detections once they are linked."""
-        span = self.field_of_view.span
-        enlargement = np.divide(self._frames.size, self._finder.size)
-        outlines, tracks, labels = assembly.outlines_and_tracks(
-            linked, self.scan, enlargement, len(self._frames)
-        )
-        labelling = Labelling(labels, assembly.track_confidence(tracks, labels, outlines))
-        blank = span.start + np.flatnonzero(self.scan.gains == 0)
-        return Found(tracks, labelling, outlines, linked.parents, linked.notes, span[-1], blank, None)
-
-    def _take(self, scan: Scan) -> Detections:
-        self.scan = scan
-        self.field_of_view = FieldOfView(self._span[: len(scan.gains)], self._finder.size)
-        return scan.blobs
+    def _take(self, scanned: Scanned) -> Scanned:
+        self.scanned = scanned
+        self.bad_frames = scanned.span.start + np.flatnonzero(scanned.gains == 0)
+        self.field_of_view = FieldOfView(scanned.span, self._finder.size)
+        return scanned
 
     def _sightings(self, span: range) -> Generator[list[Sighting], None, None]:
         size = self._finder.size
@@ -111,7 +98,7 @@ class SingleFrameDetector:
             allowed = None if self._region is None else allowed_at(self._region, frame, size)
             return self._finder.look(frame, picture, allowed)
 
-        with closing(self._frames.stream(span.start, span.stop, size)) as stream:
+        with closing(self.frames.stream(span.start, span.stop, size)) as stream:
             for first in span[::BATCH]:
                 yield on_all_cores(look, range(first, first + BATCH), list(islice(stream, BATCH)))
 

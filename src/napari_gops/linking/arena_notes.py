@@ -1,8 +1,8 @@
 """What the user should hear about the arenas, with each note once and the arenas that it is about."""
 
-import re
 from collections.abc import Sequence
 
+from napari_gops.linking.notes import kind_of
 from napari_gops.objects.layout import Layout
 
 SLEEPER = "An animal never moves, and was found by its look alone. Check that it is one."
@@ -33,7 +33,7 @@ def gathered(layout: Layout, notes: Sequence[list[str]]) -> list[str]:
     kinds: dict[str, dict[str, str]] = {}
     for name, own in zip(layout.names, notes, strict=True):
         for note in own:
-            kinds.setdefault(re.sub(r"\d[\d,]*", "", note), {})[name] = note
+            kinds.setdefault(kind_of(note), {})[name] = note
     said = []
     for texts in kinds.values():
         first, *others = texts

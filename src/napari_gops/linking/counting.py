@@ -25,6 +25,7 @@ from napari_gops.objects.sizes import MIN_SPREAD, fullness_of
 from napari_gops.progress import Progress
 
 HEADROOM = 1.5  # a detection may hold this many times the objects that its area shows, since they overlap
+HUDDLE = 25  # crossing times, from which a contact is a rest together, and its length no more evidence
 AS_FULL = 0.97  # of the usual object's fullness, which a pair seldom reaches
 HALF_OR_SO = 0.2  # how far a daughter's share of its mother's area may lie from a half
 GAP_COST = 0.3  # for each frame unseen and for one crossing time more, so that a link is preferred to a gap
@@ -68,6 +69,11 @@ def count_objects(
     owner, unit_costs = _unit_costs(evidence, parameters)
     births = _end_costs(evidence, tracklets.first, parameters)
     deaths = _end_costs(evidence, tracklets.last, parameters)
+    # Across a seam objects are conserved too: one more has appeared, and one fewer has vanished.
+    in_open = parameters.appearing_cost * evidence.scales.crossing_time
+    if evidence.scales.residents is not None:
+        births[evidence.detections.frame[tracklets.first] == evidence.scales.span.start] = in_open
+    homes = _homes(evidence)
     source, target, way_costs = _ways(evidence, deaths, births, parameters)
     families = np.empty((0, 3), int)
     if parameters.division_cost is not None:
@@ -88,12 +94,12 @@ def count_objects(
     ) * evidence.scales.crossing_time
     least_costs = -most_gain * tracklets.lengths / len(evidence.scales.span)
     unit_costs = np.maximum(unit_costs, np.where(may_be_marks(evidence), least_costs, -np.inf)[owner])
-    costs = np.r_[unit_costs, way_costs, births, deaths]
+    costs = np.r_[unit_costs, way_costs, births, deaths, np.full(len(homes), -in_open)]
     flow = cheapest_circulation(
-        np.r_[owner, count + source, ground, count + each],
-        np.r_[count + owner, target, each, ground],
+        np.r_[owner, count + source, ground, count + each, ground[homes]],
+        np.r_[count + owner, target, each, ground, homes],
         costs,
-        np.where(np.arange(len(costs)) < len(owner), 1, UNLIMITED),
+        np.repeat([1, UNLIMITED, 1], [len(owner), len(source) + 2 * count, len(homes)]),
         progress,
     )
     held, passing, born, _ = np.split(flow, np.cumsum([len(owner), len(source), count]))
@@ -128,7 +134,22 @@ def may_be_marks(evidence: Evidence) -> np.ndarray:
     width = np.maximum(tracklets.means(detections.area) ** (1 / detections.n_axes), scales.sizes.width)
     is_still = 12 * np.max(variances, axis=0) < (MOTIONLESS * width) ** 2
     lasts = tracklets.lengths >= LASTING * scales.crossing_time
-    return is_still & lasts & np.isin(group, group[plainly_travel(evidence)])
+    is_mark = is_still & lasts & np.isin(group, group[plainly_travel(evidence)])
+    # A sleeper may have come to rest in an earlier section.
+    is_mark[_homes(evidence)] = False
+    return is_mark
+
+
+def _homes(evidence: Evidence) -> np.ndarray:
+    """For each object that the section before hands on, the tracklet that it is in, if there is any."""
+    detections, _, tracklets, scales, _ = evidence
+    if scales.residents is None or not (rows := detections.rows_at(scales.span.start)):
+        return np.empty(0, int)
+    low, high = np.hsplit(detections.box[rows], 2)
+    pixels = scales.residents[:, None] / scales.spacing
+    is_in = np.all((low <= pixels) & (pixels < high), axis=2)
+    apart = np.linalg.norm(detections.position[rows] - scales.residents[:, None], axis=2)
+    return tracklets.of_detection[rows][np.where(is_in, apart, np.inf).argmin(1)[is_in.any(1)]]
 
 
 def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.ndarray, np.ndarray]:
@@ -150,8 +171,22 @@ def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.n
     else:
         first_costs = -tracklets.lengths * _objectness(evidence, parameters)
     crowding = _crowding_costs(nth, area_ratio[owner], compact[owner], sizes.spread, parameters)
-    further_costs = np.maximum(crowding * tracklets.lengths[owner], first_costs[owner])
+    further_costs = crowding * tracklets.lengths[owner]
+    if traits.merges and not traits.is_exact:
+        # Animals may sleep in a heap for hours. While its area shows them, that costs less than to vanish.
+        is_heap = (area_ratio[owner] > nth - 0.5) & _may_be_long(evidence)[owner]
+        most = parameters.appearing_cost * scales.crossing_time / 2
+        further_costs[is_heap] = further_costs[is_heap].clip(max=most)
+    further_costs = np.maximum(further_costs, first_costs[owner])
     return owner, np.where(nth == 1, first_costs[owner], further_costs)
+
+
+def _may_be_long(evidence: Evidence) -> np.ndarray:
+    """Which tracklets last as a huddle does, or are cut short by a seam."""
+    detections, _, tracklets, scales, _ = evidence
+    is_long = tracklets.lengths > HUDDLE * scales.crossing_time
+    is_long[_homes(evidence)] = True
+    return is_long | (scales.goes_on & (detections.frame[tracklets.last] == scales.span.stop - 1))
 
 
 def _capacities(evidence: Evidence, area_ratio: np.ndarray, compact: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_gops.linking.gaps import Ends, close_gaps
-from napari_gops.linking.tracks import Tracks
+from napari_gops.linking.paths import Paths
 
 STRAIGHT = 0.6  # displacement over distance, from which an object is only passing through
 DOOR = 3  # body widths within which an object comes out where it went in
@@ -38,17 +38,22 @@ class Stay(NamedTuple):
 
     exits: tuple[Exit, ...]
     """Before them and after them, or only one of those at an end of the clip."""
-    frames: np.ndarray
-    places: np.ndarray
+    frames: range
+
+    def places_in(self, frames: np.ndarray) -> np.ndarray:
+        """Where it is taken to be in some of its frames."""
+        share = (frames - self.frames.start + 1) / (len(self.frames) + 1)
+        return self.exits[0].place + np.outer(share, self.exits[-1].place - self.exits[0].place)
 
 
-def _exit(tracks: Tracks, rows: np.ndarray, usual_area: float) -> Exit:
+def _exit(tracks: Paths, rows: np.ndarray, usual_area: float) -> Exit:
     """`rows` are of one track, the nearest to the moment first."""
     row = int(rows[0])
     position = tracks.position[row]
-    rows = rows[: int(DOORWAY * tracks.scales.crossing_time)]
+    rows = tracks.first_frames(rows, int(DOORWAY * tracks.scales.crossing_time))
     share = tracks.outlines.area[rows] / usual_area
-    is_held = bool(share[: int(SHORTEST * tracks.scales.crossing_time)].max() > HELD)
+    nearest = tracks.first_frames(rows, int(SHORTEST * tracks.scales.crossing_time))
+    is_held = bool(share[: len(nearest)].max() > HELD)
     whole = rows[max(int(np.argmax(share > WHOLE)), min(1, len(rows) - 1))]
     way = position - tracks.position[whole]
     distance = float(np.linalg.norm(way))
@@ -69,10 +74,10 @@ def _exit(tracks: Tracks, rows: np.ndarray, usual_area: float) -> Exit:
     return Exit(row, place, True, is_held, (rows[partial], centres.clip(0, corner)))
 
 
-def _exits(tracks: Tracks, rows: np.ndarray) -> tuple[list[Exit], list[Exit]]:
+def _exits(tracks: Paths, rows: np.ndarray) -> tuple[list[Exit], list[Exit]]:
     """Where a track comes into sight each time, and where it goes out of it."""
     # The upper quartile, since an animal may spend long in a doorway.
-    usual_area = float(np.quantile(tracks.outlines.area[rows], 0.75))
+    usual_area = float(np.quantile(tracks.outlines.area[tracks.evenly(rows)], 0.75))
     gaps = _long_gaps(tracks, rows).tolist()
     comings = [_exit(tracks, rows[start:], usual_area) for start in [0, *gaps]]
     return comings, [_exit(tracks, rows[:stop][::-1], usual_area) for stop in [*gaps, len(rows)]]
@@ -81,7 +86,7 @@ def _exits(tracks: Tracks, rows: np.ndarray) -> tuple[list[Exit], list[Exit]]:
 class Doors:
     """Which track that begins comes out from where another went in, as the tracks are now."""
 
-    def __init__(self, tracks: Tracks) -> None:
+    def __init__(self, tracks: Paths) -> None:
         self.tracks = tracks
         n_seen = tracks.n_present(list(tracks.rows.values())).max()
         self.may_go_round = n_seen <= A_FEW and not tracks.scales.sizes.upright
@@ -131,25 +136,25 @@ class Doors:
         return len(roaming) - len(returns) <= tracks.n_present(roaming).max()
 
 
-def _long_gaps(tracks: Tracks, rows: np.ndarray) -> np.ndarray:
+def _long_gaps(tracks: Paths, rows: np.ndarray) -> np.ndarray:
     """The indices into a track's rows at which it is back after each."""
-    return 1 + np.flatnonzero(np.diff(tracks.frame[rows]) > SHORTEST * tracks.scales.crossing_time)
+    return 1 + np.flatnonzero(tracks.lags(rows) > SHORTEST * tracks.scales.crossing_time)
 
 
-def may_be_enclosed(tracks: Tracks, n_objects: int | None) -> bool:
+def may_be_enclosed(tracks: Paths, n_objects: int | None) -> bool:
     every = list(tracks.rows.values())
-    if tracks.evidence.traits.is_exact or len(tracks.divisions):
+    if tracks.traits.is_exact or len(tracks.divisions):
         return False
-    most = MOST_ANIMALS if tracks.evidence.traits.merges else A_FEW
+    most = MOST_ANIMALS if tracks.traits.merges else A_FEW
     most = A_FEW if tracks.scales.sizes.upright else max(n_objects or 0, most)
     return tracks.n_present(every).max() <= most and wander(tracks, every)
 
 
-def wander(tracks: Tracks, some: list[np.ndarray]) -> bool:
+def wander(tracks: Paths, some: list[np.ndarray]) -> bool:
     """Whether these tracks turn back, as in an arena, and do not pass through, as in a street."""
     ways = []
     for rows in some:
-        path = tracks.position[np.r_[rows[:: int(tracks.scales.crossing_time)], rows[-1]]]
+        path = tracks.position[np.r_[tracks.every(rows, int(tracks.scales.crossing_time)), rows[-1]]]
         ways.append((np.linalg.norm(path[-1] - path[0]), np.linalg.norm(np.diff(path, axis=0), axis=1).sum()))
     displacement, distance = np.transpose(ways)
     # Tracks that are seen from their coming to their going say most.
@@ -162,7 +167,7 @@ def wander(tracks: Tracks, some: list[np.ndarray]) -> bool:
     return bool(not may_pass or displacement.sum() < STRAIGHT * distance.sum())
 
 
-def find_stays(tracks: Tracks, names: list[int], is_counted: bool) -> list[Stay]:
+def find_stays(tracks: Paths, names: list[int], is_counted: bool) -> list[Stay]:
     """Of these tracks. `is_counted` says that they are as many as the user gave."""
     span = tracks.scales.span
     stays = []
@@ -175,31 +180,32 @@ def find_stays(tracks: Tracks, names: list[int], is_counted: bool) -> list[Stay]
         comings, goings = _exits(tracks, rows)
         for going, coming in zip(goings, comings[1:], strict=False):
             if _waits_between(tracks, going, coming, is_counted):
-                stays.append(_stay_between(tracks, going, coming))
+                frames = range(tracks.frame[going.row] + 1, tracks.frame[coming.row])
+                stays.append(Stay((going, coming), frames))
                 doors += [going.row, coming.row]
-        ends.append((comings[0], np.arange(span.start, tracks.frame[rows[0]])))
-        ends.append((goings[-1], np.arange(tracks.frame[rows[-1]] + 1, span.stop)))
+        ends.append((comings[0], range(span.start, tracks.frame[rows[0]])))
+        ends.append((goings[-1], range(tracks.frame[rows[-1]] + 1, span.stop)))
     for end, frames in ends:
         if len(frames) > SHORTEST * tracks.scales.crossing_time and _is_still_there(
             tracks, end, tracks.position[doors], is_counted
         ):
-            stays.append(Stay((end,), frames, np.tile(end.place, (len(frames), 1))))
+            stays.append(Stay((end,), frames))
     return stays
 
 
-def _waits_between(tracks: Tracks, going: Exit, coming: Exit, is_counted: bool) -> bool:
+def _waits_between(tracks: Paths, going: Exit, coming: Exit, is_counted: bool) -> bool:
     rows = [going.row, coming.row]
     is_near = np.linalg.norm(np.subtract(*tracks.position[rows])) < DOOR * tracks.width[going.row]
     may_stay = is_counted or tracks.is_enclosed
     if going.is_covered and coming.is_covered:
-        return bool(may_stay or (is_near and tracks.evidence.traits.merges))
+        return bool(may_stay or (is_near and tracks.traits.merges))
     if tracks.at_edge[rows].all():
         halfway = tracks.outlines.box[rows].sum(0, keepdims=True) // 2
         return bool(may_stay and (is_near or tracks.scales.at_edge(halfway)[0]))
     return bool(may_stay and is_near and (going.is_covered or coming.is_covered))
 
 
-def _is_still_there(tracks: Tracks, end: Exit, doors: np.ndarray, is_counted: bool) -> bool:
+def _is_still_there(tracks: Paths, end: Exit, doors: np.ndarray, is_counted: bool) -> bool:
     """Whether an object is hidden from this end of its track to that of the clip, and has not left."""
     if end.is_held or not (is_counted or tracks.is_enclosed):
         return False
@@ -207,10 +213,3 @@ def _is_still_there(tracks: Tracks, end: Exit, doors: np.ndarray, is_counted: bo
         return tracks.is_enclosed or not tracks.scales.sizes.upright
     at_door = np.any(np.linalg.norm(doors - tracks.position[end.row], axis=1) < DOOR * tracks.width[end.row])
     return bool(tracks.is_enclosed and (at_door or (is_counted and tracks.at_edge[end.row])))
-
-
-def _stay_between(tracks: Tracks, going: Exit, coming: Exit) -> Stay:
-    began, ended = tracks.frame[[going.row, coming.row]]
-    frames = np.arange(began + 1, ended)
-    places = going.place + np.outer((frames - began) / (ended - began), coming.place - going.place)
-    return Stay((going, coming), frames, places)

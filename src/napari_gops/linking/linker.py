@@ -118,7 +118,12 @@ def _crossing_time(detections: Detections, tracklets: Tracklets, scales: Scales)
     goes_on = (np.diff(tracklets.of_detection[rows]) == 0) & (
         detections.area[rows[1:]] > scales.sizes.area / 2
     )
-    speeds = np.linalg.norm(np.diff(detections.position[rows], axis=0)[goes_on], axis=1)
+    return crossing_time_of(np.diff(detections.position[rows], axis=0)[goes_on], scales)
+
+
+def crossing_time_of(steps: np.ndarray, scales: Scales) -> float:
+    """From the objects' steps between one frame and the next."""
+    speeds = np.linalg.norm(steps, axis=1)
     frames = scales.sizes.width / max(float(np.quantile(speeds, 0.75)), 1e-3) if len(speeds) else 1
     return float(np.clip(frames, 2, max(len(scales.span) / FEWEST_CROSSINGS, 2)))
 

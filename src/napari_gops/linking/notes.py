@@ -1,10 +1,13 @@
 """What the user should hear about the linking: what was guessed, what was left out, and what to try."""
 
+import re
+
 import numpy as np
 
 from napari_gops.linking.counting import PLAIN_TRAVEL, Counts, Evidence, plainly_travel
-from napari_gops.linking.hiding import SHORTEST
+from napari_gops.linking.hiding import SHORTEST, Stay
 from napari_gops.linking.matching import NONE, FrameIndex
+from napari_gops.linking.paths import Paths
 from napari_gops.linking.scales import Scales
 from napari_gops.linking.tracks import Tracks
 from napari_gops.objects.outlines import Outlines, Repair
@@ -16,6 +19,10 @@ ESCORT = 1.5  # body widths from an object, within which something faint belongs
 ALIKE = 0.25, 0.4, 0.5  # the least shares of the kept objects' frames, area and travel, for one more of them
 BRIEF = 4  # crossing times; if the usual object is followed for no longer, little was followed
 
+MISSED = (
+    "Something moves that has no object, as from frame {}: it is far smaller or fainter than the rest. To "
+    "include it, raise the sensitivity or give the count."
+)
 FORCED_COUNT = (
     "Fewer objects stood out than were asked for, so fainter patches were taken and large ones parted."
 )
@@ -35,17 +42,16 @@ def of_counts(evidence: Evidence, counts: Counts, is_counted: bool) -> list[str]
     notes = []
     may_miss = not (is_counted or traits.is_exact or traits.is_scored)
     if may_miss and len(missed := _missed(evidence, counts)):
-        frame = detections.frame[tracklets.first[missed[tracklets.lengths[missed].argmax()]]]
-        notes.append(
-            f"Something moves that has no object, as from frame {frame}: it is far smaller or fainter "
-            "than the rest. To include it, raise the sensitivity or give the count."
+        frame = (
+            scales.first_frame + detections.frame[tracklets.first[missed[tracklets.lengths[missed].argmax()]]]
         )
+        notes.append(MISSED.format(frame))
     frames = counts.of_tracklet * tracklets.lengths
     if (share := frames[counts.of_tracklet > 1].sum() / frames.sum()) > CROWDED:
         notes.append(
             f"Objects overlap {share:.0%} of the time, so identities may be swapped. Check the doubts."
         )
-    if len(giant_frames := _frames_with_hand(evidence, counts)):
+    if len(giant_frames := scales.first_frame + _frames_with_hand(evidence, counts)):
         notes.append(
             f"Something far larger than the objects, such as a hand, is in view {when(giant_frames)}. "
             "Check the objects there, or choose frames without it."
@@ -97,13 +103,17 @@ def _frames_with_hand(evidence: Evidence, counts: Counts) -> np.ndarray:
     return frames if len(np.unique(detections.frame[is_giant])) < len(scales.span) / 2 else frames[:0]
 
 
-def of_count(tracks: Tracks, label_of: np.ndarray, n_objects: int | None) -> list[str]:
+def of_count(tracks: Paths, label_of: np.ndarray, n_objects: int | None) -> list[str]:
     """Only what is like the objects that were kept speaks against the count."""
     if n_objects is None or len(tracks.rows) <= n_objects:
         return []
     measures = np.array(
         [
-            (len(rows), np.median(tracks.outlines.area[rows]), min(tracks.travel(name), PLAIN_TRAVEL))
+            (
+                tracks.duration(rows),
+                np.median(tracks.outlines.area[tracks.evenly(rows)]),
+                min(tracks.travel(name), PLAIN_TRAVEL),
+            )
             for name, rows in tracks.rows.items()
         ]
     )
@@ -120,7 +130,7 @@ def of_count(tracks: Tracks, label_of: np.ndarray, n_objects: int | None) -> lis
 
 def of_flickering(tracks: Tracks, rows: np.ndarray) -> list[str]:
     """`rows` were dropped. A flicker that is soon over, or far smaller than the objects, is no news."""
-    frames = np.unique(tracks.frame[rows])
+    frames = tracks.scales.first_frame + np.unique(tracks.frame[rows])
     if len(frames) < SHORTEST * tracks.scales.crossing_time:
         return []
     return [
@@ -129,8 +139,11 @@ def of_flickering(tracks: Tracks, rows: np.ndarray) -> list[str]:
     ]
 
 
-def of_hidden(hidden: Outlines, scales: Scales) -> list[str]:
-    frames = np.unique(hidden.frame)
+def of_hidden(stays: list[Stay], scales: Scales) -> list[str]:
+    is_hidden = np.zeros(scales.span.stop, bool)
+    for stay in stays:
+        is_hidden[stay.frames.start : stay.frames.stop] = True
+    (frames,) = is_hidden.nonzero()
     if len(frames) < BRIEF * scales.crossing_time:
         return []
     return [
@@ -143,6 +156,23 @@ def of_repairs(outlines: Outlines) -> list[str]:
     counts = np.bincount(outlines.repair, outlines.inferred | (outlines.repair == Repair.SPLIT), len(Repair))
     found = [f"{int(counts[kind]):,} {kind.name.lower()}" for kind in list(Repair)[1:] if counts[kind]]
     return [f"Faults in the labels were bridged: {', '.join(found)}. Check the doubts."] * bool(found)
+
+
+def kind_of(note: str) -> str:
+    """The same for notes that differ only in their numbers."""
+    return re.sub(r"\d[\d,]*", "", note)
+
+
+def of_sections(said: list[tuple[range, str]]) -> list[str]:
+    """From each note of a long clip and the frames of its section. The first of a kind stands for all."""
+    kinds: dict[str, list[tuple[range, str]]] = {}
+    for frames, note in said:
+        kinds.setdefault(kind_of(note), []).append((frames, note))
+    return [
+        f"In frames {frames[0]:,} to {frames[-1]:,}: {note}"
+        + (f" Likewise later, up to frame {later[-1][0][-1]:,}." if later else "")
+        for (frames, note), *later in kinds.values()
+    ]
 
 
 def when(frames: np.ndarray) -> str:

@@ -54,6 +54,10 @@ class LinkingParameters:
     """Of appearance against course. Above 1, since it is learned on shorter stretches than it judges."""
     memory: float = 30
     """Time alone, on either side of a contact or a gap, over which an object's appearance is taken."""
+    section_size: int = 100_000
+    """Detections that are linked at once. A longer clip is linked in sections, in the memory of one."""
+    overlap: int = 1024
+    """Frames that a section also looks at on each side. Its own are at least four times as many."""
     learn_appearance: Callable[[Examples], Appearance] = LinearDiscriminant.learn
 
     def suited_to(self, sizes: Sizes, traits: Traits) -> Self:

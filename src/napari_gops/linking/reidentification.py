@@ -12,12 +12,19 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_gops.linking.appearance import Examples
-from napari_gops.linking.counting import Evidence
 from napari_gops.linking.divisions import divide, divide_across_misses
 from napari_gops.linking.gaps import Ends, close_gaps
 from napari_gops.linking.hiding import Doors, may_be_enclosed
+from napari_gops.linking.learning import (
+    CourseErrors,
+    course_errors,
+    descriptors_of,
+    stretches_of,
+    sure_pieces,
+)
 from napari_gops.linking.matching import N_CANDIDATES
 from napari_gops.linking.parameters import LinkingParameters
+from napari_gops.linking.paths import Paths
 from napari_gops.linking.scenery import rests
 from napari_gops.linking.tracklets import RECENT
 from napari_gops.linking.tracks import PIECES_APART, Tracks
@@ -27,12 +34,7 @@ from napari_gops.progress import Progress
 SOUGHT = 50  # times the frames alone that are wanted, the stretch of a track that is searched for them
 SURPLUS = 1000  # the cost of a track more than the count; no evidence outweighs it
 N_SWEEPS = 3  # over the contacts, since undoing one swap changes the appearances round the next
-N_COURSES = 5000  # stretches of track from which the errors of a steady course are learned
-N_EXAMPLES = 500  # of the longest pieces of track, from which appearance is learned
-MOST_STRETCHES = 8  # of each such piece
-LEAST_ERRORS = 0.05, 0.01  # squared body widths, and those for each crossing time, however steady the courses
 LOOKALIKE = 4  # the most log-odds that a like appearance gives, since a newcomer may look the same
-TRUSTED = 0.7  # the confidence in a contact from which a piece of track goes on through it
 SURE = 6  # log-odds; the terms are not independent, so this much counts as only three in four
 
 
@@ -52,62 +54,44 @@ def reidentify(
     tracks: Tracks, parameters: LinkingParameters, n_objects: int | None, progress: Progress
 ) -> None:
     """Change the tracks in place."""
-    descriptors = _descriptors(tracks.evidence)
+    descriptors = descriptors_of(tracks.evidence.detections, tracks.scales)
     tracklet = tracks.evidence.tracklets.of_detection[tracks.detection]
-    reidentifier = _Reidentifier(tracks, parameters, Examples(descriptors, _stretches(tracks, tracklet)))
-    if not tracks.evidence.traits.is_exact:
+    examples = Examples(descriptors, stretches_of(tracks, tracklet))
+    reidentifier = Reidentifier(tracks, parameters, examples, course_errors(tracks))
+    if not tracks.traits.is_exact:
         tracks.hand_over()
     divide(tracks)
     if parameters.division_cost is not None and parameters.trusts_links:
         divide_across_misses(tracks)
-    if may_be_enclosed(tracks, n_objects):
-        doors = Doors(tracks)
-        tracks.is_enclosed = doors.explain_all()
-        if tracks.is_enclosed:
-            doors.cut_gaps()
-            reidentifier.join(n_objects, doors)
-    reidentifier.join(n_objects)
+    reidentifier.close_gaps(n_objects)
     reidentifier.undo_swaps(progress)
     if not parameters.trusts_links:
-        # Pieces that run through the sure contacts are longer, and show better how one individual varies.
-        piece = np.zeros_like(tracklet)
-        for rows in tracks.rows.values():
-            piece[rows] = np.maximum.accumulate(np.where(tracks.confidence[rows] < TRUSTED, rows, rows[0]))
-        reidentifier = _Reidentifier(tracks, parameters, Examples(descriptors, _stretches(tracks, piece)))
+        examples = Examples(descriptors, stretches_of(tracks, sure_pieces(tracks)))
+        reidentifier = Reidentifier(tracks, parameters, examples, course_errors(tracks))
         reidentifier.undo_swaps(progress)
         reidentifier.join(n_objects)
 
 
-def _descriptors(evidence: Evidence) -> np.ndarray:
-    """For each detection its length and size, as logarithms of the usual width there, and its colours."""
-    detections = evidence.detections
-    length = np.sqrt(np.linalg.eigvalsh(detections.covariance)[:, -1])
-    sizes = (
-        np.c_[length, detections.area ** (1 / detections.n_axes)] / evidence.assignment.seen.width[:, None]
-    )
-    return np.c_[np.log(sizes), detections.appearance].astype(np.float32)
-
-
-def _stretches(tracks: Tracks, piece: np.ndarray) -> list[list[np.ndarray]]:
-    """Runs of detections of one object alone, for the longest pieces of track. Each row has its `piece`."""
-    rows = np.concatenate(list(tracks.rows.values()))
-    rows = rows[tracks.is_alone[rows]]
-    starts = np.flatnonzero(np.diff(piece[rows], prepend=-1, append=-1))
-    n_stretches = (np.diff(starts) / (2 * tracks.scales.crossing_time)).astype(int)
-    longest = np.argsort(-np.diff(starts), kind="stable")[: min(N_EXAMPLES, np.count_nonzero(n_stretches))]
-    n_stretches = n_stretches.clip(2, MOST_STRETCHES)
-    return [
-        np.array_split(tracks.detection[rows[starts[i] : starts[i + 1]]], n_stretches[i]) for i in longest
-    ]
-
-
-class _Reidentifier:
-    def __init__(self, tracks: Tracks, parameters: LinkingParameters, examples: Examples) -> None:
+class Reidentifier:
+    def __init__(
+        self, tracks: Paths, parameters: LinkingParameters, examples: Examples, errors: CourseErrors
+    ) -> None:
         self.tracks = tracks
         self.parameters = parameters
         self.scales = tracks.scales
         self.appearance = parameters.learn_appearance(examples)
-        self._lags, self._variances = _course_errors(tracks)
+        self._lags, self._variances = errors
+
+    def close_gaps(self, count: int | None) -> None:
+        """Join the tracks: first through the doors, if the animals are enclosed, and then in the open."""
+        tracks = self.tracks
+        if may_be_enclosed(tracks, count):
+            doors = Doors(tracks)
+            tracks.is_enclosed = doors.explain_all()
+            if tracks.is_enclosed:
+                doors.cut_gaps()
+                self.join(count, doors)
+        self.join(count)
 
     def join(self, count: int | None, doors: Doors | None = None) -> None:
         """Join tracks that end to later ones: where that is likely, or until there are `count` tracks.
@@ -127,15 +111,15 @@ class _Reidentifier:
         befores = _stacked([self._side(tracks.rows[name][::-1]) for name in tracks.identity[last].tolist()])
         afters = _stacked([self._side(tracks.rows[name]) for name in tracks.identity[first].tolist()])
         prior = self.parameters.rejoining
-        if not tracks.evidence.traits.merges:  # the more that appear in the open, the less one such says
+        if not tracks.traits.merges:  # the more that appear in the open, the less one such says
             prior -= np.log(np.sum(~tracks.at_edge[first]) + 1)
         surplus = 0 if count is None and doors is None else SURPLUS
         # Where there are no newcomers, the edge says nothing, and the best likeness decides.
         leaving, least = (self.parameters.leaving, -LOOKALIKE) if doors is None else (0, -np.inf)
         is_mark = np.zeros(len(tracks.frame), bool)
-        if surplus and not tracks.evidence.traits.sees_resting:
+        if surplus and not tracks.traits.sees_resting:
             for name, rows in tracks.rows.items():
-                is_mark[rows] = len(rows) > self.scales.crossing_time and rests(tracks, name)
+                is_mark[rows] = tracks.duration(rows) > self.scales.crossing_time and rests(tracks, name)
 
         def costs_of(source: np.ndarray, target: np.ndarray) -> np.ndarray:
             lag = (starts.frame[target] - ends.frame[source]) / self.scales.crossing_time
@@ -174,7 +158,8 @@ class _Reidentifier:
         tracks = self.tracks
         memory = int(self.parameters.memory * self.scales.crossing_time)
         (places,) = tracks.is_alone[rows[: SOUGHT * memory]].nonzero()
-        alone = rows[places[:memory]]
+        alone = tracks.first_frames(rows[places[:memory]], memory)
+        alone = alone.repeat(np.minimum(tracks.n_frames[alone], int(self.scales.crossing_time)))
         recent = rows[places[0] if len(places) else 0 :][: RECENT + 1]
         elapsed = tracks.frame[recent[-1]] - tracks.frame[recent[0]]
         return _Side(
@@ -254,25 +239,3 @@ class _Reidentifier:
 
 def _stacked(sides: Sequence[_Side]) -> list[np.ndarray]:
     return list(map(np.array, zip(*sides, strict=True)))
-
-
-def _course_errors(tracks: Tracks) -> tuple[np.ndarray, np.ndarray]:
-    """Some lags, and for each the typical squared error of a steady course, in place and in velocity."""
-    order = np.argsort(tracks.identity, kind="stable")
-    place = tracks.position[order] / tracks.scales.sizes.width
-    run = np.cumsum(np.r_[0, (np.diff(tracks.frame[order]) != 1) | (np.diff(tracks.identity[order]) != 0)])
-    lags = []
-    variances = []
-    for lag in 2 ** np.arange(9):
-        first = np.arange(0, len(order) - lag - 2 * RECENT, 1 + len(order) // N_COURSES)
-        first = first[run[first] == run[first + lag + 2 * RECENT]]
-        if len(first) < 10:
-            break
-        a, b, c, d = (place[first + step] for step in (0, RECENT, RECENT + lag, lag + 2 * RECENT))
-        before = (b - a) / RECENT
-        after = (d - c) / RECENT
-        errors = c - b - (before + after) / 2 * lag, after - before
-        lags.append(int(lag))
-        variances.append([np.quantile(np.square(error).sum(1), 0.75) for error in errors])
-    least = np.divide(LEAST_ERRORS, (1, tracks.scales.crossing_time**2))
-    return np.array(lags or [1]), np.add(variances or [[1, 1]], least)

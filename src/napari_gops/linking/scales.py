@@ -19,6 +19,12 @@ class Scales(NamedTuple):
     sizes: Sizes
     crossing_time: float = 1.0
     """Frames in which the usual object moves by its own width."""
+    first_frame: int = 0
+    """The clip's number for frame 0, since a section of a long clip counts from its own start."""
+    residents: np.ndarray | None = None
+    """(N, axes) where the section before has objects in the first frame. None at the start of the clip."""
+    goes_on: bool = False
+    """Whether the clip does, after the span."""
 
     def widths_at(self, position: np.ndarray) -> np.ndarray:
         """Of the usual object at each of these places."""

@@ -5,6 +5,7 @@ from scipy.sparse.csgraph import connected_components
 
 from napari_gops.linking.counting import MOTIONLESS, PLAIN_TRAVEL
 from napari_gops.linking.hiding import wander
+from napari_gops.linking.paths import Paths
 from napari_gops.linking.tracklets import RECENT
 from napari_gops.linking.tracks import Tracks
 
@@ -22,17 +23,17 @@ COMPANY = 0.2  # the most of its time in which it touches a traveller; animals s
 SURPLUS = 0.25  # the least share of its time in which all the travellers are in view beside it
 
 
-def drop_resting(tracks: Tracks) -> None:
+def drop_resting(tracks: Paths) -> None:
     """What comes or goes and never moves is a change in the scenery, such as kicked bedding."""
     for name in list(tracks.rows):
         if rests(tracks, name):
             del tracks.rows[name]
 
 
-def rests(tracks: Tracks, name: int) -> bool:
-    rows = tracks.rows[name]
+def rests(tracks: Paths, name: int) -> bool:
+    rows = tracks.evenly(tracks.rows[name])
     alone = rows[tracks.is_alone[rows]] if tracks.is_alone[rows].mean() > 0.5 else rows
-    lasts = len(rows) > THROUGHOUT * len(tracks.scales.span)
+    lasts = tracks.duration(tracks.rows[name]) > THROUGHOUT * len(tracks.scales.span)
     return bool(_extent(tracks, alone) < tracks.width[rows[0]] * (STIRRING if lasts else MOTIONLESS))
 
 
@@ -128,7 +129,7 @@ def _width(tracks: Tracks, rows: np.ndarray) -> float:
     return float(np.median(tracks.outlines.area[rows]) ** (1 / tracks.outlines.n_axes))
 
 
-def _extent(tracks: Tracks, rows: np.ndarray) -> float:
+def _extent(tracks: Paths, rows: np.ndarray) -> float:
     return float(np.ptp(np.quantile(tracks.position[rows], [0.03, 0.97], axis=0), axis=0).max())
 
 

@@ -20,6 +20,10 @@ class Frames(Protocol):
     def times(self) -> np.ndarray | None:
         """Each frame's time in seconds, where known."""
 
+    @property
+    def damaged_frames(self) -> tuple[int, ...]:
+        """Those that were read so far and could not be decoded."""
+
     def __len__(self) -> int: ...
 
     def sample_indices(self, span: range, count: int) -> list[int]:

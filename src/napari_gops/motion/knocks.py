@@ -30,8 +30,10 @@ def find_knocks(cameras: np.ndarray, size: Sequence[int]) -> list[range]:
         before = np.median(places[max(run[0] - PAUSE, 0) : run[0]], axis=0)
         after = np.median(places[run[-1] : run[-1] + PAUSE], axis=0)
         is_brief = run[-1] - run[0] < max(BRIEF[0], BRIEF[1] * len(cameras))
-        wobble = np.quantile(np.r_[np.delete(steps, run - 1), 0], WOBBLE)
-        if is_brief and np.linalg.norm(after - before, axis=0).max() > LEAST + CLEAR * wobble:
+        shift = np.linalg.norm(after - before, axis=0).max()
+        if not is_brief or shift <= LEAST:  # the wobble takes a pass over all frames
+            continue
+        if shift > LEAST + CLEAR * np.quantile(np.r_[np.delete(steps, run - 1), 0], WOBBLE):
             knocks.append(range(run[0], run[-1] + 1))
     return knocks
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from napari_gops.objects.regions import Regions
 
+MAX_DETECTIONS = 250_000_000  # in one run: a day of a 96-well plate at 30 frames a second
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Detections(Regions):
@@ -20,6 +22,15 @@ class Detections(Regions):
     """(R, 2) float32: the mean of its grey levels, and their standard deviation. (R, 0) without pictures."""
     appearance: np.ndarray
     """(R, D) float16: any numbers that differ between individuals. The linker learns which of them do."""
+
+
+def check_detections(n_frames: int, per_frame: float) -> None:
+    if n_frames * per_frame > MAX_DETECTIONS:
+        raise ValueError(
+            f"{n_frames:,} frames of about {per_frame:,.0f} objects each are past the limit of "
+            f"{MAX_DETECTIONS:,} frames × objects. Choose at most {int(MAX_DETECTIONS / per_frame):,} "
+            "frames, or a region or fewer arenas."
+        )
 
 
 class FieldOfView(NamedTuple):

@@ -27,13 +27,14 @@ End = tuple[int, int]
 
 def divisions_of(parents: Mapping[int, int], outlines: Outlines) -> tuple[Division, ...]:
     """From each child's parent."""
-    size = 1 + max([outlines.motion.max(initial=0), *parents, *parents.values()])
-    first = np.full(size, outlines.frame.max(initial=0))
-    last = np.zeros(size, int)
-    np.minimum.at(first, outlines.motion, outlines.frame)
-    np.maximum.at(last, outlines.motion, outlines.frame)
+    if not parents:
+        return ()
+    first, last = outlines.lifetimes()
+    shown = set(np.flatnonzero(last >= 0).tolist())
     return tuple(
-        Division(parent, int(last[parent]), child, int(first[child])) for child, parent in parents.items()
+        Division(parent, int(outlines.frame[last[parent]]), child, int(outlines.frame[first[child]]))
+        for child, parent in parents.items()
+        if {child, parent} <= shown
     )
 
 

@@ -131,6 +131,19 @@ class Outlines(Regions):
     def keys(self) -> np.ndarray:
         return keys_of(self.motion, self.frame)
 
+    def lifetimes(self) -> tuple[np.ndarray, np.ndarray]:
+        """By label, its first row and its last. −1 for a label that has no row with any area."""
+        n_labels = 1 + max(block.motion.max(initial=0) for block in self.blocks())
+        first = np.full(n_labels, len(self))
+        last = np.full(n_labels, -1)
+        n_before = 0
+        for block in self.blocks():
+            (rows,) = np.nonzero(block.area > 0)
+            np.minimum.at(first, block.motion[rows], n_before + rows)
+            np.maximum.at(last, block.motion[rows], n_before + rows)
+            n_before += len(block)
+        return np.minimum(first, last), last
+
     def fusions(self) -> np.ndarray:
         """For each row, a number for the one label that it shares with another object, or else −1."""
         (rows,) = np.nonzero((self.repair == Repair.FUSED) & (self.motion > BACKGROUND))

@@ -1,17 +1,21 @@
 """Masks in 2D or 3D as a table of packed bitmaps. Detections and outlines are both such tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import islice, pairwise, starmap
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from napari_gops.arrays import freeze_arrays, offsets_of, ranges
 from napari_gops.compiled import compiled
+from napari_gops.progress import Progress
+from napari_gops.spool import Columns, release
 
 PIXEL_VARIANCE = 1 / 12  # of a place within one pixel
 _BLOCK = 4096  # rows whose bitmaps are copied at once; their indices take many times the room of the bytes
+AT_ONCE = 2**18  # rows of a long table that are worked on at a time
 
 
 class Runs(NamedTuple):
@@ -85,6 +89,17 @@ class Regions:
         """Only these rows. They share `bits` with the rest until they are `compacted`."""
         return replace(self, **{name: getattr(self, name)[rows] for name in self._per_row()})
 
+    def blocks(self) -> Iterator[Self]:
+        """Its rows, some at a time. If they lie in a file, only the latest take memory."""
+        for first in range(0, len(self) or 1, AT_ONCE):
+            yield self.select(slice(first, first + AT_ONCE))
+            release(self.bits)
+
+    def during(self, frames: range) -> Self:
+        """If it lies in a file, the rows that were read before take no more memory."""
+        release(self.bits)
+        return self.select(slice(self.rows_at(frames.start).start, self.rows_at(frames.stop).start))
+
     def compacted(self) -> Self:
         lengths = self.packed_lengths()
         if lengths.sum() == len(self.bits):
@@ -115,6 +130,34 @@ class Regions:
         in_box = np.all((within >= 0) & (within < sides), axis=1)
         bit = 8 * self.bitmap_start[rows] + _flat_indices(within, sides) * in_box
         return in_box & (self.bits[bit >> 3] << (bit & 7) & 128 > 0)
+
+
+Table = TypeVar("Table", bound=Regions)
+
+
+class GrowingRegions(Generic[Table]):
+    """As `Regions.joined`, for parts that come in the order of the frames and may not fit in memory."""
+
+    def __init__(self, kind: type[Table]) -> None:
+        self._kind = kind
+        self._columns = Columns()
+        self._n_bytes = 0
+
+    def append(self, part: Table) -> None:
+        part = part.compacted()
+        self._columns.append(**vars(part) | {"bitmap_start": part.bitmap_start + self._n_bytes})
+        self._n_bytes += len(part.bits)
+
+    def joined(self, progress: Progress) -> Table:
+        return self._kind(**self._columns.joined(progress))
+
+
+def side_by_side(*tables: Table) -> Iterator[list[Table]]:
+    """As `Regions.blocks`, with the same whole frames of each table."""
+    starts = {int(block.frame[0]) for table in tables for block in islice(table.blocks(), 1, None)}
+    stop = 1 + max(int(table.frame[-1]) if len(table) else 0 for table in tables)
+    for frames in starmap(range, pairwise([0, *sorted(starts), stop])):
+        yield [table.during(frames) for table in tables]
 
 
 def regions_of(runs: Runs, frame: np.ndarray) -> Regions:

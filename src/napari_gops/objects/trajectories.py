@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from napari_gops.arrays import freeze_arrays, offsets_of, ranges
 
-MAX_FRAMES = 1_000_000  # nine hours at 30 frames a second
+MAX_FRAMES = 5_200_000  # a day at 60 frames a second, or two at 30
 MAX_TRACKS = 200_000_000  # more than the tracker can make within its own limit
 
 

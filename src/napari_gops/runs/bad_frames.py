@@ -23,11 +23,14 @@ def without_frames(result: MotionResult, frames: np.ndarray) -> MotionResult:
     note = (
         f"The picture is blank, damaged or mostly unlike the scene {when(frames)}. Nothing is measured there."
     )
+    outlines = result.outlines
+    if any(np.isin(block.frame, frames).any() for block in outlines.blocks()):
+        outlines = outlines.select(~np.isin(outlines.frame, frames))
     return replace(
         result,
         trajectories=tracks,
         labels=result.labels * (lengths > 0),
-        outlines=result.outlines.select(~np.isin(result.outlines.frame, frames)),
+        outlines=outlines,
         bad_frames=tuple(frames.tolist()),
         notes=(note, *result.notes),
     )

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from napari_gops.detection.background.assembly import label_by_outlines
+from napari_gops.detection.background.finishing import Found, find_objects
 from napari_gops.detection.background.parameters import StillParameters
-from napari_gops.detection.background.segmentation import Found, Subtraction
+from napari_gops.detection.background.scan_log import Scanned
+from napari_gops.detection.background.segmentation import Subtraction
 from napari_gops.detection.choice.choosing import Chooser
 from napari_gops.detection.choice.judging import CAMERA_MOVES
 from napari_gops.detection.choice.survey import Survey
-from napari_gops.detection.detector import identify
 from napari_gops.detection.single_frames import SingleFrameDetector
 from napari_gops.detection.spots.finder import SpotFinder
 from napari_gops.detection.trained.segmentation import Taught, segment_taught
@@ -24,7 +25,7 @@ from napari_gops.motion.journal import NO_JOURNAL, Journal
 from napari_gops.motion.region import Region, check_region
 from napari_gops.motion.settings import FoundBy, MotionSettings, TrackerSettings
 from napari_gops.motion.tracking.tracker import Tracked, track
-from napari_gops.objects.detections import Detections
+from napari_gops.objects.detections import check_detections
 from napari_gops.objects.divisions import divisions_of
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
@@ -133,11 +134,12 @@ def segment_clip(
     journal: Journal = NO_JOURNAL,
     wider: range | None = None,
     detector: TrainedDetector | None = None,
+    parameters: StillParameters | None = None,
 ) -> MotionResult:
     """The method and the scene are judged by the frames that are segmented, or by some `wider` ones."""
     check_set_up(settings, frames)
     settings = with_picture_size(settings, frames.size)
-    run = _ClipRun(frames, settings, tracks, journal, wider)
+    run = _ClipRun(frames, settings, tracks, journal, wider, parameters or StillParameters())
     if detector is not None:
         result = run.taught(detector, progress)
     elif settings.scene == "rigid" or settings.method != "default" or np.prod(frames.size) < FEWEST_PIXELS:
@@ -161,6 +163,7 @@ class _ClipRun:
         tracks: Trajectories | None,
         journal: Journal,
         wider: range | None,
+        parameters: StillParameters,
     ) -> None:
         self.frames = frames
         self.settings = settings
@@ -170,7 +173,8 @@ class _ClipRun:
         self.wider = wider or self.span
         self.region = searched_region(settings, len(frames), frames.size)
         check_region(self.region, frames)
-        self.parameters = StillParameters().with_settings(settings)
+        self.parameters = parameters.with_settings(settings)
+        check_detections(len(self.span), len(settings.arenas) * (settings.per_arena or 1))
 
     def chosen(self, progress: Progress) -> MotionResult:
         survey = self._survey(self.wider, progress)
@@ -216,7 +220,14 @@ class _ClipRun:
         finder = finder_for(detector, self.frames, progress, self.wider)
         reading = progress.before(finish)
         taught = segment_taught(
-            self.frames, finder, self.settings, self.region, reading, self.wider, self.journal
+            self.frames,
+            finder,
+            self.settings,
+            self.region,
+            reading,
+            self.wider,
+            self.journal,
+            self.parameters,
         )
         return finish(taught, progress)
 
@@ -246,13 +257,11 @@ class _ClipRun:
         )
         layout = layout_of(self.settings, self.frames.size, finder.size)
 
-        def finish(detections: Detections, progress: Progress) -> MotionResult:
-            linked = identify(
-                detections, detector, self.settings.n_objects, self.parameters.linking, progress, layout
-            )
-            return self._of_objects("spots", detector.found(linked), progress)
+        def finish(_: Scanned, progress: Progress) -> MotionResult:
+            found = find_objects(detector, self.settings.n_objects, layout, self.parameters.linking, progress)
+            return self._of_objects("spots", found, progress)
 
-        return finish(detector.detect(progress.before(finish)), progress)
+        return finish(detector.read(progress.before(finish)), progress)
 
     def _of_objects(self, found_by: FoundBy, found: Found, progress: Progress) -> MotionResult:
         tracks = found.tracks

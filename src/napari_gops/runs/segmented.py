@@ -56,7 +56,7 @@ class Segmented(Run):
 
     @cached_property
     def _motions(self) -> tuple[int, ...]:
-        outlined = self.outlines.motion[self.outlines.area > 0]
+        outlined = np.flatnonzero(self.outlines.lifetimes()[1] >= 0)
         used = np.bincount(np.concatenate([self.labels, outlined[outlined > BACKGROUND]]), minlength=2)
         used[BACKGROUND] += self.found_by != "feature tracks"  # a detector's background needs no tracks
         return tuple(label for label in np.flatnonzero(used).tolist() if label != UNASSIGNED)

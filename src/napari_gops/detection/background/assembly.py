@@ -9,7 +9,6 @@ from napari_gops.arrays import offsets_of, ranges
 from napari_gops.detection.background.drift import Landmarks
 from napari_gops.detection.background.evidence import Scan
 from napari_gops.detection.background.features import Features
-from napari_gops.detection.background.floor import Table
 from napari_gops.detection.background.sampling import SampledScene
 from napari_gops.detection.background.scan import BackgroundDetector
 from napari_gops.detection.background.steadying import steadied
@@ -19,6 +18,7 @@ from napari_gops.motion.frames import Frames, Size
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED, Labelling
 from napari_gops.objects.outlines import Outlines, keys_of
+from napari_gops.objects.regions import Table
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
 
@@ -47,16 +47,17 @@ def cameras_at_full_size(cameras: np.ndarray, sampled: SampledScene, frames: Fra
 
 
 def outlines_and_tracks(
-    linked: Linked, scanned: Scan, enlargement: np.ndarray, n_frames: int
+    linked: Linked, scanned: Scan, enlargement: np.ndarray, n_frames: int, is_tracked: np.ndarray
 ) -> tuple[Outlines, Trajectories, np.ndarray]:
-    """The outlines, steadied by their features; the tracks of those features; and each track's label."""
+    """The outlines, steadied by their features; the tracks of those, in the frames that `is_tracked`
+    marks; and each track's label.
+    """
     features = scanned.features
-    if scanned.floor is not None:
-        linked = scanned.floor.in_frames(linked, scanned.blobs)
     labels = _feature_labels(features, linked)
     stepping = (labels > BACKGROUND) & np.isfinite(features.step[:, 0])
     keys = keys_of(labels[stepping], scanned.blobs.frame[features.blob[stepping]])
     outlines = steadied(linked.outlines, keys, features.step[stepping], features.mismatch[stepping])
+    labels[~is_tracked[scanned.blobs.frame][features.blob]] = UNASSIGNED
     return at_full_size(outlines, enlargement), *_object_tracks(scanned, labels, enlargement, n_frames)
 
 
@@ -98,39 +99,54 @@ def _object_tracks(
     return Trajectories(offsets, frames[rows], points, n_frames, colours=colours), labels[firsts]
 
 
-def corner_tracks(
-    cameras: np.ndarray, sampled: SampledScene, outlines: Outlines, detector: BackgroundDetector
-) -> Trajectories:
-    """The corners by which the camera was followed, unseen under an object. A plain floor has none."""
-    picture = sampled.model.picture
-    corners = Landmarks(grey_of(eight_bit(picture)), detector.parameters.sampling.drift).corners
-    x, y = corners.astype(int).T
-    # Corners that lie close together are thinned, so that the tracks sample the scene evenly.
-    spacing = min(sampled.view.size) / detector.parameters.sampling.drift.n_cells
-    is_used = ~np.tril(cdist(corners, corners) < spacing, -1).any(1) & sampled.has_landmarks
-    if detector.region is not None:
-        is_used &= allowed_at(detector.region, sampled.span.start, sampled.view.size)[y, x] > 0
-    size = detector.frames.size
-    left, top, right, bottom = np.ascontiguousarray(outlines.box.T)
-    seen_in = [np.empty(0, np.int32)]
-    points = [np.empty((0, 2), np.float32)]
-    for corner in np.flatnonzero(is_used):
-        path = enlarged(
-            cameras[:, :, :2] @ corners[corner] + cameras[:, :, 2], np.divide(size, sampled.view.size)
+class Corners:
+    """Those by which the camera was followed. A plain floor has none."""
+
+    def __init__(self, detector: BackgroundDetector) -> None:
+        sampled = detector.sampled
+        picture = sampled.model.picture
+        corners = Landmarks(grey_of(eight_bit(picture)), detector.parameters.sampling.drift).corners
+        x, y = corners.astype(int).T
+        # Corners that lie close together are thinned, so that the tracks sample the scene evenly.
+        spacing = min(sampled.view.size) / detector.parameters.sampling.drift.n_cells
+        is_used = ~np.tril(cdist(corners, corners) < spacing, -1).any(1) & sampled.has_landmarks
+        if detector.region is not None:
+            is_used &= allowed_at(detector.region, sampled.span.start, sampled.view.size)[y, x] > 0
+        self._places = corners[is_used]
+        self._colours = as_rgb(picture[y[is_used], x[is_used]])
+        self._clip = detector.frames
+        self._enlargement = np.divide(detector.frames.size, sampled.view.size)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def tracks(
+        self, cameras: np.ndarray, frames: range, outlines: Outlines, is_tracked: np.ndarray
+    ) -> Trajectories:
+        """In those of these `frames` that `is_tracked` marks, and unseen under an object."""
+        is_kept = is_tracked[frames.start : frames.stop]
+        numbers = (frames.start + np.flatnonzero(is_kept)).astype(np.int32)
+        cameras = cameras[is_kept]
+        rows = is_tracked[outlines.frame]
+        when = numbers.searchsorted(outlines.frame[rows])
+        left, top, right, bottom = np.ascontiguousarray(outlines.box[rows].T)
+        is_used = np.zeros(len(self), bool)
+        seen_in = [np.empty(0, np.int32)]
+        points = [np.empty((0, 2), np.float32)]
+        for corner, place in enumerate(self._places):
+            path = enlarged(cameras[:, :, :2] @ place + cameras[:, :, 2], self._enlargement)
+            seen = np.all((path >= 0) & (path <= np.subtract(self._clip.size, 1)), axis=1)
+            across, down = path[when].T
+            seen[when[(left <= across + 1) & (across < right) & (top <= down + 1) & (down < bottom)]] = False
+            is_used[corner] = seen.sum() > 1
+            if is_used[corner]:
+                seen_in.append(numbers[seen])
+                points.append(path[seen])
+        offsets = np.cumsum([len(seen) for seen in seen_in], dtype=np.int64)
+        colours = self._colours[is_used]
+        return Trajectories(
+            offsets, np.concatenate(seen_in), np.concatenate(points), len(self._clip), colours=colours
         )
-        seen = np.all((path >= 0) & (path <= np.subtract(size, 1)), axis=1)
-        across, down = path[outlines.frame - sampled.span.start].T
-        covered = (left <= across + 1) & (across < right) & (top <= down + 1) & (down < bottom)
-        seen[outlines.frame[covered] - sampled.span.start] = False
-        is_used[corner] = seen.sum() > 1
-        if is_used[corner]:
-            seen_in.append((np.flatnonzero(seen) + sampled.span.start).astype(np.int32))
-            points.append(path[seen])
-    offsets = np.cumsum([len(seen) for seen in seen_in], dtype=np.int64)
-    colours = as_rgb(picture[y[is_used], x[is_used]])
-    return Trajectories(
-        offsets, np.concatenate(seen_in), np.concatenate(points), len(detector.frames), colours=colours
-    )
 
 
 def track_confidence(tracks: Trajectories, labels: np.ndarray, outlines: Outlines) -> np.ndarray:
@@ -139,7 +155,7 @@ def track_confidence(tracks: Trajectories, labels: np.ndarray, outlines: Outline
     confidence = np.ones(len(tracks), np.float32)
     if len(unsure):
         order = np.argsort(keys := unsure.keys())
-        (rows,) = np.isin(np.arange(tracks.n_frames), unsure.frame)[tracks.frames].nonzero()
+        (rows,) = np.isin(tracks.frames, unsure.frame).nonzero()
         track = np.searchsorted(tracks.offsets, rows, "right") - 1
         wanted = keys_of(labels[track], tracks.frames[rows])
         row = order.take(np.searchsorted(keys[order], wanted), mode="clip")

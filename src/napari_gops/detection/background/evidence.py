@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from napari_gops.detection.background.features import Features, Silhouettes, TrackerState
-from napari_gops.detection.background.floor import Floor
 from napari_gops.detection.background.run_lengths import Foreground
 from napari_gops.motion.journal import Arrays
 from napari_gops.objects.detections import Detections
@@ -27,12 +26,12 @@ class Scan(NamedTuple):
     """(F,) each frame's brightness over the background model's."""
     states: np.ndarray = np.empty(0, np.int8)
     """(F,) which of the scene's states each frame shows. Empty for a detector that has no model."""
-    floor: Floor | None = None
-    """After a knock, the coordinates in which the blobs are linked."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        blobs, colours, features, cameras, gains, states, _ = zip(*parts, strict=True)
+        if len(parts) == 1:
+            return parts[0]
+        blobs, colours, features, cameras, gains, states = zip(*parts, strict=True)
         return cls(
             Detections.joined(blobs),
             np.concatenate(colours),
@@ -42,13 +41,14 @@ class Scan(NamedTuple):
             np.concatenate(states),
         )
 
-    def without_frames(self, frames: np.ndarray) -> Self:
-        """The scan, with no blob or feature in these frames."""
-        kept = ~np.isin(self.blobs.frame, frames)
+    def with_blobs(self, kept: np.ndarray, n_before: int) -> Self:
+        """Only these blobs, which its features then count from 0, and not on from `n_before`."""
+        features = self.features._replace(blob=self.features.blob - np.int32(n_before))
         if kept.all():
-            return self
+            return self._replace(features=features)
         number = (np.cumsum(kept) - 1).astype(np.int32)
-        features = Features(*(column[kept[self.features.blob]] for column in self.features))
+        rows = kept[features.blob]
+        features = Features(*(column[rows] for column in features))
         return self._replace(
             blobs=self.blobs.select(kept),
             colours=self.colours[kept],
@@ -65,7 +65,7 @@ class Checkpoint(NamedTuple):
     tracker: TrackerState
 
     def arrays(self) -> Arrays:
-        blobs, colours, features, cameras, gains, states, _ = self.window
+        blobs, colours, features, cameras, gains, states = self.window
         alive, (runs, shades), n_tracks = self.tracker
         arrays = {
             "cameras": cameras,

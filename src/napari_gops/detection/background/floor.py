@@ -1,17 +1,15 @@
 """Blobs are linked where they lie on the floor, so that a knock breaks no track."""
 
 from dataclasses import replace
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from napari_gops.linking.assembly import Linked
 from napari_gops.motion.frames import Size
 from napari_gops.objects.detections import Detections
-from napari_gops.objects.regions import Regions
+from napari_gops.objects.regions import Regions, Table
 from napari_gops.objects.transforms import moved
-
-Table = TypeVar("Table", bound=Regions)
 
 
 class Floor(NamedTuple):
@@ -44,7 +42,8 @@ class Floor(NamedTuple):
         return linked._replace(outlines=_shifted(outlines, shift))
 
     def _onto_floor(self, blobs: Detections) -> np.ndarray:
-        undo = np.linalg.inv(self.poses)[blobs.frame - self.first_frame]
+        frames, rows = np.unique(blobs.frame, return_inverse=True)
+        undo = np.linalg.inv(self.poses[frames - self.first_frame])[rows]
         return _within(blobs, moved(undo, blobs.position) - blobs.position, self.size)
 
 

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from napari_gops.detection.background.evidence import Scan
 from napari_gops.detection.background.sampling import SampledScene
+from napari_gops.detection.background.scan_log import Scanned
 from napari_gops.linking.notes import when
 from napari_gops.motion.knocks import PAUSE, find_knocks
 
 LIGHT_STEP = 1.5  # the factor, from one frame to the next, that is more than flicker
 
 
-def of_scan(scanned: Scan, sampled: SampledScene, bad_frames: np.ndarray, flooded: np.ndarray) -> list[str]:
+def of_scan(
+    scanned: Scanned, sampled: SampledScene, bad_frames: np.ndarray, flooded: np.ndarray
+) -> list[str]:
     notes = []
     start = sampled.span.start
     knocks = find_knocks(scanned.cameras, sampled.view.size)

@@ -1,39 +1,20 @@
 """A still scene from end to end: model the background, subtract it, and link what stands out."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from napari_gops.detection.background import assembly, notes
 from napari_gops.detection.background.batches import BATCH
+from napari_gops.detection.background.finishing import Found, find_objects
 from napari_gops.detection.background.parameters import StillParameters
 from napari_gops.detection.background.sampling import SampledScene, sample_scene
 from napari_gops.detection.background.scan import BackgroundDetector
-from napari_gops.detection.detector import identify
+from napari_gops.detection.background.scan_log import Scanned
 from napari_gops.motion.arenas import layout_of
 from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import NO_JOURNAL, Journal
 from napari_gops.motion.settings import MotionSettings
-from napari_gops.objects.detections import Detections
-from napari_gops.objects.labelling import BACKGROUND, Labelling
 from napari_gops.objects.layout import Layout
-from napari_gops.objects.outlines import Outlines
-from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
-
-
-class Found(NamedTuple):
-    tracks: Trajectories
-    labelling: Labelling
-    outlines: Outlines
-    parents: dict[int, int]
-    notes: list[str]
-    last_frame: int
-    """Index of the last frame that was read."""
-    bad_frames: np.ndarray
-    """Frames that show nothing of the scene, in which no object was looked for."""
-    cameras: np.ndarray | None
-    """(F, 2, 3) from the background model to each frame, if the scenery has corners that show it."""
 
 
 class Subtraction:
@@ -73,35 +54,28 @@ class Subtraction:
             region = self._settings.region.mask(len(self._frames)) if self._settings.region else None
         detector = BackgroundDetector(self._frames, sampled, region, self._parameters, journal)
 
-        def finish(detections: Detections, progress: Progress) -> Found:
-            return _found(detections, detector, self._settings.n_objects, self._layout, progress)
+        def finish(scanned: Scanned, progress: Progress) -> Found:
+            return _found(scanned, detector, self._settings.n_objects, self._layout, progress)
 
-        return finish(detector.detect(progress.before(finish)), progress)
+        return finish(detector.read(progress.before(finish)), progress)
 
 
 def _found(
-    detections: Detections,
+    scanned: Scanned,
     detector: BackgroundDetector,
     n_objects: int | None,
     layout: Layout | None,
     progress: Progress,
 ) -> Found:
-    frames = detector.frames
-    scanned = detector.scan
     if layout is not None:
         layout = layout.resized(detector.sampled.view.size)
         if scanned.floor is not None:
             layout = layout.moved(np.linalg.inv(scanned.floor.poses[0])[:2], scanned.floor.size)
-    linked = identify(detections, detector, n_objects, detector.parameters.linking, progress, layout)
-    read = detector.sampled._replace(span=detector.field_of_view.span)
-    enlargement = np.divide(frames.size, read.view.size)
-    outlines, tracks, labels = assembly.outlines_and_tracks(linked, scanned, enlargement, len(frames))
-    said = notes.of_scan(scanned, read, detector.bad_frames, detector.flooded_frames) + linked.notes
-    corners = assembly.corner_tracks(scanned.cameras, read, outlines, detector)
-    tracks = assembly.joined_tracks(corners, tracks)
-    labels = np.r_[np.full(len(corners), BACKGROUND), labels].astype(np.int32)
-    labelling = Labelling(labels, assembly.track_confidence(tracks, labels, outlines))
-    cameras = assembly.cameras_at_full_size(scanned.cameras, read, frames) if read.has_landmarks else None
-    return Found(
-        tracks, labelling, outlines, linked.parents, said, read.span[-1], detector.bad_frames, cameras
-    )
+    corners = assembly.Corners(detector)
+    found = find_objects(detector, n_objects, layout, detector.parameters.linking, progress, corners)
+    read = detector.sampled._replace(span=scanned.span)
+    said = notes.of_scan(scanned, read, detector.bad_frames, detector.flooded_frames) + found.notes
+    if not read.has_landmarks:
+        return found._replace(notes=said)
+    cameras = assembly.cameras_at_full_size(scanned.cameras, read, detector.frames)
+    return found._replace(notes=said, cameras=cameras)

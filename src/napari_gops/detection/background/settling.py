@@ -3,8 +3,8 @@
 import numpy as np
 
 from napari_gops.detection.background.drift import AT_REST
-from napari_gops.detection.background.evidence import Scan
 from napari_gops.detection.background.floor import Floor
+from napari_gops.detection.background.scan_log import Scanned
 from napari_gops.detection.background.states import State
 from napari_gops.motion.frames import Size
 from napari_gops.motion.knocks import find_knocks, poses_after
@@ -14,7 +14,7 @@ AROUND = 128  # frames on each side, which show how much the objects usually cov
 CLUTTERED = 2  # times that area
 
 
-def with_floors(scanned: Scan, states: tuple[State, ...]) -> Scan:
+def with_floors(scanned: Scanned, states: tuple[State, ...]) -> Scanned:
     """With cameras from the first state's model, and not from each frame's own, which may be NaN."""
     cameras = scanned.cameras.copy()
     for number, state in enumerate(states):
@@ -25,13 +25,14 @@ def with_floors(scanned: Scan, states: tuple[State, ...]) -> Scan:
     return scanned._replace(cameras=cameras)
 
 
-def settled(scanned: Scan, span: range, size: Size) -> Scan:
+def settled(scanned: Scanned, size: Size) -> Scanned:
     """Without the blobs of the few frames between two states, which no model explains."""
     changes = {*(1 + np.flatnonzero(np.diff(scanned.states))).tolist()}
     changes.update(*find_knocks(scanned.cameras, size))
     if not changes:
         return scanned
-    covered = np.bincount(scanned.blobs.frame - span.start, scanned.blobs.area, len(span))
+    span = scanned.span
+    covered = scanned.covered
     is_unsettled = np.zeros(len(span), bool)
     for change in changes:
         before = np.arange(change - 1, max(change - AROUND, 0) - 1, -1)
@@ -45,11 +46,11 @@ def settled(scanned: Scan, span: range, size: Size) -> Scan:
     return scanned._replace(cameras=cameras).without_frames(span.start + np.flatnonzero(is_unsettled))
 
 
-def on_the_floor(scanned: Scan, span: range, size: Size) -> Scan:
+def on_the_floor(scanned: Scanned, size: Size) -> Scanned:
     """With its `floor`, if there was a knock."""
     if not (knocks := find_knocks(scanned.cameras, size)):
         return scanned
-    return scanned._replace(floor=Floor.of(poses_after(knocks, scanned.cameras), span.start, size))
+    return scanned._replace(floor=Floor.of(poses_after(knocks, scanned.cameras), scanned.span.start, size))
 
 
 def _bridged(cameras: np.ndarray, is_unknown: np.ndarray) -> np.ndarray:

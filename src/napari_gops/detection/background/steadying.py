@@ -20,7 +20,7 @@ def steadied(outlines: Outlines, keys: np.ndarray, steps: np.ndarray, mismatches
     Features are exact from one frame to the next but drift, and a centroid is the reverse. Where features
     give the smoother path, an object takes their steps and the slow part of its centroid's.
     """
-    if not len(outlines):
+    if outlines.inferred.all():
         return outlines
     order = np.argsort(outlines.keys())
     own_keys = outlines.keys()[order]

@@ -77,13 +77,15 @@ class Findings(NamedTuple):
 
     objects: Objects
     """Without the background."""
+    spans: list[range]
+    """The frames in which they have all their rows. Elsewhere each has its first and its last."""
     merit: Merit
     parents: Mapping[int, int]
     n_asked: int | None
 
 
 def judge(findings: Findings, survey: Survey) -> Verdict:
-    objects, merit, parents, n_asked = findings
+    objects, spans, merit, parents, n_asked = findings
     n_found = len(np.unique(objects.motion))
     if not n_found:
         if survey.changes.is_quiet:
@@ -99,7 +101,7 @@ def judge(findings: Findings, survey: Survey) -> Verdict:
     soundness = soundness_of(objects, merit, breaks)
     if np.prod(soundness) >= TRUSTED:
         return Verdict()
-    can_count = n_asked is None and not parents and _are_few_and_enclosed(objects, survey.frames.size)
+    can_count = n_asked is None and not parents and _are_few_and_enclosed(objects, spans, survey.frames.size)
     return Verdict.of(soundness.cause(), "count" if can_count and merit.explained > 1 / 2 else "teach")
 
 
@@ -200,8 +202,9 @@ def _swell(objects: Objects, size: Size) -> bool:
     return 2 * sum(len(part) for parts in swollen for part in parts) > len(objects)
 
 
-def _are_few_and_enclosed(objects: Objects, size: Size) -> bool:
+def _are_few_and_enclosed(objects: Objects, spans: list[range], size: Size) -> bool:
     """Whether they seem to be one set of objects, whose number the result does not keep."""
-    counts = np.bincount(objects.frame)[objects.frame.min() :]
+    frames = np.concatenate(spans).clip(objects.frame.min(), objects.frame.max())
+    counts = np.bincount(objects.frame)[frames]
     n_tracks = len(np.unique(objects.motion))
     return bool(counts.min() < n_tracks and counts.max() <= FEW and _at_edge(objects, size).mean() < ENCLOSED)

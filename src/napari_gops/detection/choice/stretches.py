@@ -25,6 +25,7 @@ class Stretches:
         """RGB, by frame."""
         self.size = frames.size
         self.times = frames.times
+        self.damaged_frames = frames.damaged_frames
         self.samples = frames.samples
         self.sample_indices = frames.sample_indices
         self._frames = frames

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from napari_gops.detection.background.evidence import Scan
+from napari_gops.detection.background.scan_log import Scanned
 from napari_gops.detection.trained.finder import FAINT, SURE, Finder
 from napari_gops.detection.trained.planes import CHANGE, Backdrop
 
@@ -11,6 +11,7 @@ UNREST = 0.3  # of the objects' contrast; shake and noise change the scenery by 
 MOSTLY_SURE = 0.5  # the share of the peaks; on footage that a model does not know, most are faint
 GAIN = 1.6  # the change in contrast that training covers
 LEEWAY = 0.4  # in a `Look`, beyond that: some of the contrast, or half as large again
+N_JUDGED = 100_000  # peaks, which stand for those of a longer clip
 ASPECTS = "brightness", "colour", "colour", "size"
 
 UNLIKE = (
@@ -41,16 +42,17 @@ def camera_moves(finder: Finder) -> bool:
     return bool(np.median(unrest) > UNREST)
 
 
-def warning_for(scan: Scan, backdrop: Backdrop, has_objects: bool) -> str | None:
+def warning_for(scanned: Scanned, backdrop: Backdrop, has_objects: bool) -> str | None:
     """From all peaks from `FAINT` on, whether or not they became objects."""
     if not has_objects:
         return NOTHING_FOUND
-    is_sure = scan.blobs.score >= SURE
+    peaks, colours = scanned.thinned(N_JUDGED)
+    is_sure = peaks.score >= SURE
     if is_sure.mean() < MOSTLY_SURE:
         return UNSURE.format(1 - is_sure.mean())
     if backdrop.profile.looks is None:
         return None
-    usual = np.median(backdrop.looks(scan.colours[is_sure], scan.blobs.area[is_sure]), axis=0)
+    usual = np.median(backdrop.looks(colours[is_sure], peaks.area[is_sure]), axis=0)
     taught = np.array(backdrop.profile.looks)
     taught = np.r_[taught * (GAIN, GAIN, GAIN, 1), taught / (GAIN, GAIN, GAIN, 1)]
     is_unlike = np.abs(usual - usual.clip(taught.min(0), taught.max(0))) > LEEWAY

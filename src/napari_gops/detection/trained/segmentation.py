@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_gops.detection.background import assembly
+from napari_gops.detection.background.finishing import Found, find_objects
 from napari_gops.detection.background.parameters import StillParameters
-from napari_gops.detection.background.segmentation import Found, Subtraction
-from napari_gops.detection.detector import identify
+from napari_gops.detection.background.scan_log import Scanned
+from napari_gops.detection.background.segmentation import Subtraction
 from napari_gops.detection.single_frames import SingleFrameDetector
 from napari_gops.detection.trained.combining import combined
 from napari_gops.detection.trained.finder import Finder
@@ -18,8 +19,7 @@ from napari_gops.motion.frames import Frames
 from napari_gops.motion.journal import Journal
 from napari_gops.motion.region import check_region
 from napari_gops.motion.settings import FoundBy, MotionSettings, Scene
-from napari_gops.motion.tracking.tracker import track
-from napari_gops.objects.detections import Detections
+from napari_gops.motion.tracking.tracker import check_trackable, track
 from napari_gops.progress import Progress
 from napari_gops.threads import on_one_blas_thread
 
@@ -28,8 +28,6 @@ IDLE_SETTINGS = "A detector finds the objects, so the rigid scene and the choice
 
 class Taught(NamedTuple):
     found: Found
-    scores: np.ndarray
-    """The model's, for each outline that it found itself. 0 for a guess."""
     found_by: FoundBy
     scene: Scene
     warning: str | None
@@ -44,28 +42,26 @@ def segment_taught(
     progress: Progress,
     wider: range | None,
     journal: Journal,
+    parameters: StillParameters,
 ) -> Taught:
     """Objects are numbered from 2 as they appear. The scene is judged by any `wider` frames."""
     check_region(region, frames)
     span = settings.tracker.frames_of(len(frames))
-    parameters = StillParameters().with_settings(settings)
     n_objects = settings.n_objects
     moves = settings.scene == "moving" or (settings.scene != "still" and camera_moves(finder))
+    if moves:
+        check_trackable(len(span), settings.tracker)
     layout = layout_of(settings, frames.size, finder.size)
     detector = SingleFrameDetector(frames, span, finder, region, parameters.patch, journal)
 
-    def linked_up(detections: Detections, progress: Progress) -> Taught:
-        linked = identify(detections, detector, n_objects, parameters.linking, progress, layout)
-        found = detector.found(linked)
+    def linked_up(scanned: Scanned, progress: Progress) -> Taught:
+        found = find_objects(detector, n_objects, layout, parameters.linking, progress)
         if settings.scene == "rigid" or settings.method != "default":
             found.notes.append(IDLE_SETTINGS)
-        scores = np.r_[detections.score, 0][linked.detection]
-        warning = (
-            None if n_objects == 0 else warning_for(detector.scan, finder.backdrop, len(found.outlines) > 0)
-        )
-        return Taught(found, scores, "trained", "moving" if moves else "still", warning)
+        warning = None if n_objects == 0 else warning_for(scanned, finder.backdrop, len(found.outlines) > 0)
+        return Taught(found, "trained", "moving" if moves else "still", warning)
 
-    taught = linked_up(detector.detect(progress.before(linked_up)), progress)
+    taught = linked_up(detector.read(progress.before(linked_up)), progress)
     found = taught.found
     if moves:  # only tracks over the whole picture show how the camera moves
         chosen = settings.tracker.model_copy(update={"last_frame": found.last_frame})
@@ -80,7 +76,7 @@ def segment_taught(
     plain = subtraction.segment(subtraction.sample(wider or span, quiet), journal, quiet)
     if plain.last_frame < found.last_frame:
         return taught
-    both = combined(plain, found, taught.scores, n_objects, layout is not None)
+    both = combined(plain, found, n_objects, layout is not None, progress)
     if both is None:
         return taught._replace(found=found._replace(cameras=plain.cameras))
     return taught._replace(found=both, found_by="background")

@@ -4,6 +4,7 @@ Headers miscount frames, and timestamps can be missing or out of order, so neith
 """
 
 import zlib
+from array import array
 from bisect import bisect_right
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
@@ -75,7 +76,8 @@ class PacketIndex:
 def index_packets(path: Path) -> PacketIndex:
     with open_stream(path) as (container, stream):
         check_frame_size(stream.width, stream.height)
-        keys, frameless, stamps = list[Key](), set[int](), list[tuple[int | None, int | None]]()
+        keys, frameless = list[Key](), set[int]()
+        shown, decoded = array("d"), array("d")
         end, torn, last_is_torn, position, shared = 0.0, False, False, None, False
         last_placed = 0
         role_of = role_reader(
@@ -87,20 +89,21 @@ def index_packets(path: Path) -> PacketIndex:
             torn = packet.is_corrupt
             if packet.stream_index != stream.index:
                 continue
-            role, place = role_of(packet), len(stamps) + len(frameless)
+            role, place = role_of(packet), len(shown) + len(frameless)
             shared, position = shared or (position is not None and packet.pos == position), packet.pos
             if packet.is_keyframe and role is Role.FRAME:
-                keys.append(Key(len(stamps), place, packet.dts or stamp or 0, signature_of(packet)))
+                keys.append(Key(len(shown), place, packet.dts or stamp or 0, signature_of(packet)))
             # A clip that was trimmed by stream copy keeps frames that are only there to be decoded from.
             if role is Role.NO_FRAME or packet.is_discard:
                 frameless.add(place)
             else:
-                last_placed = last_placed if packet.pos is None else len(stamps)
-                stamps.append((packet.pts, packet.dts))
-                check_length(len(stamps))
+                last_placed = last_placed if packet.pos is None else len(shown)
+                shown.append(np.nan if packet.pts is None else packet.pts)
+                decoded.append(np.nan if packet.dts is None else packet.dts)
+                check_length(len(shown))
             last_is_torn = torn and place not in frameless
         if last_is_torn:
-            stamps.pop()
+            del shown[-1], decoded[-1]
         entries, promised = stream.index_entries, (container.duration or 0) / av.time_base
         cut_short = (
             torn
@@ -108,9 +111,9 @@ def index_packets(path: Path) -> PacketIndex:
             or (len(entries) > 0 and entries[len(entries) - 1].pos >= path.stat().st_size)
         )
         aspect = float(stream.sample_aspect_ratio or 1)
-        times, fault = _times(stamps, keys, last_placed, container, stream)
+        times, fault = _times(np.array([shown, decoded]), keys, last_placed, container, stream)
         return PacketIndex(
-            path, keys, frozenset(frameless), shared, len(stamps), times, fault, aspect, cut_short
+            path, keys, frozenset(frameless), shared, len(shown), times, fault, aspect, cut_short
         )
 
 
@@ -146,14 +149,14 @@ def signature_of(packet: av.Packet) -> Signature:
 
 
 def _times(
-    stamps: list[tuple[int | None, int | None]],
+    stamps: np.ndarray,
     keys: list[Key],
     last_placed: int,
     container: InputContainer,
     stream: VideoStream,
 ) -> tuple[np.ndarray | None, str]:
     """FFmpeg makes up a rate, and stamps to match, for a bare stream or a GIF that states none."""
-    shown, decoded = np.array(stamps, float).reshape(-1, 2).T
+    shown, decoded = stamps
     # At a loss, FFmpeg guesses a frame for each tick.
     is_a_guess = (stream.guessed_rate or 0) * (stream.time_base or 0) == 1
     rates = [stream.average_rate] if is_a_guess else [stream.guessed_rate, stream.average_rate]

@@ -144,11 +144,16 @@ def _advance(
     ), is_cut
 
 
-def _frame_range(n_frames: int, settings: TrackerSettings) -> tuple[int, int]:
-    chosen = settings.frames_of(n_frames)
-    if len(chosen) > (most := MAX_OBSERVATIONS // settings.n_features):
+def check_trackable(n_frames: int, settings: TrackerSettings) -> None:
+    if n_frames > (most := MAX_OBSERVATIONS // settings.n_features):
         raise ValueError(
             f"{settings.n_features:,} features can be tracked through at most {most:,} frames at once. "
-            "Choose a range of frames, or fewer features."
+            "Choose a range of frames, or fewer features. If the camera stands still, finding by background "
+            "or as spots takes far longer clips."
         )
+
+
+def _frame_range(n_frames: int, settings: TrackerSettings) -> tuple[int, int]:
+    chosen = settings.frames_of(n_frames)
+    check_trackable(len(chosen), settings)
     return chosen.start, chosen.stop
