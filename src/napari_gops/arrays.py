@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 MAD_TO_SIGMA = 1.4826  # a normal distribution's standard deviation, over its median absolute deviation
+BATCH_ROWS = 2**16  # whose temporary arrays fit the processor's cache, and never fill the memory
 N_FITS = 3  # rounds of a fit that reweighs its points each time; more change little
 
 
@@ -27,6 +28,24 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
 def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The runs `start, start + 1, ...` of the given lengths, end to end."""
     return np.repeat(starts - offsets_of(counts)[:-1], counts) + np.arange(counts.sum())
+
+
+def is_among(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """As `np.isin`, which would sort both, for a second array that is sorted already."""
+    if not len(ordered):
+        return np.zeros(len(values), bool)
+    return ordered.take(ordered.searchsorted(values), mode="clip") == values
+
+
+def norms(vectors: np.ndarray) -> np.ndarray:
+    """As `np.linalg.norm` along the rows, which is several times slower for short ones."""
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def batches(firsts: np.ndarray, n_rows: int) -> list[slice]:
+    """All rows, about `BATCH_ROWS` at a time, parted only where one of the runs at `firsts` begins."""
+    starts = firsts[np.diff(firsts // BATCH_ROWS, prepend=0) != 0].tolist()
+    return list(map(slice, [0, *starts], [*starts, n_rows]))
 
 
 def median_row(rows: np.ndarray) -> np.ndarray:

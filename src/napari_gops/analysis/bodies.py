@@ -46,8 +46,10 @@ class Bodies:
             return np.full((len(objects), 2), np.nan)
         angles = find_headings(objects, self._trunks(), self._aspect, HeadingRules())
         facing = np.c_[np.cos(angles) / self._aspect, np.sin(angles)]
-        chosen = np.radians(self.outlines.heads_at(self._keys))
-        facing[facing[:, 0] * np.cos(chosen) + facing[:, 1] * np.sin(chosen) < 0] *= -1
+        chosen = np.radians(self.outlines.heads_at(objects.keys()))
+        (rows,) = np.nonzero(np.isfinite(chosen))
+        is_back = facing[rows, 0] * np.cos(chosen[rows]) + facing[rows, 1] * np.sin(chosen[rows]) < 0
+        facing[rows[is_back]] *= -1
         return facing
 
     @cached_property
@@ -75,22 +77,21 @@ class Bodies:
         """(2, 2) how a step in pixels is shown: they may not be square, and their layer may be turned."""
         return np.eye(2) if self.calibration.spacing is None else self.calibration.matrix[:2, :2]
 
-    def by_row(self, values: np.ndarray) -> np.ndarray:
+    def by_row(self, values: np.ndarray, dtype: type = float) -> np.ndarray:
         """From a value for each silhouette. NaN in the rows that have none."""
-        placed = np.full((len(self.objects), *values.shape[1:]), np.nan)
+        placed: np.ndarray = np.full((len(self.objects), *values.shape[1:]), np.nan, dtype)
         placed[self._outlined] = values
         return placed
 
     def _trunks(self) -> Trunks:
-        return Trunks(*map(self.by_row, find_trunks(self.silhouettes, self._aspect, self.progress)))
-
-    @cached_property
-    def _keys(self) -> np.ndarray:
-        return self.objects.keys()
+        trunks = find_trunks(self.silhouettes, self._aspect, self.progress)
+        if len(self.silhouettes) == len(self.objects):
+            return trunks
+        return Trunks(*(self.by_row(column, np.float32) for column in trunks))
 
     @cached_property
     def _outlined(self) -> np.ndarray:
-        return np.searchsorted(self._keys, self.silhouettes.keys)
+        return np.searchsorted(self.objects.keys(), self.silhouettes.keys)
 
     @property
     def _aspect(self) -> float:

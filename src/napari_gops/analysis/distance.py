@@ -4,6 +4,7 @@ import numpy as np
 from scipy.ndimage import binary_dilation, binary_opening
 
 from napari_gops.analysis.jitter import JitterRules
+from napari_gops.arrays import norms
 
 REST_SHARE = 0.1  # of the speed at which an object covers half of its distance
 
@@ -16,13 +17,13 @@ def leg_lengths(
         return np.zeros(len(shift)), rest_speed or 0.0
     legs = stops[:-1]
     leg_of = np.repeat(np.arange(len(legs)), np.diff(stops))
-    lengths = np.linalg.norm(np.add.reduceat(shift[:-1], legs), axis=1)
+    lengths = norms(np.add.reduceat(shift[:-1], legs))
     speeds = lengths / np.add.reduceat(elapsed[:-1], legs)
     if rest_speed is None:
         order = np.argsort(speeds)
         rest_speed = REST_SHARE * speeds[order[np.searchsorted(lengths[order].cumsum(), lengths.sum() / 2)]]
     # A leg may hold a rest, so its length goes to the steps that are faster than rest, if there are any.
-    sizes = np.linalg.norm(shift[:-1], axis=1)
+    sizes = norms(shift[:-1])
     shares = np.maximum(sizes - rest_speed * elapsed[:-1], 0)
     # In a leg that is mostly a rest, those lie at its ends, where the object stops and starts.
     rows = np.arange(len(leg_of))
@@ -62,7 +63,7 @@ def small_turns(
         cut = np.minimum(cut, longest_turn)  # more is a slip of the outline
     if cut.sum() <= 0:
         return np.zeros(len(kept))
-    pixel_size = raw[moving].sum() / np.linalg.norm(steps[moving], axis=1).sum()
+    pixel_size = raw[moving].sum() / norms(steps)[moving].sum()
     variance_across = 2 * (steps.shape[1] - 1) * (sigma * pixel_size) ** 2
     true = moving.sum() * np.sqrt(max((kept + cut)[moving].mean() ** 2 - variance_across, 0))
     return cut * (np.clip(true, kept.sum(), most * kept.sum()) - kept.sum()) / cut.sum()

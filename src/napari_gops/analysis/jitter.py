@@ -1,5 +1,6 @@
 """How large each object's jitter is. Paths lie end to end, and `linked` says which rows lead to the next."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from scipy.fft import dst
 from scipy.ndimage import convolve1d, median_filter, morphological_gradient
 from scipy.special import softmax
 
-from napari_gops.arrays import MAD_TO_SIGMA
+from napari_gops.arrays import MAD_TO_SIGMA, norms
 
 JITTER_COSINE = -0.4  # the mean, between successive steps of pure jitter; a walk's is 0
 N_BANDS = 32  # of frequency; the spectra that are fitted are smooth
@@ -69,28 +70,49 @@ class Jitter(NamedTuple):
     """That for which there is evidence, or 0."""
 
 
-def estimate_jitter(paths: np.ndarray, linked: np.ndarray, firsts: np.ndarray, rules: JitterRules) -> Jitter:
-    """`firsts` are the rows at which objects begin.
+class Bends(NamedTuple):
+    """What each object's own path says of its jitter."""
 
-    Jitter shows in a path's bends, but so do a cell's random walk and an animal's turns, which are real.
-    The three differ in their spectra, so the likeliest mixture of them gives the jitter's share.
-    """
+    spreads: np.ndarray
+    sizes: np.ndarray
+    """How many bends it has."""
+    rests: np.ndarray
+    scales: np.ndarray
+    likelihoods: np.ndarray
+    """Like the scales, for each of the mixtures."""
+
+
+def fit_bends(paths: np.ndarray, linked: np.ndarray, firsts: np.ndarray, rules: JitterRules) -> Bends:
+    """`firsts` are the rows at which objects begin."""
     spreads, counts, rests = np.zeros((3, len(firsts)))
     scales, likelihoods = np.zeros((2, len(firsts), len(_MIXTURES)))
     for index, (path, link) in enumerate(
         zip(*(np.split(a, firsts[1:]) for a in (paths, linked)), strict=True)
     ):
-        steps = np.diff(path, axis=0)[link[:-1]]
-        bends = np.diff(path, 2, axis=0)[link[:-2] & link[1:-1]]
+        steps = np.diff(path, axis=0).compress(link[:-1], axis=0)
+        bends = np.diff(path, 2, axis=0).compress(link[:-2] & link[1:-1], axis=0)
         if len(bends) < 2 or (spread := MAD_TO_SIGMA * np.median(np.abs(bends))) == 0:
             continue
         spreads[index], counts[index] = spread, len(bends)
         rests[index] = _stays_put(path, steps, rules) or _has_rests(steps, spread / np.sqrt(6), rules)
         bends = np.where(np.abs(bends) <= 2 * rules.outlier * spread, bends / spread, 0)
         scales[index], likelihoods[index] = _whittle_fits(bends)
-    prior_weight = min(1, rules.prior_rows / max(counts.sum(), 1))
-    pooled = likelihoods.sum(0)
-    evident_shares, expected = np.zeros((2, len(firsts)))
+    return Bends(spreads, counts, rests, scales, likelihoods)
+
+
+def estimate_jitter(everyone: Sequence[Bends], rules: JitterRules) -> list[Jitter]:
+    """Jitter shows in a path's bends, but so do a cell's random walk and an animal's turns, which are real.
+
+    The three differ in their spectra, so the likeliest mixture of them gives the jitter's share.
+    """
+    prior_weight = min(1, rules.prior_rows / max(sum(each.sizes.sum() for each in everyone), 1))
+    pooled = np.sum([each.likelihoods.sum(0) for each in everyone], axis=0)
+    return [_jitter_of(bends, pooled, prior_weight, rules) for bends in everyone]
+
+
+def _jitter_of(bends: Bends, pooled: np.ndarray, prior_weight: float, rules: JitterRules) -> Jitter:
+    spreads, _, rests, scales, likelihoods = bends
+    evident_shares, expected = np.zeros((2, len(spreads)))
     # An object at a time, since each temporary table for thousands of them would take hundreds of megabytes.
     for index, (own, scale) in enumerate(zip(likelihoods, scales, strict=True)):
         prior = prior_weight * (pooled - own)
@@ -108,7 +130,8 @@ def _whittle_fits(bends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each mixture, the scale that suits these bends best, and Whittle's log likelihood at that scale."""
     count, n_axes = bends.shape
     band = np.arange(1, count + 1) * N_BANDS // (count + 1)
-    power = np.bincount(band, np.square(dst(bends, 1, axis=0, norm="ortho")).mean(1), N_BANDS)
+    squares = sum(np.square(dst(axis, 1, norm="ortho")) for axis in bends.T)  # one by one, for room
+    power = np.bincount(band, squares / n_axes, N_BANDS)
     scales = _INVERSE_SPECTRA @ power / count
     return scales, -n_axes / 2 * (count * np.log(scales) + _LOG_SPECTRA @ np.bincount(band, None, N_BANDS))
 
@@ -122,7 +145,7 @@ def _stays_put(path: np.ndarray, steps: np.ndarray, rules: JitterRules) -> bool:
 
 def _has_rests(steps: np.ndarray, sigma: float, rules: JitterRules) -> bool:
     """Whether the steps that are small enough to be jitter turn back, and more often than by chance."""
-    lengths = np.linalg.norm(steps, axis=1)
+    lengths = norms(steps)
     is_small = (lengths > 0) & (lengths <= rules.outlier * np.sqrt(2) * sigma)
     first = np.flatnonzero(is_small[1:] & is_small[:-1])
     cosines = (steps[first] * steps[first + 1]).sum(1) / (lengths[first] * lengths[first + 1])
@@ -136,14 +159,22 @@ def find_darts(steps: np.ndarray, area: np.ndarray, sigma: float, rules: JitterR
     They depart from the usual step by more than half its length, by more than the jitter and the outline's
     change explain, and are not undone.
     """
-    usual = median_filter(steps, (rules.brisk | 1, 1), mode="mirror")
-    size = np.linalg.norm(steps - usual, axis=1)
-    lasting = np.linalg.norm(convolve1d(steps - usual, np.ones(rules.pause), axis=0, mode="constant"), axis=1)
+    if sigma <= 0:
+        return np.zeros(len(steps), bool)
+    usual = np.column_stack([_running_median(axis, rules.brisk | 1) for axis in steps.T])
+    size = norms(steps - usual)
+    lasting = norms(convolve1d(steps - usual, np.ones(rules.pause), axis=0, mode="constant"))
     # A piece that is gained or lost, as far as a diameter away, moves the centre by its share of that.
     change = morphological_gradient(area, rules.pause)
     by_outline = np.nan_to_num(2 * change / np.sqrt(np.pi * area))
-    by_chance = np.maximum(np.linalg.norm(usual, axis=1) / 2, max(rules.sigmas * sigma, rules.pixels))
-    return (size > np.maximum(by_chance, by_outline)) & (lasting > size / 2) & (sigma > 0)
+    by_chance = np.maximum(norms(usual) / 2, max(rules.sigmas * sigma, rules.pixels))
+    return (size > np.maximum(by_chance, by_outline)) & (lasting > size / 2)
+
+
+def _running_median(values: np.ndarray, width: int) -> np.ndarray:
+    """Mirrored at the ends, however few the values. SciPy is several times faster in 1D than in 2D."""
+    half = width // 2
+    return median_filter(np.pad(values, half, mode="reflect"), width)[half : half + len(values)]
 
 
 def outline_jitter(area: np.ndarray, rules: JitterRules) -> tuple[float, np.ndarray]:

@@ -1,15 +1,24 @@
 """How far and how fast each object travels, with its jitter left out."""
 
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from napari_gops.analysis.calibration import Calibration
 from napari_gops.analysis.distance import find_rests, leg_lengths, small_turns
-from napari_gops.analysis.jitter import JitterRules, estimate_jitter, find_darts, outline_jitter
+from napari_gops.analysis.jitter import (
+    Bends,
+    Jitter,
+    JitterRules,
+    estimate_jitter,
+    find_darts,
+    fit_bends,
+    outline_jitter,
+)
 from napari_gops.analysis.smoothing import best_widths, jitter_left, smooth, waypoints, winding
+from napari_gops.arrays import batches, norms
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.objects.table import Objects
 from napari_gops.objects.transforms import moved
@@ -80,22 +89,80 @@ def trace_paths(
     `drift` leads from the first frame to each, and gives paths in the first frame's coordinates.
     `background_steps` lead from each frame to the next, and give steps at that frame's magnification.
     """
+    undo = None if drift is None else np.linalg.inv(drift)
+    parts = batches(np.flatnonzero(np.diff(objects.motion, prepend=-1)), len(objects))
+
+    def walk(rows: slice) -> _Walk:
+        progress.report("Measuring", rows.start, len(objects))
+        return _walk(objects.select(rows), cuts, is_at_feet(settings), undo, background_steps, rules)
+
+    # A few objects at a time: the working arrays take several times the room of the answer.
+    bends = [walk(rows).bends(rules) for rows in parts]
+    as_seen = {"pixels": objects.position} if drift is None and not is_at_feet(settings) else {}
+    columns: dict[str, np.ndarray] = {}
+    for rows, jitter in zip(parts, estimate_jitter(bends, rules), strict=True):
+        part = _traced(walk(rows), jitter, calibration, settings, progress, rules)
+        for name, values in vars(part).items():
+            if name in as_seen:
+                continue
+            if name not in columns:
+                columns[name] = np.empty((len(objects), *values.shape[1:]), values.dtype)
+            columns[name][rows] = values
+        del part, values  # before the next is made
+    return Paths(**as_seen, **columns)
+
+
+class _Walk(NamedTuple):
+    """Whole objects' paths as they were seen."""
+
+    objects: Objects
+    goes_on: np.ndarray
+    linked: np.ndarray
+    """Whether the step leads to the very next frame."""
+    firsts: np.ndarray
+    """The rows at which an object or a scene begins."""
+    spans: list[slice]
+    pixels: np.ndarray
+    steps: np.ndarray
+    raw: np.ndarray
+    """The sum of the steps before each row."""
+
+    def bends(self, rules: JitterRules) -> Bends:
+        return fit_bends(self.raw, self.linked, self.firsts, rules)
+
+
+def _walk(
+    objects: Objects,
+    cuts: tuple[int, ...],
+    at_feet: bool,
+    undo: np.ndarray | None,
+    background_steps: np.ndarray | None,
+    rules: JitterRules,
+) -> _Walk:
     scene = np.searchsorted(cuts, objects.frame, side="right")
     goes_on = (np.diff(objects.motion, append=-1) == 0) & (np.diff(scene, append=-1) == 0)
     linked = goes_on & (np.diff(objects.frame, append=-1) == 1)
-    elapsed = np.diff(calibration.clock[objects.frame], append=0) * goes_on
     firsts = np.flatnonzero(~np.roll(goes_on, 1))
+    spans = list(map(slice, firsts.tolist(), [*firsts[1:].tolist(), len(objects)]))
+    pixels = _feet(objects, spans, rules) if at_feet else objects.position
+    pixels, steps = _steps(objects, pixels, undo, background_steps)
+    steps[~goes_on] = 0
+    return _Walk(objects, goes_on, linked, firsts, spans, pixels, steps, np.cumsum(steps, axis=0) - steps)
+
+
+def _traced(
+    walk: _Walk,
+    sigmas: Jitter,
+    calibration: Calibration,
+    settings: AnalysisSettings,
+    progress: Progress,
+    rules: JitterRules,
+) -> Paths:
+    objects, goes_on, linked, firsts, spans, pixels, steps, raw = walk
+    elapsed = np.diff(calibration.clock[objects.frame], append=0) * goes_on
     counts = np.diff(firsts, append=len(objects))
-    spans = list(map(slice, firsts.tolist(), (firsts + counts).tolist()))
-
-    pixels = _feet(objects, spans, rules) if is_at_feet(settings) else objects.position
-    pixels, steps = _steps(objects, pixels, drift, background_steps)
-    steps *= goes_on[:, None]
-    raw = np.cumsum(steps, axis=0) - steps
-    raw_length = np.linalg.norm(calibration.places(pixels + steps) - calibration.places(pixels), axis=1)
-    raw_length = np.nan_to_num(raw_length)
-
-    expected, jitter = (np.repeat(sigmas, counts) for sigmas in estimate_jitter(raw, linked, firsts, rules))
+    raw_length = norms(_calibrated(pixels, steps, calibration))
+    expected, jitter = (np.repeat(each, counts) for each in sigmas)
     # A volume wavers as its widest cross-section does, which is taken to be a ball's.
     area = objects.area if raw.shape[1] == 2 else np.pi * (0.75 / np.pi * objects.area) ** (2 / 3)
     trusted = np.ones(len(objects), bool)
@@ -116,14 +183,14 @@ def trace_paths(
     )
     widths = np.repeat(np.broadcast_to(widths, len(firsts)), counts)
     path = raw if settings.smoothing == 0 else smooth(raw, steady, trusted, widths, darts | np.roll(darts, 1))
-    starts = pixels + path - raw
-    ends = starts + np.diff(path, axis=0, append=path[-1:]) * goes_on[:, None]
-    shift = np.nan_to_num(calibration.places(ends) - calibration.places(starts))
+    shift = _calibrated(
+        pixels + path - raw, np.diff(path, axis=0, append=path[-1:]) * goes_on[:, None], calibration
+    )
 
     wobble = np.nan_to_num(np.maximum(rules.body_share * np.sqrt(area), rules.pixels))
     length, rest_speed = np.zeros((2, len(objects)))
     for rows in spans:
-        progress.report("Measuring", rows.start, len(objects))
+        progress.check()
         width = int(widths[rows.start])
         usual_wobble = float(np.median(wobble[rows]))
         stops = np.arange(rows.stop - rows.start)
@@ -144,6 +211,13 @@ def trace_paths(
     return Paths(pixels, goes_on, tolerance, shift, length, raw_length, elapsed, rest_speed, widths)
 
 
+def _calibrated(starts: np.ndarray, steps: np.ndarray, calibration: Calibration) -> np.ndarray:
+    """Steps in real units. One that lies beyond the ground's horizon counts for nothing."""
+    shift = calibration.places(starts + steps) - calibration.places(starts)
+    shift[np.isnan(shift)] = 0
+    return shift
+
+
 def is_at_feet(settings: AnalysisSettings) -> bool:
     return settings.anchor == "feet" or (settings.anchor == "auto" and settings.ground is not None)
 
@@ -158,17 +232,17 @@ def _feet(objects: Objects, spans: list[slice], rules: JitterRules) -> np.ndarra
 
 
 def _steps(
-    objects: Objects, pixels: np.ndarray, drift: np.ndarray | None, background_steps: np.ndarray | None
+    objects: Objects, pixels: np.ndarray, undo: np.ndarray | None, background_steps: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's point and its step.
+    """Each row's point and its step. `undo` leads from each frame to the first.
 
     Tracks give a truer step than their centroid, which they shift, and which is not that of an outline.
     """
     has_no_outline = np.isnan(objects.area)
     is_tracked = (has_no_outline | np.roll(has_no_outline, -1)) & np.isfinite(objects.step[:, 0])
     ahead = np.where(is_tracked[:, None], pixels + objects.step, np.roll(pixels, -1, axis=0))
-    if drift is not None:
-        undo = np.linalg.inv(drift)[objects.frame]
+    if undo is not None:
+        undo = undo[objects.frame]
         pixels = moved(undo, pixels)
         ahead = moved(np.roll(undo, -1, axis=0), ahead)
     carried = pixels if background_steps is None else moved(background_steps[objects.frame], pixels)

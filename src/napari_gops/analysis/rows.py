@@ -15,6 +15,7 @@ from napari_gops.analysis.paths import Paths, is_at_feet, trace_paths
 from napari_gops.analysis.places import LineRules, find_crossings, find_inside
 from napari_gops.analysis.registration import Drift
 from napari_gops.analysis.trials import Schedule
+from napari_gops.arrays import is_among
 from napari_gops.motion.analysis_settings import AnalysisSettings
 from napari_gops.objects.arenas import OUTSIDE, Arenas, repeated_in
 from napari_gops.objects.outlines import keys_of
@@ -45,7 +46,7 @@ class Rows:
     pictures: tuple[Any, Channels] | None
     """The masks and the channels, if intensities are to be measured."""
     unmeasured: np.ndarray
-    """The keys of the rows whose label is missing or also another object's, and so says nothing of them."""
+    """The sorted keys of the rows whose label is missing or also another's, and so says nothing of them."""
     progress: Progress
 
     @property
@@ -136,7 +137,7 @@ class Rows:
 
     @cached_property
     def is_unmeasured(self) -> np.ndarray:
-        return np.isin(self.objects.keys(), self.unmeasured)
+        return is_among(self.objects.keys(), self.unmeasured)
 
     @cached_property
     def under_masks(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -183,7 +184,7 @@ class Rows:
     def arena_index(self, motions: np.ndarray) -> np.ndarray:
         """The place of each one's arena among the arenas, or `OUTSIDE`."""
         places = {name: place for place, name in enumerate(self.arenas)}
-        index = np.full(self.bodies.objects.motion.max(initial=0) + 1, OUTSIDE)
+        index = np.full(self.bodies.objects.motion[-1:].max(initial=0) + 1, OUTSIDE)
         for motion, name in self.arena_of.items():
             index[motion] = places[name]
         return index[motions]
@@ -203,10 +204,7 @@ class Rows:
 
     def names(self, motions: np.ndarray) -> Any:
         """As pandas stores text, since converting a long column afterwards takes twice its room."""
-        names = np.full(self.objects.motion.max(initial=0) + 1, None, object)
-        for label in np.unique(self.objects.motion).tolist():
-            names[label] = self.name(label)
-        return pd.Series(names).array.take(motions)
+        return self._names.take(motions)
 
     def table(self, motions: np.ndarray, columns: Columns, copy: bool = True) -> pd.DataFrame:
         """With a row for each of the `motions`. Without `copy`, the columns must be the table's own."""
@@ -227,6 +225,13 @@ class Rows:
             is_taken = heading in lead or heading in columns
             lead["trial_" * is_taken + heading] = texts.array.take(index)
         return pd.DataFrame(lead | columns, copy=copy)
+
+    @cached_property
+    def _names(self) -> Any:
+        names = np.full(self.objects.motion.max(initial=0) + 1, None, object)
+        for label in np.flatnonzero(np.bincount(self.objects.motion)).tolist():
+            names[label] = self.name(label)
+        return pd.Series(names).array
 
     @cached_property
     def _periods(self) -> np.ndarray:

@@ -1,16 +1,14 @@
 """The stretches of rows that a summary has one row for: an object's whole life, or one of its time bins."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
 class Spans:
-    of_row: np.ndarray
-    """(R,) the span that each row is in."""
     firsts: np.ndarray
     lasts: np.ndarray
 
@@ -18,20 +16,28 @@ class Spans:
     def of(cls, motion: np.ndarray, time_bin: np.ndarray) -> Self:
         begins = (np.diff(motion, prepend=-1) != 0) | (np.diff(time_bin, prepend=-1) != 0)
         firsts = np.flatnonzero(begins)
-        return cls(np.cumsum(begins) - 1, firsts, np.r_[firsts[1:], len(motion)][: len(firsts)] - 1)
+        return cls(firsts, np.r_[firsts[1:], len(motion)][: len(firsts)] - 1)
 
     def __len__(self) -> int:
         return len(self.firsts)
 
+    @cached_property
+    def of_row(self) -> np.ndarray:
+        """(R,) the span that each row is in."""
+        return np.repeat(np.arange(len(self)), self.lasts + 1 - self.firsts)
+
     def sum(self, values: np.ndarray) -> np.ndarray:
-        return self._reduced(values, "sum")
+        """Like the other reductions, it passes over NaN."""
+        if values.dtype.kind != "f":
+            return np.add.reduceat(values, self.firsts, dtype=np.int64)
+        return np.add.reduceat(np.where(np.isnan(values), 0, values), self.firsts, dtype=float)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        """Like the other reductions, it passes over NaN."""
-        return self._reduced(values, "mean")
+        n_known = self.sum(~np.isnan(values))
+        return self.sum(values) / np.where(n_known > 0, n_known, np.nan)
 
     def max(self, values: np.ndarray) -> np.ndarray:
-        return self._reduced(values, "max")
+        return np.fmax.reduceat(values, self.firsts)
 
     def count(self, rows: np.ndarray) -> np.ndarray:
         """Here and below, `rows` are indices or a mask."""
@@ -45,6 +51,3 @@ class Spans:
         least = np.full(len(self), np.nan)
         np.fmin.at(least, self.of_row[rows], values[rows])
         return least
-
-    def _reduced(self, values: np.ndarray, how: str) -> np.ndarray:
-        return pd.Series(values).groupby(self.of_row).agg(how).to_numpy()

@@ -1,6 +1,7 @@
 """A result's objects as tables. docs/measurements.md defines the columns."""
 
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -18,35 +19,42 @@ MAX_PAIRS = 20_000_000  # rows; about a gigabyte
 
 
 class Tables(Rows):
-    def frames(self, with_heading: bool = True) -> pd.DataFrame:
-        """A row for each object and frame."""
+    def frames(self, rows: slice | None = None) -> pd.DataFrame:
+        """A row for each object and frame, or only some of those `rows`."""
+        rows = rows or slice(None)
+        columns = {name: values[rows] for name, values in self._of_frames.items()}
+        return self.table(self.objects.motion[rows], columns)
+
+    def frame_columns(self, with_heading: bool) -> Columns:
+        """Those of `frames` that hold numbers."""
+        heading = {"heading": self.heading} if with_heading else {}  # first, while there is most room
         objects, paths = self.objects, self.paths
-        before = pd.Series(paths.length).groupby(objects.motion).cumsum() - paths.length
         area, means = self.under_masks
-        return self.table(
-            objects.motion,
-            {
-                "frame": objects.frame,
-                "time": self.times,
-                **dict(zip("xyz", self.places.T, strict=False)),
-                "speed": paths.speed,
-                "distance": before.to_numpy(),
-                "resting": self.resting,
-                self.extent: area,
-                **{f"intensity_{name}": values for name, values in means.items()},
-                **{f"in_{name}": inside for name, inside in self.inside.items()},
-                "confidence": objects.confidence,
-                "inferred": objects.inferred,
-                **({"heading": self.heading} if with_heading else {}),
-                **{name: values for added in self._added.values() for name, values in added.items()},
-            },
-        )
+        return {
+            "frame": objects.frame,
+            "time": self.times,
+            **dict(zip("xyz", self.places.T, strict=False)),
+            "speed": paths.speed,
+            "distance": self._distance_before(),
+            "resting": self.resting,
+            self.extent: area,
+            **{f"intensity_{name}": values for name, values in means.items()},
+            **{f"in_{name}": inside for name, inside in self.inside.items()},
+            "confidence": objects.confidence,
+            "inferred": objects.inferred,
+            **heading,
+            **{name: values for added in self._added.values() for name, values in added.items()},
+        }
 
     def summary(self, time_bin: float | None = None) -> pd.DataFrame:
         """A row for each object, or for each object and bin. A step belongs to the frame that it leaves."""
         objects = self.objects
-        since = self.since_start
-        bins = np.zeros(len(objects)) if time_bin is None else np.floor(since / time_bin + ROUNDING)
+        groups = self._added  # first, while there is most room
+        bins = (
+            np.zeros(len(objects), np.int8)
+            if time_bin is None
+            else np.floor(self.since_start / time_bin + ROUNDING)
+        )
         spans = Spans.of(objects.motion, bins)
         columns: Columns = {}
         if time_bin is not None:
@@ -54,7 +62,7 @@ class Tables(Rows):
             columns["since_start"] = bins[spans.firsts] * time_bin
         columns |= self._of_paths(spans) | self._of_places(spans) | transitions.of_maze(self, spans)
         columns |= self._of_coverage(spans)
-        for measure, added in self._added.items():
+        for measure, added in groups.items():
             columns |= GROUPS[measure].of_spans(self, spans, added)
         table = self.table(objects.motion[spans.firsts], columns)
         return self._with_empty_arenas(table, columns) if time_bin is None else table
@@ -144,11 +152,29 @@ class Tables(Rows):
     def msd(self, max_lag: int | None = None) -> pd.DataFrame:
         return migration.table(self, max_lag)
 
-    def occupancy(self, size: tuple[int, ...] | None, motion: int | None = None) -> Occupancy:
-        """Of one object or of all, in a picture of this size, or else in one that holds them."""
+    def occupancy(
+        self, size: tuple[int, ...] | None, motion: int | None = None, pixels: np.ndarray | None = None
+    ) -> Occupancy:
+        """Of one object or of all, in a picture of this size, or else in one that holds them.
+
+        Give the `pixels` of the paths if they are known, and those are not traced again.
+        """
+        pixels = self.paths.pixels if pixels is None else pixels
         rows = slice(None) if motion is None else self.objects.rows_of(motion)
         width, height, *_ = size or np.ceil(self.objects.box[:, 2:].max(0, initial=1)).astype(int).tolist()
-        return occupancy(self.paths.pixels[rows], self.durations[rows], (width, height))
+        return occupancy(pixels[rows], self.durations[rows], (width, height))
+
+    @cached_property
+    def _of_frames(self) -> Columns:
+        return self.frame_columns(with_heading=True)
+
+    def _distance_before(self) -> np.ndarray:
+        length = self.paths.length
+        before = np.zeros(len(length))
+        starts = np.flatnonzero(np.diff(self.objects.motion, prepend=-1, append=-1)).tolist()
+        for first, stop in pairwise(starts):
+            np.cumsum(length[first : stop - 1], out=before[first + 1 : stop])
+        return before
 
     @cached_property
     def _added(self) -> dict[Measure, Columns]:
@@ -177,13 +203,12 @@ class Tables(Rows):
 
     def _of_places(self, spans: Spans) -> Columns:
         columns = {}
-        since = self.since_start
         for name, inside in self.inside.items():
             entries = entering(inside, self.paths.goes_on)
             columns[f"time_in_{name}"] = spans.sum_at(inside, self.durations)
             columns[f"inferred_time_in_{name}"] = spans.sum_at(inside & self.objects.inferred, self.durations)
             columns[f"entries_{name}"] = spans.count(entries)
-            columns[f"latency_{name}"] = spans.min_at(entries, since)
+            columns[f"latency_{name}"] = spans.min_at(entries, self.since_start)
         for name, (rows, _, signs) in self.crossed.items():
             for sign, direction in DIRECTIONS.items():
                 columns[f"{direction}_{name}"] = spans.count(rows[signs == sign])

@@ -6,7 +6,6 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.table import Objects
 from napari_gops.objects.transforms import moved
 
@@ -36,8 +35,9 @@ def arenas_of_objects(objects: Objects, arenas: Arenas, poses: np.ndarray | None
 
     After a knock, the (F, 3, 3) `poses` take the arenas to each frame.
     """
-    objects = objects.select(objects.motion > BACKGROUND)
-    motions, firsts, counts = np.unique(objects.motion, return_index=True, return_counts=True)
+    objects = objects.without_background()
+    firsts = np.flatnonzero(np.diff(objects.motion, prepend=-1))
+    motions, counts = objects.motion[firsts], np.diff(firsts, append=len(objects))
     if not len(motions):
         return {}
     rows = (firsts[:, None] + np.linspace(0, counts - 1, N_VOTES, axis=1).astype(int)).ravel()

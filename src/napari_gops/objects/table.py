@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
-from napari_gops.arrays import freeze_arrays
-from napari_gops.objects.labelling import BACKGROUND
+from napari_gops.arrays import freeze_arrays, is_among
+from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED
 from napari_gops.objects.outlines import Outlines, keys_of
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.objects.transforms import Transforms, fit_transforms, moved
@@ -47,7 +47,8 @@ class Objects:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         whole = cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
-        return whole.select(np.argsort(whole.keys(), kind="stable"))
+        keys = whole.keys()
+        return whole if np.all(keys[1:] >= keys[:-1]) else whole.select(np.argsort(keys, kind="stable"))
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -61,6 +62,10 @@ class Objects:
 
     def select(self, rows: np.ndarray | slice) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def without_background(self) -> Self:
+        """A view, which takes no memory."""
+        return self.select(slice(self.rows_of(BACKGROUND).stop, None))
 
     def keys(self) -> np.ndarray:
         return keys_of(self.motion, self.frame)
@@ -76,27 +81,87 @@ def find_objects(
     spacing = np.abs(np.broadcast_to(spacing, tracks.points.shape[1:]))
     if not len(outlines):
         return _from_tracks(tracks, labels, spacing, progress)
-    stored = outlines.keys()[outlines.motion > BACKGROUND]
-    owner = tracks.track_of_rows()
-    uncovered = owner[~np.isin(keys_of(labels[owner], tracks.frames), stored)]
-    needed = np.isin(labels, labels[uncovered])
-    tracked = _from_tracks(tracks.select(needed), labels[needed], spacing, progress)
+    stored = _stored_keys(outlines)
+    needed = np.isin(labels, labels[_lacks_outlines(tracks, labels, stored, labels != UNASSIGNED)])
     outlined = from_outlines(outlines)
+    if not needed.any():
+        return outlined
+    tracked = _from_tracks(tracks.select(needed), labels[needed], spacing, progress)
+    keys = tracked.keys()
     # From an outline to a row that has none, only the tracks tell the step: the two have different centres.
-    _, last, same = np.intersect1d(outlined.keys(), tracked.keys(), assume_unique=True, return_indices=True)
-    leads_to_tracks = ~np.isin(outlined.keys()[last] + 1, stored)
+    leads_to_tracks = is_among(keys, outlined.keys()) & ~is_among(keys + 1, stored)
     step = outlined.step.copy()
-    step[last[leads_to_tracks]] = tracked.step[same[leads_to_tracks]]
-    return Objects.joined([replace(outlined, step=step), tracked.select(~np.isin(tracked.keys(), stored))])
+    step[outlined.keys().searchsorted(keys[leads_to_tracks])] = tracked.step[leads_to_tracks]
+    return Objects.joined([tracked.select(~is_among(keys, stored)), replace(outlined, step=step)])
+
+
+def are_all_outlined(tracks: Trajectories, labels: np.ndarray, outlines: Outlines) -> bool:
+    """Whether each object has a stored outline in every frame in which it has a track."""
+    return not _lacks_outlines(tracks, labels, _stored_keys(outlines), labels > BACKGROUND).any()
+
+
+def _stored_keys(outlines: Outlines) -> np.ndarray:
+    """Sorted, and each once."""
+    keys = outlines.keys()[outlines.motion > BACKGROUND]
+    keys.sort()
+    return keys[np.diff(keys, prepend=-1) != 0]
+
+
+def _lacks_outlines(
+    tracks: Trajectories, labels: np.ndarray, stored: np.ndarray, is_asked: np.ndarray
+) -> np.ndarray:
+    """Which of the tracks that `is_asked` marks are seen in a frame in which their motion has no outline."""
+    is_asked = is_asked & (tracks.lengths > 0)
+    lacks = is_asked & (labels <= BACKGROUND)
+    (own,) = np.nonzero(is_asked & ~lacks)
+    first, last = (keys_of(labels[own], end) for end in tracks.spans[own].T)
+    # Most tracks lie within an unbroken run of outlines, which their two ends show.
+    doubtful = own[stored.searchsorted(last, "right") - stored.searchsorted(first) <= last - first]
+    rest = tracks.select(doubtful)
+    owner = doubtful[rest.track_of_rows()]
+    lacks[owner[~is_among(keys_of(labels[owner], rest.frames), stored)]] = True
+    return lacks
 
 
 def from_outlines(outlines: Outlines) -> Objects:
     """Several outlines in one frame, as after a merge, count as one. A guess gives way to a sighting."""
-    shown = outlines.select((outlines.motion > BACKGROUND) & (outlines.area > 0))
-    shown = shown.select(np.lexsort((-shown.area, shown.inferred, shown.keys())))
-    begins = np.diff(shown.keys(), prepend=-1) != 0
-    shown = shown.select(begins | ~shown.inferred)
-    keys, firsts = np.unique(shown.keys(), return_index=True)
+    (rows,) = np.nonzero((outlines.motion > BACKGROUND) & (outlines.area > 0))
+    keys = outlines.keys()[rows]
+    order = np.argsort(keys, kind="stable")
+    rows = rows[order]
+    keys = keys[order]
+    begins = np.diff(keys, prepend=-1) != 0
+    firsts = rows[begins]
+    n_axes = outlines.n_axes
+    position = outlines.position.take(firsts, axis=0).astype(float)
+    box = outlines.box.take(firsts, axis=0).take([0, 1, n_axes, n_axes + 1], axis=1).astype(np.float32)
+    area = outlines.area[firsts]
+    if not begins.all():
+        is_piece = ~(begins & np.roll(begins, -1))
+        wholes = np.flatnonzero(is_piece[begins])
+        firsts[wholes], position[wholes], box[wholes], area[wholes] = _of_pieces(outlines, rows[is_piece])
+    step = np.full(position.shape, np.nan)
+    np.subtract(position[1:], position[:-1], out=step[:-1], where=(np.diff(keys[begins]) == 1)[:, None])
+    return Objects(
+        outlines.motion[firsts],
+        outlines.frame[firsts],
+        position,
+        step,
+        box,
+        area,
+        outlines.confidence[firsts],
+        outlines.inferred[firsts],
+    )
+
+
+def _of_pieces(outlines: Outlines, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """For each motion and frame among these rows: its main piece's row, and its position, box and area."""
+    shown = outlines.select(rows)
+    order = np.lexsort((-shown.area, shown.inferred, shown.keys()))
+    begins = np.diff(shown.keys()[order], prepend=-1) != 0
+    rows = rows[order[begins | ~shown.inferred[order]]]
+    shown = outlines.select(rows)
+    firsts = np.flatnonzero(np.diff(shown.keys(), prepend=-1))
     # A piece's own position was fitted or steadied as if it were the whole, so its pixels decide.
     centres = shown.position.astype(float)
     n_pieces = np.diff(firsts, append=len(shown))
@@ -104,21 +169,9 @@ def from_outlines(outlines: Outlines) -> Objects:
         centres[row] = shown.centroid(row)
     weights = shown.area.astype(float)[:, None]
     position = np.add.reduceat(centres * weights, firsts) / np.add.reduceat(weights, firsts)
-    step = np.full(position.shape, np.nan)
-    followed = np.flatnonzero(np.diff(keys) == 1)
-    step[followed] = np.diff(position, axis=0)[followed]
     low = np.minimum.reduceat(shown.box[:, :2], firsts)
     high = np.maximum.reduceat(shown.box[:, shown.n_axes :][:, :2], firsts)
-    return Objects(
-        shown.motion[firsts],
-        shown.frame[firsts],
-        position,
-        step,
-        np.c_[low, high].astype(np.float32),
-        np.add.reduceat(shown.area, firsts),
-        shown.confidence[firsts],
-        shown.inferred[firsts],
-    )
+    return rows[firsts], position, np.c_[low, high], np.add.reduceat(shown.area, firsts)
 
 
 def _from_tracks(

@@ -39,7 +39,10 @@ def fit_transforms(
 ) -> Transforms:
     """`spacing` is a pixel's size along each axis: a turn is a similarity only in true proportions."""
     blocks = []
-    for start in range(0, max(tracks.n_frames, 1), BLOCK):
+    first, last = tracks.spans.T // BLOCK
+    n_blocks = tracks.n_frames // BLOCK + 2
+    n_alive = np.cumsum(np.bincount(first, minlength=n_blocks) - np.bincount(last + 1, minlength=n_blocks))
+    for start in (BLOCK * np.flatnonzero(n_alive)).tolist() or [0]:
         progress.report("Measuring", start, tracks.n_frames)
         members, positions = tracks.between(start, start + BLOCK + 1)
         order = np.argsort(labels[members], kind="stable")

@@ -146,7 +146,7 @@ class Correctable(Segmented):
         if not daughters:
             raise ValueError(f"{self.name(mother)} does not divide. Choose the mother of a division.")
         spacing = np.abs(self.spacing or np.ones(self.outlines.n_axes))
-        heir = likeliest_heir(self.objects, mother, daughters, spacing)
+        heir = likeliest_heir(self.foreground, mother, daughters, spacing)
         divisions = tuple(division for division in self.divisions if division.parent != mother)
         return replace(self._with_sure_starts(daughters), divisions=divisions)._relabelled({heir: mother}, 0)
 
@@ -307,7 +307,7 @@ class Correctable(Segmented):
             cell = int(np.bincount(labels[mask & (labels > 0)], minlength=1).argmax())
             if 2 * np.sum(labels[mask] == cell) <= min(mask.sum(), np.sum(labels == cell)):
                 return range(start, stop)  # it only grazes that one
-            frames = self.objects.frame[self.objects.rows_of(cell)]
+            frames = self.foreground.frame[self.foreground.rows_of(cell)]
             start = int(frames[0]) if cell in self.parents else start
             stop = int(frames[-1]) + 1 if cell in self.parents.values() else stop
         return range(start, stop)

@@ -30,7 +30,7 @@ def drift_of(result: Segmented, motion: int, model: Model, progress: Progress) -
     if motion != BACKGROUND:
         if (is_detected or not len(tracks)) and model in ("auto", "translation"):
             # Its centre is steadier than its few tracks.
-            tracks = _centres(result.objects.select(result.objects.rows_of(motion)), tracks.n_frames)
+            tracks = _centres(result.foreground.select(result.foreground.rows_of(motion)), tracks.n_frames)
     elif is_detected and result.scene == "still":
         if (cameras := _cameras(result, progress)) is not None:
             tracks = Trajectories.from_array(_carried_grid(cameras, result))
@@ -59,10 +59,8 @@ def _centres(objects: Objects, n_frames: int) -> Trajectories:
 
 def _consensus(result: Segmented) -> Trajectories:
     """A track for each step, so that what counts is the common step, and not where each object has got to."""
-    objects = result.objects
-    objects = objects.select(
-        (objects.motion > BACKGROUND) & ~objects.inferred & np.isfinite(objects.step[:, 0])
-    )
+    objects = result.foreground
+    objects = objects.select(~objects.inferred & np.isfinite(objects.step[:, 0]))
     if len(objects) < CONSENSUS * max(1, len(np.unique(objects.frame))):
         raise ValueError(
             "The drift cannot be measured: the background is blank, and there are too few objects for their "
@@ -84,7 +82,7 @@ def _cameras(result: Segmented, progress: Progress) -> np.ndarray | None:
     """
     clip = result.frames
     stored = result.cameras
-    if clip is None or result.objects.position.shape[1] == 3:
+    if clip is None or result.foreground.position.shape[1] == 3:
         return stored
     if stored is not None and np.any(stored != stored[0]) and isinstance(clip.whole.data, Video):
         return stored

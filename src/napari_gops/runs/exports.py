@@ -224,7 +224,9 @@ EXPORTS = {
         "Video with alpha (MOV)", ".alpha.mov", _cutout("alpha-video"), group=CUT_OUT
     ),
     "summary": _table("Summary of each object", "summary", Tables.summary, is_combined=True),
-    "objects": _table("Each object in each frame", "objects", Tables.frames),
+    "objects": Kind(
+        "Each object in each frame", ".objects.csv", measured.objects, is_measured=True, group=TABLES
+    ),
     "bins": _table(
         "Summary in time bins",
         "bins",

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from napari_gops.analysis.bodies import Bodies
-from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.objects.outlines import Outlines
 from napari_gops.progress import Progress
 from napari_gops.runs.measuring import calibration_of
@@ -15,7 +14,7 @@ SUDDEN_TURN = 90  # degrees from one sighting to the next; beyond it, the other 
 
 
 def bodies_of(result: Segmented, progress: Progress) -> Bodies:
-    objects = result.objects.select(result.objects.motion > BACKGROUND)
+    objects = result.foreground
     calibration = calibration_of(result, result.settings.analysis)
     return Bodies(objects, result.outlines, result.frames, calibration, progress)
 

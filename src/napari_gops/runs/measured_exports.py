@@ -8,10 +8,9 @@ import pandas as pd
 
 from napari_gops.analysis.tables import Tables
 from napari_gops.io.exports.stacks import write_stack
-from napari_gops.io.exports.tables import write_frame
+from napari_gops.io.exports.tables import write_frame, write_in_parts
 from napari_gops.io.exports.trackers import write_ctc, write_mot, write_poses
 from napari_gops.objects.labelling import BACKGROUND
-from napari_gops.objects.table import Objects
 from napari_gops.progress import Progress
 from napari_gops.runs.drift import drift_of
 from napari_gops.runs.figures import FIGURES
@@ -26,6 +25,12 @@ def table(make: Callable[[Tables], pd.DataFrame]) -> Callable[[Segmented, Path, 
         write_frame(path, made, progress)
 
     return write
+
+
+def objects(result: Segmented, path: Path, progress: Progress) -> None:
+    tables = tables_of(result, result.settings.analysis, progress)
+    progress.check()  # a table without rows reports nothing
+    write_in_parts(path, tables.frames, len(tables.objects), progress)
 
 
 def figure(what: str) -> Callable[[Segmented, Path, Progress], None]:
@@ -62,7 +67,7 @@ def transforms(result: Segmented, path: Path, progress: Progress) -> None:
 
 def mot(result: Segmented, path: Path, progress: Progress) -> None:
     progress.report("Writing the boxes")
-    write_mot(path, _objects(result))
+    write_mot(path, result.foreground)
 
 
 def ctc(result: Segmented, path: Path, progress: Progress) -> None:
@@ -74,12 +79,8 @@ def geff(result: Segmented, path: Path, progress: Progress) -> None:
 
     progress.report("Writing the lineage")
     calibration = calibration_of(result, result.settings.analysis)
-    write_geff(path, _objects(result), result.parents, calibration, "volume" if result.is_volume else "area")
+    write_geff(path, result.foreground, result.parents, calibration, "volume" if result.is_volume else "area")
 
 
 def movement(result: Segmented, path: Path, progress: Progress) -> None:
-    write_poses(path, _objects(result), result.name, result.trajectories.n_frames, progress)
-
-
-def _objects(result: Segmented) -> Objects:
-    return result.objects.select(result.objects.motion > BACKGROUND)
+    write_poses(path, result.foreground, result.name, result.trajectories.n_frames, progress)

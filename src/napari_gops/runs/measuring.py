@@ -133,7 +133,7 @@ def _with_background(
         np.r_[scenery.points, own.points],
         own.n_frames,
     )
-    objects = Objects.joined([rows, result.objects.select(result.objects.motion > BACKGROUND)])
+    objects = Objects.joined([rows, result.foreground])
     return tracks, np.r_[labels, result.labels[is_object]], objects
 
 
@@ -159,7 +159,7 @@ def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress)
         is_usual = is_stack or result.found_by == "labels"
         if settings.intensity == "on" or (settings.intensity == "auto" and is_usual):
             pictures = result.masks, partial(clip.whole.channels, is_volume=result.is_volume)
-    objects = result.objects.select(result.objects.motion > BACKGROUND)
+    objects = result.foreground
     bridged = (result.outlines.repair == Repair.MISSED) | (result.outlines.fusions() >= 0)
     drift = drift_of(result, BACKGROUND, settings.drift_model, progress) if settings.remove_drift else None
     knocks = None if settings.remove_drift else knocks_of(result)
@@ -178,6 +178,6 @@ def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress)
         drift=drift or knocks,
         is_knocked=knocks is not None,
         pictures=pictures,
-        unmeasured=result.outlines.keys()[bridged],
+        unmeasured=np.sort(result.outlines.keys()[bridged]),
         progress=progress,
     )

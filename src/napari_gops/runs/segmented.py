@@ -18,8 +18,6 @@ from napari_gops.lazy import LazyStack
 from napari_gops.motion.knocks import find_knocks, poses_after
 from napari_gops.objects.divisions import parents_in
 from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED
-from napari_gops.objects.outlines import keys_of
-from napari_gops.progress import Progress
 
 if TYPE_CHECKING:
     from napari_gops.io.clips.frames import Clip
@@ -73,7 +71,7 @@ class Segmented(Run):
     @cached_property
     def parents(self) -> dict[int, int]:
         """For each object that came from a division, the one that divided."""
-        return parents_in(self.divisions, self.objects) if self.divisions else {}
+        return parents_in(self.divisions, self.foreground) if self.divisions else {}
 
     def name(self, motion: int) -> str:
         usual = {UNASSIGNED: "Unassigned", BACKGROUND: "Background"}.get(motion, f"Motion {motion}")
@@ -93,9 +91,9 @@ class Segmented(Run):
             return {}
         from napari_gops.objects.arenas import arenas_of_objects
 
-        return arenas_of_objects(self.objects, self.settings.arenas, self.knock_poses)
+        return arenas_of_objects(self.foreground, self.settings.arenas, self.knock_poses)
 
-    @property
+    @cached_property
     def knock_poses(self) -> np.ndarray | None:
         """(F, 3, 3) from the first frame to each, by the knocks alone. None if there were none."""
         if self.cameras is None or self.size is None or self.scene != "still":
@@ -106,11 +104,27 @@ class Segmented(Run):
     @cached_property
     def objects(self) -> Objects:
         """Each motion's position and extent, in pixels, in each frame in which it is seen."""
-        from napari_gops.objects.table import find_objects, from_outlines
+        from napari_gops.runs.finding import tracked_objects, with_background
 
-        if self.found_by == "labels":
-            return from_outlines(self.outlines)
-        return find_objects(self.trajectories, self.labels, self.outlines, self.spacing or 1.0, Progress())
+        return (
+            tracked_objects(self)
+            if self.found_by == "feature tracks"
+            else with_background(self, self.foreground)
+        )
+
+    @cached_property
+    def foreground(self) -> Objects:
+        """The `objects` without the background, whose rows are slow to make and seldom needed."""
+        from napari_gops.runs.finding import detected_objects
+
+        return (
+            self.objects.without_background() if self.found_by == "feature tracks" else detected_objects(self)
+        )
+
+    def forget(self) -> None:
+        """Free the largest of what it has worked out, as for a result that is only kept for Undo."""
+        for name in "objects", "foreground", "knock_poses":
+            vars(self).pop(name, None)
 
     @cached_property
     def masks(self) -> LazyStack:
@@ -133,13 +147,14 @@ class Segmented(Run):
         """The moments at which an identity may be wrong, worst first: frame, kind, motions and severity."""
         from napari_gops.linking.doubts import find_doubts
 
-        frames = self.objects.frame
-        if self.found_by != "feature tracks":  # the background may have no rows to show them
-            frames = np.setdiff1d(
-                self.settings.tracker.frames_of(self.trajectories.n_frames), self.bad_frames
-            )
+        if self.found_by == "feature tracks":
+            frames = self.objects.frame
+        else:  # the background may have no rows to show them
+            span = self.settings.tracker.frames_of(self.trajectories.n_frames)
+            frames = np.arange(span.start, span.stop)
+            frames = frames[~np.isin(frames, self.bad_frames)]
         ends = (int(frames.min()), int(frames.max())) if len(frames) else (0, 0)
-        return find_doubts(self.objects, self.outlines, self.parents, self.size, ends)
+        return find_doubts(self.foreground, self.outlines, self.parents, self.size, ends)
 
     def why_not(self, action: str) -> str | None:
         """Why one of the `ACTIONS` is impossible with this result, and what to do. None if it is possible."""
@@ -156,9 +171,9 @@ class Segmented(Run):
         """Whether every object's outlines are stored, so that its masks need no video."""
         if self.found_by not in ("background", "spots", "trained") or self.size is None:
             return self.found_by == "labels"
-        owners = np.repeat(self.labels, self.trajectories.lengths)
-        tracked = keys_of(owners, self.trajectories.frames)[owners > BACKGROUND]
-        return bool(np.isin(tracked, self.outlines.keys()).all())
+        from napari_gops.objects.table import are_all_outlined
+
+        return are_all_outlined(self.trajectories, self.labels, self.outlines)
 
     def obstacle_to(self, title: str, *, needs_video: bool = True, is_flat: bool = False) -> str | None:
         """Why something that needs the video, or that `is_flat` and so 2D only, cannot be done."""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from napari_gops.analysis.posture.trunks import Trunks
+from napari_gops.arrays import BATCH_ROWS, batches
 from napari_gops.compiled import compiled
 from napari_gops.objects.table import Objects
 
@@ -46,22 +47,49 @@ def find_headings(objects: Objects, trunks: Trunks, aspect: float, rules: Headin
 
     An object that is mostly round or without an outline faces the way that it travels, if it ever does.
     """
-    owner = np.cumsum(np.diff(objects.motion, prepend=-1) != 0) - 1
-    is_clear = trunks.elongation > rules.round
+    owner = np.cumsum(np.diff(objects.motion, prepend=-1) != 0, dtype=np.int32) - 1
+    is_clear = trunks.elongation > np.float64(rules.round)
     has_axis = (2 * np.bincount(owner, is_clear) > np.bincount(owner, ~objects.inferred))[owner]
     heading = np.full(len(objects), np.nan)
     if len(clear := np.flatnonzero(is_clear & has_axis)):
-        heading[clear] = head_directions(trunks.select(clear), owner[clear], objects.frame[clear], rules)
-    if len(rest := np.flatnonzero(~has_axis)):
-        sizes = np.sqrt((objects.box[rest, 2:] - objects.box[rest, :2]).prod(1), dtype=float)
-        ways = np.full(len(rest), np.nan)
-        _follow_legs(objects.position[rest] * (aspect, 1), owner[rest], (rules.leg * sizes).clip(min=1), ways)
-        heading[rest] = ways
-    return _bridged(heading, owner, objects.frame)
+        heading[clear] = _head_directions(trunks, clear, owner[clear], objects.frame[clear], rules)
+    for rows in _by_owner(owner):
+        own = objects.select(rows)
+        if len(rest := np.flatnonzero(~has_axis[rows])):
+            sizes = np.sqrt((own.box[rest, 2:] - own.box[rest, :2]).prod(1), dtype=float)
+            ways = np.full(len(rest), np.nan)
+            _follow_legs(
+                own.position[rest] * (aspect, 1), owner[rows][rest], (rules.leg * sizes).clip(min=1), ways
+            )
+            heading[rows][rest] = ways
+        heading[rows] = _bridged(heading[rows], owner[rows], own.frame)
+    return heading
 
 
-def head_directions(trunks: Trunks, owner: np.ndarray, frame: np.ndarray, rules: HeadingRules) -> np.ndarray:
-    """Each axis, turned towards the head. Rows are in the order of their `owner`, and then of their frame."""
+def _by_owner(owner: np.ndarray) -> list[slice]:
+    return batches(np.flatnonzero(np.diff(owner, prepend=-1)), len(owner))
+
+
+def _head_directions(
+    trunks: Trunks, rows: np.ndarray, owner: np.ndarray, frame: np.ndarray, rules: HeadingRules
+) -> np.ndarray:
+    """The axis in these `rows`, turned towards the head. They go by `owner`, and then by frame."""
+    cues = np.empty((3, len(rows)))
+    for part in _by_owner(owner):
+        cues[:, part] = _cues(trunks.select(rows[part]), owner[part], frame[part], rules)
+    evidence, keeping, newness = cues
+    sign = _likeliest_signs(evidence, keeping)
+    evidence += _shape_evidence(trunks.asymmetry[rows], sign, evidence, owner, rules) * newness
+    return trunks.axis[rows] + np.pi * (_likeliest_signs(evidence, keeping) < 0)
+
+
+def _cues(
+    trunks: Trunks, owner: np.ndarray, frame: np.ndarray, rules: HeadingRules
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The evidence that each axis points to the head, that for keeping the sign of the row before, and how
+    new a view of the shape each row gives.
+    """
+    trunks = Trunks(*(column.astype(float) for column in trunks))
     axis = trunks.axis
     begins = np.diff(owner, prepend=-1) != 0
     owner = np.cumsum(begins) - 1
@@ -84,12 +112,8 @@ def head_directions(trunks: Trunks, owner: np.ndarray, frame: np.ndarray, rules:
     overhang = trunks.asymmetry[:, 2]
     tail = np.sign(overhang) * (np.abs(overhang) > rules.long_part)
     evidence = rules.travel * forward - rules.tail * tail / n_rows
-    sign = _likeliest_signs(evidence, keeping)
-
     moved = distance + least_turn / 2
-    shape = _shape_evidence(trunks.asymmetry, sign, evidence, owner, rules)
-    evidence += shape * (rules.resting_view + moved / rules.new_view).clip(max=1)
-    return np.where(_likeliest_signs(evidence, keeping) > 0, axis, axis + np.pi)
+    return evidence, keeping, (rules.resting_view + moved / rules.new_view).clip(max=1)
 
 
 def wrapped(angles: np.ndarray) -> np.ndarray:
@@ -108,14 +132,18 @@ def _shape_evidence(
     if not sureness.any():
         return np.zeros(len(sign))
     weight = np.abs(evidence) * (sureness / np.bincount(owner, np.abs(evidence)).clip(min=1e-9))[owner]
-    oriented = asymmetry * sign[:, None]
-    sums = np.transpose([np.bincount(owner, weight * column) for column in oriented.T])
+    sums = np.transpose([np.bincount(owner, weight * sign * column) for column in asymmetry.T])
     common = sums.sum(0) / (sureness.sum() + rules.travel)  # so that jitter alone teaches next to nothing
     means = (sums + rules.own_share * common) / (sureness + rules.own_share)[:, None]
-    residuals = oriented - means[owner]
-    scatter = (residuals.T * weight) @ residuals / weight.sum() + rules.least_asymmetry**2 * np.eye(3)
+    blocks = [slice(first, first + BATCH_ROWS) for first in range(0, len(sign), BATCH_ROWS)]
+    squares = np.zeros((3, 3))
+    for rows in blocks:
+        residuals = asymmetry[rows] * sign[rows, None] - means[owner[rows]]
+        squares += (residuals.T * weight[rows]) @ residuals
+    scatter = squares / weight.sum() + rules.least_asymmetry**2 * np.eye(3)
     discriminants = 2 * means @ np.linalg.inv(scatter)
-    return np.einsum("ij,ij->i", asymmetry, discriminants[owner]).clip(-rules.most_shape, rules.most_shape)
+    found = [np.einsum("ij,ij->i", asymmetry[rows], discriminants[owner[rows]]) for rows in blocks]
+    return np.concatenate(found).clip(-rules.most_shape, rules.most_shape)
 
 
 def _bridged(heading: np.ndarray, owner: np.ndarray, frame: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ Change is judged over a window of time, by each pixel's range. Two frames alone 
 frame rate, nothing in a repeated frame, and nothing of a paw that is back where it was.
 """
 
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from napari_gops.analysis.posture.silhouettes import Silhouettes
+from napari_gops.arrays import offsets_of
 from napari_gops.motion.frames import Frames, fit_within
 from napari_gops.progress import Progress
 
@@ -73,28 +75,34 @@ def _change_in_windows(
     shrinking = min(1, rules.size / np.sqrt(np.median(silhouettes.area)))
     size = fit_within(frames.size, round(shrinking * max(frames.size)))
     scale = np.tile(np.divide(size, frames.size), 2)
-    boxes = np.rint(silhouettes.box * scale).astype(int)
     sizes = shrinking * np.sqrt(silhouettes.area)
     frame = silhouettes.frame
     by_frame = np.argsort(frame, kind="stable")
     first = int(frame.min())
-    rows_at = np.split(by_frame, np.searchsorted(frame[by_frame], np.arange(first + 1, frame.max() + 1)))
+    starts = offsets_of(np.bincount(frame - first))
+    n_frames = len(starts) - 1
+
+    def rows_at(index: int) -> Iterator[tuple[int, np.ndarray]]:
+        """The silhouettes of one of the frames that are read, each with its box at the working size."""
+        rows = by_frame[starts[index] : starts[index + 1]]
+        return zip(rows.tolist(), np.rint(silhouettes.box[rows] * scale).astype(int), strict=True)
+
     motion = silhouettes.motion
     window = _Window(n_steps + 1, size, rules)
-    with closing(frames.stream_grey(first, first + len(rows_at), size)) as stream:
+    with closing(frames.stream_grey(first, first + n_frames, size)) as stream:
         for done, picture in enumerate(stream):
-            progress.report("Measuring freezing", done, len(rows_at))
+            progress.report("Measuring freezing", done, n_frames)
             labels = window.add(picture)
-            for row in rows_at[done].tolist():
-                left, top, right, bottom = boxes[row].tolist()
+            for row, box in rows_at(done):
+                left, top, right, bottom = box.tolist()
                 if (crop := labels[top:bottom, left:right]).size:
                     mask = cv2.resize(silhouettes.mask(row) * np.uint8(255), (right - left, bottom - top))
                     crop[mask[: crop.shape[0], : crop.shape[1]] > 127] = motion[row]
             if done >= n_steps:
                 noise = window.noise()
-                rows = rows_at[done - n_steps]
-                for row in rows[is_whole[rows]].tolist():
-                    change[row] = window.change(motion[row], boxes[row], sizes[row], noise)
+                for row, box in rows_at(done - n_steps):
+                    if is_whole[row]:
+                        change[row] = window.change(motion[row], box, sizes[row], noise)
     return change
 
 

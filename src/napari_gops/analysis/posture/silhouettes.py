@@ -51,7 +51,10 @@ class Silhouettes:
     @cached_property
     def box(self) -> np.ndarray:
         """As that of `Outlines`, round all the pieces."""
-        low, high = np.split(self.outlines.box[self.pieces], 2, axis=1)
+        boxes = self.outlines.box.take(self.pieces, axis=0)
+        if len(boxes) == len(self):
+            return boxes
+        low, high = np.split(boxes, 2, axis=1)
         return np.c_[
             np.minimum.reduceat(low, self.offsets[:-1]), np.maximum.reduceat(high, self.offsets[:-1])
         ]

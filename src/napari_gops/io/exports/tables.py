@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -19,6 +19,21 @@ FILE_COLUMN, WARNING_COLUMN = BATCH_COLUMNS
 
 def write_frame(path: Path, table: pd.DataFrame, progress: Progress) -> None:
     write_table(path, list(table.columns), rows_of(table, progress))
+
+
+def write_in_parts(
+    path: Path, part: Callable[[slice], pd.DataFrame], n_rows: int, progress: Progress
+) -> None:
+    """A table that is too long to hold whole, and is made `part` by part."""
+    headings = list(part(slice(0)).columns)
+    step = max(1, CHUNK // len(headings))
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for start in range(0, n_rows, step):
+            progress.report("Writing the table", start, n_rows)
+            yield from rows_of(part(slice(start, start + step)), Progress())
+
+    write_table(path, headings, rows())
 
 
 def rows_of(table: pd.DataFrame, progress: Progress) -> Iterator[tuple[Any, ...]]:

@@ -78,7 +78,7 @@ def _daughters(session: Session, mother: int) -> tuple[int, ...]:
 
 def _in_words(session: Session, mother: int, daughters: tuple[int, ...]) -> str:
     result = session.result
-    frame = min(result.objects.frame[result.objects.rows_of(daughter).start] for daughter in daughters)
+    frame = min(result.foreground.frame[result.foreground.rows_of(daughter).start] for daughter in daughters)
     names = [result.name(daughter) for daughter in daughters]
     if len(names) == 1:
         return f"{names[0]} splits off {result.name(mother)} at frame {frame}"

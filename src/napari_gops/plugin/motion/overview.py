@@ -4,8 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from napari_gops.objects.labelling import BACKGROUND
-
 if TYPE_CHECKING:
     from napari_gops.runs.result import MotionResult
 
@@ -20,12 +18,12 @@ class Overview:
 
     def __init__(self, result: "MotionResult") -> None:
         self._made_from = _makings(result)
-        self.objects = objects = result.objects.select(result.objects.motion > BACKGROUND)
+        self.objects = objects = result.foreground
         self.doubts = result.doubts()
         self.is_whole = len(objects) <= WHOLE_CLIP
         self.sides = objects.box[:, 2:] - objects.box[:, :2]
         """Each row's width and height, in pixels."""
-        self.sizes = self.sides.max(1, initial=1)
+        self.sizes = np.maximum(*self.sides.T).clip(min=1)
         """Each row's long side, in pixels."""
         self._by_frame = np.argsort(objects.frame, kind="stable")
         counts = np.bincount(objects.frame, minlength=result.trajectories.n_frames)

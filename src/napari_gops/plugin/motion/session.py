@@ -210,7 +210,10 @@ class Session(Work):
         self._show(self.result)
 
     def _show(self, result: "MotionResult") -> None:
+        earlier = self.result
         self.result = result = placed(result, self.source)
+        if earlier is not result:
+            earlier.forget()
         self.chosen = tuple(m for m in self.chosen if m in result.motions or m in result.labels)
         self.layers.show(result, self.chosen, self.frame)
         self._survey()

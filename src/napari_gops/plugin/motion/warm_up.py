@@ -32,7 +32,9 @@ def rehearse(progress: Progress) -> None:
     grey = np.asarray(arena(3, 24, Camera(size=(128, 96), texture=20), radii=(8, 5), crossing=True))
     clip = np.stack([grey, grey, np.full_like(grey, 128)], axis=3)
     for settings in MotionSettings(scene="still"), MotionSettings(scene="moving"):
-        segment_video(clip, settings=settings, progress=progress).masks[0]
+        result = segment_video(clip, settings=settings, progress=progress)
+        result.masks[0]
+        result.summary()
     outline_in_box(clip[0], [clip[1]], np.zeros_like(grey[0]), (40, 30, 80, 60))  # following's kernels
     import_module("napari_gops.runs.exports")
     progress.check()
