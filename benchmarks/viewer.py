@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import av
 import napari
 import numpy as np
+from pandas.testing import assert_frame_equal
 from qtpy.QtCore import QTimer
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
@@ -207,16 +208,27 @@ def time_until(is_done: Callable[[], bool], action: Callable[[], object]) -> flo
 
 
 def save_reopen_and_scrub(viewer: napari.Viewer, result: gops.MotionResult, path: Path) -> dict[str, float]:
+    """A script saves it, without a summary. The dock opens it, saves it with one, and opens it again."""
     widget = open_dock(viewer)
-    viewer.layers.clear()
-    QTest.qWait(400)
-    run = widget.run
-    seconds = {
-        "Save": time_until(lambda: not run.busy, lambda: run.start(partial(result.save, path), bool)),
-        "Reopen": time_until(lambda: not run.busy, lambda: open_in_background(viewer, run, [path])),
-    }
-    measuring = time_until(lambda: widget.measure.measured is not None, bool)
-    seconds["Reopen, until the table is filled"] = seconds["Reopen"] + measuring
+    run, rows = widget.run, widget.table.rows
+
+    def reopen() -> tuple[float, float, float]:
+        viewer.layers.clear()
+        QTest.qWait(400)
+        shown = time_until(lambda: not run.busy, lambda: open_in_background(viewer, run, [path]))
+        filled = shown + time_until(lambda: rows.is_filled, bool)
+        table = rows.table
+        measured = filled + time_until(lambda: widget.measure.measured is not None, bool)
+        assert_frame_equal(table, rows.table, check_exact=True)
+        return shown, filled, measured
+
+    result.save(path)
+    _, unmeasured, _ = reopen()
+    save = partial(widget.session.result.save, path)
+    seconds = {"Save": time_until(lambda: not run.busy, lambda: run.start(save, bool))}
+    titles = "Reopen", "Reopen, until the table is filled", "Reopen, until it can be plotted"
+    seconds |= zip(titles, reopen(), strict=True)
+    seconds["Reopen a script's run, until the table is filled"] = unmeasured
     jumps = np.random.default_rng(0).integers(result.trajectories.n_frames, size=N_MOVES).tolist()
     seconds["Scrub"] = np.mean([cost(partial(viewer.dims.set_current_step, 0, frame)) for frame in jumps])
     return seconds

@@ -10,6 +10,8 @@ from batches import N_FRAMES, START, STEP, film
 from clips import write_video
 
 import napari_gops as gops
+from napari_gops.io.clips import video
+from napari_gops.io.saved import packet_records
 
 NAMES = ["part1.mp4", "part2.mp4", "part10.mp4"]
 
@@ -48,6 +50,23 @@ def test_the_run_reopens_with_every_part_after_a_move(result, parts):
     run = gops.load("moved/run.gops")
     assert run.video_paths == tuple(Path("moved/night", name).resolve() for name in NAMES)
     np.testing.assert_array_equal(run.frames.array[-1], result.frames.array[-1])
+
+
+@pytest.mark.parametrize("n_parts", [1, 3])
+def test_a_long_video_is_not_read_through_again(parts, monkeypatch, n_parts):
+    monkeypatch.setattr(packet_records, "FEWEST_FRAMES", 0)
+    result = gops.segment_video(parts[:n_parts])
+    result.save("day/run.gops")
+    frames = result.frames.array[:]
+    Path("day").rename("moved")
+    with monkeypatch.context() as patch:
+        patch.setattr(video, "index_packets", None)
+        clip = gops.load("moved/run.gops").frames
+    np.testing.assert_array_equal(clip.array[::-1], frames[::-1])
+    np.testing.assert_array_equal(clip.times, result.frames.times)
+    monkeypatch.setattr(packet_records, "__version__", "another")
+    monkeypatch.setattr(packet_records, "PacketIndex", lambda **_: pytest.fail("It is out of date."))
+    assert len(gops.load("moved/run.gops").frames) == len(frames)
 
 
 @pytest.mark.parametrize("harm", [Path.unlink, lambda path: shutil.copy(path.with_name(NAMES[0]), path)])

@@ -10,7 +10,8 @@ from napari_gops.io.clips.fingerprints import fingerprint
 from napari_gops.io.clips.frames import Clip, as_frames
 from napari_gops.io.clips.labels import clip_under, open_recording
 from napari_gops.io.clips.stacks import FileStack
-from napari_gops.io.clips.video import open_video
+from napari_gops.io.clips.video import Indexes, Video, open_video
+from napari_gops.io.saved.packet_records import indexes_in, text_of
 from napari_gops.io.saved.run_file import Run
 from napari_gops.io.saved.video_link import VideoMark, mark_of
 from napari_gops.io.units import PIXEL, length_ratio
@@ -51,14 +52,20 @@ def fields_from_clip(run: Run, video: Any) -> dict[str, Any]:
     }
 
 
-def fields_on_reopening(run: Run) -> dict[str, Any]:
+def index_text(clip: Clip | None) -> str | None:
+    """What makes a long video quick to open again."""
+    video = None if clip is None else clip.whole.data
+    return text_of(video.indexes) if isinstance(video, Video) else None
+
+
+def fields_on_reopening(run: Run, index: str | None = None) -> dict[str, Any]:
     """A saved run's clip, if it is still the same, or else a note on why it is not taken."""
     paths = run.video_paths
     mark = run.video_mark
     if not any(path.exists() for path in paths):
         return {}
     try:
-        clip = open_video(paths) if mark is None else _marked_video(paths, mark)
+        clip = open_video(paths) if mark is None else _marked_video(paths, mark, indexes_in(index))
         if mark is None and run.times is not None and clip.times is not None and len(clip) != len(run.times):
             raise ValueError(f"It has {len(clip):,} frames, and the run's had {len(run.times):,}.")
         fields = fields_from_clip(run, clip)
@@ -68,7 +75,7 @@ def fields_on_reopening(run: Run) -> dict[str, Any]:
         return {"notes": tuple(dict.fromkeys([*run.notes, note]))}
 
 
-def _marked_video(paths: tuple[Path, ...], mark: VideoMark) -> FileStack:
+def _marked_video(paths: tuple[Path, ...], mark: VideoMark, known: Indexes) -> FileStack:
     def changed(subject: str) -> ValueError:
         return ValueError(f"{subject} has changed, or is another video of the same name.")
 
@@ -79,7 +86,7 @@ def _marked_video(paths: tuple[Path, ...], mark: VideoMark) -> FileStack:
         # A folder's fingerprint also counts pictures that are no frames, so there the closer digest decides.
         if (path.is_file() or mark.contents is None) and fingerprint(path) != wanted:
             raise changed(f"Its part {path.name}" if is_split else "It")
-    stack = open_recording(paths, mark.choice)
+    stack = open_recording(paths, mark.choice, known)
     found = mark_of(stack)
     if found is None or not found.is_of_same_files(mark):
         raise changed("One of its parts" if is_split else "It")

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from napari_gops.io.extensions import RUN_EXTENSION
-from napari_gops.io.saved.run_file import read_run, write_run
+from napari_gops.io.saved.run_file import Shortcuts, read_run, read_shortcuts, write_run
 from napari_gops.motion.analysis_settings import Model
 from napari_gops.objects.labelling import BACKGROUND
 from napari_gops.progress import Progress
 from napari_gops.runs.corrections import Correctable
+from napari_gops.runs.known_summaries import summary_text, take_summary_text
 from napari_gops.runs.segmented import ACTIONS
 
 if TYPE_CHECKING:
@@ -218,10 +219,11 @@ class MotionResult(Correctable):
 
     def save(self, path: str | os.PathLike[str], progress: Progress | None = None) -> None:
         """Write a .gops file, which `load` opens. It refers to the video and does not hold it."""
+        from napari_gops.runs.attaching import index_text
         from napari_gops.runs.exports import sparing_inputs
 
         with sparing_inputs(self, Path(path), RUN_EXTENSION):
-            write_run(path, self, progress)
+            write_run(path, self, progress, Shortcuts(summary_text(self), index_text(self.frames)))
 
     def export(
         self,
@@ -261,4 +263,7 @@ def load(path: str | os.PathLike[str]) -> MotionResult:
     from napari_gops.runs.attaching import fields_on_reopening
 
     result = MotionResult(**vars(read_run(path)))
-    return replace(result, **fields_on_reopening(result))
+    shortcuts = read_shortcuts(Path(path))
+    result = replace(result, **fields_on_reopening(result, shortcuts.packets))
+    take_summary_text(result, shortcuts.summary)
+    return result

@@ -15,7 +15,7 @@ from napari_gops.io.clips.hyperstack import CHOICES, MAX_CHANNELS, Hyperstack, P
 from napari_gops.io.clips.limits import check_frame_size, check_length
 from napari_gops.io.clips.stacks import FilePlane, FileStack
 from napari_gops.io.clips.tiff import TiffStack, holds_several_frames
-from napari_gops.io.clips.video import Paths, Video, names_files, open_video, watched
+from napari_gops.io.clips.video import Indexes, Paths, Video, names_files, open_indexed, watched
 from napari_gops.io.extensions import TIFF_EXTENSIONS, frames_in, has_extension, has_label_ending
 from napari_gops.io.inputs import files_behind
 from napari_gops.io.saved.video_link import VideoMark, mark_of
@@ -71,13 +71,17 @@ def open_labels(source: Any, choice: PlaneChoice = PlaneChoice()) -> LabelStack:
     return labels
 
 
-def open_recording(paths: Paths, choice: PlaneChoice = PlaneChoice()) -> FileStack:  # noqa: B008 (a tuple)
+def open_recording(
+    paths: Paths,
+    choice: PlaneChoice = PlaneChoice(),  # noqa: B008 (a tuple)
+    known: Indexes | None = None,
+) -> FileStack:
     """As `open_video`, but a folder may also hold a volume for each frame."""
     given: Sequence[Any] = [paths] if isinstance(paths, str | os.PathLike) else paths
     if len(given) == 1 and (folder := Path(given[0]).absolute()).is_dir() and holds_separate_stacks(folder):
         stack = watched(ImageFolder(folder, frames_in(folder)))
     else:
-        stack = open_video(given, position=choice.position)
+        stack = open_indexed(given, PlaneChoice(position=choice.position), known or {})
     return stack.picked(choice)
 
 

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -14,7 +15,7 @@ from napari_gops.io.clips.fingerprints import N_BLOCKS
 from napari_gops.io.clips.folder import open_folder
 from napari_gops.io.clips.hyperstack import PlaneChoice
 from napari_gops.io.clips.limits import check_length
-from napari_gops.io.clips.packet_index import index_packets
+from napari_gops.io.clips.packet_index import PacketIndex, index_packets
 from napari_gops.io.clips.painting import Painter, picture_faults
 from napari_gops.io.clips.parts import Joined, JoinedStack, check_alike, check_paths
 from napari_gops.io.clips.reel import Check, FrameCache, Reel, VideoFile
@@ -28,6 +29,8 @@ CACHE_BYTES = 256 * 2**20  # 85 frames of 1080p, which are kept as decoded
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 """A recording's file or folder, or its parts in order."""
+Indexes = Mapping[str, PacketIndex]
+"""Those of video files, by the digest of each one's contents."""
 
 
 def names_files(source: Any) -> TypeGuard[Paths]:
@@ -68,39 +71,46 @@ def open_video(
     >>> gops.open_video(path, channel=1).shape
     (5, 8, 8)
     """
+    return open_indexed(path, PlaneChoice(channel, plane, position), {})
+
+
+def open_indexed(path: Paths, choice: PlaneChoice, known: Indexes) -> FileStack:
+    """As `open_video`. A file whose index is `known` is not read through."""
     given = [path] if isinstance(path, str | os.PathLike) else list(path)
     if not all(isinstance(each, str | os.PathLike) for each in given):
         raise ValueError("The parts of a recording must all be paths. Give only paths, or only frames.")
     paths = [Path(each).absolute() for each in given]
     check_paths(paths)
-    parts = _open_parts(paths, position)
+    parts = _open_parts(paths, choice.position, known)
     videos = [part for part in parts if isinstance(part, Video)]
     stack = parts[0] if len(parts) == 1 else JoinedVideo(videos) if videos else JoinedStack(parts)
-    return stack.picked(PlaneChoice(channel, plane, position))
+    return stack.picked(choice)
 
 
-def _open_parts(paths: list[Path], position: int | None) -> list[FileStack]:
+def _open_parts(paths: list[Path], position: int | None, known: Indexes) -> list[FileStack]:
     parts: list[FileStack] = []
     taken: set[Path] = set()
     for path in paths:
         if path.resolve() in taken:  # any file of a TIFF series opens all of it
             continue
         # The parts share the bytes that a watch reads, or hundreds of them would take minutes to open.
-        part = _open_part(path, position, max(1, N_BLOCKS // len(paths)))
+        part = _open_part(path, position, max(1, N_BLOCKS // len(paths)), known)
         parts.append(part)
         if len(paths) > 1:
             part.close()
             check_alike(part, parts[0])
             check_length(sum(map(len, parts)))
             taken.update(file.resolve() for file in (part.parts if isinstance(part, TiffStack) else ()))
-    return _open_parts(paths[:1], position) if len(parts) == 1 < len(paths) else parts
+    return _open_parts(paths[:1], position, known) if len(parts) == 1 < len(paths) else parts
 
 
-def _open_part(path: Path, position: int | None, n_blocks: int) -> FileStack:
+def _open_part(path: Path, position: int | None, n_blocks: int, known: Indexes) -> FileStack:
     if path.is_dir():
         return watched(open_folder(path, position))
     watch = Watch(path, n_blocks)  # first, since a long video may change while its frames are counted
-    return watched(TiffStack(path, position) if has_extension(path, TIFF_EXTENSIONS) else Video(path), watch)
+    if has_extension(path, TIFF_EXTENSIONS):
+        return watched(TiffStack(path, position), watch)
+    return watched(Video(path, known.get(watch.contents)), watch)
 
 
 def watched(stack: FileStack, watch: Watch | None = None) -> FileStack:
@@ -117,8 +127,8 @@ class Video(FileStack):
     Any frame can be read at any time and from any thread. A damaged frame repeats the one before it.
     """
 
-    def __init__(self, path: Path) -> None:
-        index = index_packets(path)
+    def __init__(self, path: Path, index: PacketIndex | None = None) -> None:
+        index = index_packets(path) if index is None else replace(index, path=path)
         with closing(decode_from(index, 0)) as frames:
             first, frame = next(frames, (0, None))  # a recording can begin between key frames
         if frame is None or first >= index.n_frames:
@@ -143,6 +153,10 @@ class Video(FileStack):
             self._note_cut_short()
         capacity = max(2, CACHE_BYTES // sum(plane.buffer_size for plane in frame.planes))
         self._load(Reel([VideoFile(index, first)]), painter, capacity)
+
+    @property
+    def indexes(self) -> Indexes:
+        return {} if self.watch is None else {self.watch.contents: self._reel.files[0].packets}
 
     def _load(self, reel: Reel, painter: Painter, capacity: int) -> None:
         self._reel = reel
@@ -238,3 +252,8 @@ class JoinedVideo(Joined, Video):
         super().__init__(parts)
         reel = Reel([file for part in parts for file in part._reel.files])
         self._load(reel, first._painter.twin(grey=False), min(part._cache.capacity for part in parts))
+
+    @property
+    def indexes(self) -> Indexes:
+        videos = (part for part in self._parts if isinstance(part, Video))
+        return {digest: index for part in videos for digest, index in part.indexes.items()}

@@ -9,12 +9,12 @@ from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from itertools import zip_longest
 from math import prod
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, PositiveInt
 
-from napari_gops.arrays import freeze_arrays
+from napari_gops.arrays import freeze_arrays, is_among
 from napari_gops.io.atomic import atomic_path
 from napari_gops.io.errors import reading
 from napari_gops.io.saved.archive import RUN_HEADER, newer_file, read_arrays, require, write_arrays
@@ -122,6 +122,13 @@ class Run:
         return None if region is None else region.mask(self.trajectories.n_frames)
 
 
+class Shortcuts(NamedTuple):
+    """Texts that make a run quick to open again. Each can be made anew from the rest."""
+
+    summary: str | None = None
+    packets: str | None = None
+
+
 class _Header(BaseModel):
     format_version: int
     package_version: str
@@ -158,7 +165,12 @@ _AS_THEY_ARE = [column.name for column in fields(Run) if column.name in _Header.
 """The fields that a run and its header share."""
 
 
-def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None = None) -> None:
+def write_run(
+    path: str | os.PathLike[str],
+    run: Run,
+    progress: Progress | None = None,
+    shortcuts: Shortcuts | None = None,
+) -> None:
     progress, tracks, video = progress or Progress(), run.trajectories, run.video_path
     origin, here = tracks.origin or Origin(), Path(path).resolve().parent
     header = _Header(
@@ -198,6 +210,9 @@ def write_run(path: str | os.PathLike[str], run: Run, progress: Progress | None 
     with atomic_path(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(RUN_HEADER, json.dumps(header.model_dump(), indent=2))
         write_arrays(archive, arrays, progress)
+        for name, text in (shortcuts or Shortcuts())._asdict().items():
+            if text is not None:
+                archive.writestr(f"{name}.json", text)
         if run.detector is not None:
             write_detector(archive, run.detector)
 
@@ -223,6 +238,14 @@ def read_run(path: str | os.PathLike[str]) -> Run:
                 run = _from_version_2(run, saved, arrays)
             return _from_version_1(run) if header.format_version == 1 else run
     raise newer_file(path, saved)
+
+
+def read_shortcuts(path: Path) -> Shortcuts:
+    with reading(path, "a saved run"), zipfile.ZipFile(path) as archive:
+        members = (f"{name}.json" for name in Shortcuts._fields)
+        return Shortcuts(
+            *(archive.read(name).decode() if name in archive.namelist() else None for name in members)
+        )
 
 
 def read_fingerprint(path: Path) -> str | None:
@@ -367,7 +390,7 @@ def _check_tracks(tracks: Trajectories) -> None:
     require(offsets[0] == 0 and offsets[-1] == len(frames) and np.all(tracks.lengths >= 0), "offsets")
     steps_back = np.flatnonzero(frames[1:] <= frames[:-1]) + 1
     in_clip = frames.min(initial=0) >= 0 and frames.max(initial=-1) < tracks.n_frames
-    require(in_clip and np.isin(steps_back, offsets).all(), "frames")
+    require(in_clip and is_among(steps_back, offsets).all(), "frames")
     require(tracks.points.shape[1] in (2, 3) and np.isfinite(tracks.points).all(), "points")
     require(tracks.ids is None or tracks.ids.shape == (len(tracks),), "ids")
 

@@ -236,7 +236,9 @@ class MeasurePanel(Panel):
         canvas = self.session.layers.canvas
         with self._run.reporting_errors():
             size = self.session.result.size
-            time, cell = self.measured.tables.occupancy(size, None if motion == BACKGROUND else motion)
+            time, cell = self.measured.tables.occupancy(
+                size, None if motion == BACKGROUND else motion, self.measured.pixels
+            )
             picture = time.astype(np.float32).repeat(cell, 0).repeat(cell, 1)
             style = {"colormap": _heat_colours(), "contrast_limits": (0, hottest(time))}
             self._add_view(Image(picture, **style, **canvas.flat_arguments("heat map")))

@@ -1,6 +1,6 @@
 """What the table and the plot show of a result, worked out on a background thread."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from napari_gops.analysis.titles import unit_of
 from napari_gops.io.colours import label_hex
 from napari_gops.motion.analysis_settings import MIN_GROUND_POINTS, Measure
+from napari_gops.objects.arenas import OUTSIDE
 from napari_gops.progress import Progress
 
 if TYPE_CHECKING:
@@ -18,7 +19,10 @@ if TYPE_CHECKING:
 
 FROM_TRACKS = ("rotation", "scale")
 """The quantities that only `MotionResult.measure` gives."""
+ALWAYS = ("speed", "distance", "area", "volume", *"xyz")
+"""The quantities that need no group of measures, besides the intensities."""
 MAX_CURVES = 12  # those that last longest; any other can be chosen
+MAX_STRETCHES = 10_000  # of a long curve; several to each pixel of a printed plot
 NOTABLE_JITTER = 0.02  # of the raw distance; less is within the accuracy of a distance
 GROUP_OF: dict[str, Measure] = {
     **dict.fromkeys(["body_length", "turning_rate"], "posture"),
@@ -38,17 +42,30 @@ Curve = tuple[np.ndarray, np.ndarray, str, str]
 class Measured:
     result: "MotionResult"
     tables: "Tables"
+    """Without what they have worked out, which for a day's recording would fill the memory."""
+    pixels: np.ndarray
+    """Those of the paths."""
     summary: pd.DataFrame
-    frames: pd.DataFrame
+    frames: dict[str, np.ndarray]
+    """The columns of the table of objects that can be plotted, in single precision."""
     of_tracks: "Measurements | None"
 
     @classmethod
     def of(cls, result: "MotionResult", with_tracks: bool, progress: Progress) -> Self:
+        from napari_gops.runs.known_summaries import remember_summary
         from napari_gops.runs.measuring import tables_of
 
         tables = tables_of(result, result.settings.analysis, progress)
         of_tracks = result.measure(progress) if with_tracks else None
-        return cls(result, tables, tables.summary(), tables.frames(with_heading=False), of_tracks)
+        summary = tables.summary()
+        remember_summary(result, summary)
+        columns = tables.frame_columns(with_heading=False)
+        frames = {"motion": tables.objects.motion, "frame": columns["frame"]}
+        pixels = tables.paths.pixels
+        tables = replace(tables, bodies=replace(tables.bodies))
+        for name in [name for name in columns if _is_plotted(name)]:
+            frames[name] = columns.pop(name).astype(np.float32)
+        return cls(result, tables, pixels, summary, frames, of_tracks)
 
     @property
     def clock(self) -> np.ndarray:
@@ -56,9 +73,9 @@ class Measured:
 
     def quantities(self) -> list[str]:
         """The columns that can be plotted."""
-        named = [name for name in ("speed", "distance", "area", "volume", *"xyz") if name in self.frames]
+        named = [name for name in ALWAYS if name in self.frames]
         named += [name for name in self.frames if name.startswith("intensity_")]
-        known = [name for name in named if name == "speed" or self.frames[name].notna().any()]
+        known = [name for name in named if name == "speed" or not np.isnan(self.frames[name]).all()]
         known += [] if self.result.found_by == "labels" else FROM_TRACKS
         return known + [name for name in GROUP_OF if name in self.frames or self._can_add(GROUP_OF[name])]
 
@@ -76,7 +93,7 @@ class Measured:
         longest = np.sort(np.argsort(-np.bincount(motions), kind="stable")[:MAX_CURVES])
         curves = []
         for motion in chosen or longest.tolist():
-            rows = slice(*np.searchsorted(motions, [motion, motion + 1]))
+            rows = slice(*np.searchsorted(motions, np.array([motion, motion + 1], motions.dtype)))
             if rows.stop > rows.start:
                 curves.append(self._curve(frames[rows], values[rows], motion, self.result.name(motion)))
         return curves, unit
@@ -128,19 +145,37 @@ class Measured:
         )
 
     def _curves_of_arenas(self, quantity: str) -> list[Curve]:
-        arenas = (
-            list(self.frames.groupby("arena", sort=False))
-            if "arena" in self.frames
-            else [("All", self.frames)]
-        )
-        return [
-            self._curve(
-                rows["frame"].to_numpy(), rows[quantity].to_numpy(), rows["motion"].iloc[0], str(name)
-            )
-            for name, rows in arenas[:MAX_CURVES]
-        ]
+        motions, frames, values = (self.frames[name] for name in ("motion", "frame", quantity))
+        index = self.tables.arena_index(motions)
+        names = list(self.tables.arenas) or ["All"]
+        curves = []
+        for place, name in enumerate(names):
+            (rows,) = np.nonzero(index == (place if self.tables.arenas else OUTSIDE))
+            if len(rows):
+                curves.append(self._curve(frames[rows], values[rows], motions[rows[0]], name))
+            if len(curves) == MAX_CURVES:
+                break
+        return curves
 
     def _curve(self, frames: np.ndarray, values: np.ndarray, motion: int, name: str) -> Curve:
         curve = np.full(len(self.clock), np.nan, np.float32)  # a gap where it is not seen
         curve[frames] = values
-        return self.clock, curve, label_hex(motion), name
+        kept = extremes(curve, MAX_STRETCHES)
+        return self.clock[kept], curve[kept], label_hex(motion), name
+
+
+def _is_plotted(name: str) -> bool:
+    return name in ALWAYS or name in GROUP_OF or name.startswith("intensity_")
+
+
+def extremes(curve: np.ndarray, n_stretches: int) -> np.ndarray:
+    """The indices of each stretch's least and greatest values, which draw the same picture as all."""
+    width = -(-len(curve) // n_stretches)
+    if width <= 2:
+        return np.arange(len(curve))
+    stretches = np.pad(curve, (0, -len(curve) % width), mode="edge").reshape(-1, width)
+    is_gap = np.isnan(stretches)
+    ends = np.c_[
+        np.where(is_gap, np.inf, stretches).argmin(1), np.where(is_gap, -np.inf, stretches).argmax(1)
+    ]
+    return (np.sort(ends) + width * np.arange(len(stretches))[:, None]).ravel()

@@ -7,7 +7,7 @@ import pandas as pd
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, QObject, Qt, Signal
 from qtpy.QtGui import QColor
 
-from napari_gops.analysis.titles import title_of
+from napari_gops.analysis.titles import title_of, unit_of
 from napari_gops.io.colours import label_hex
 from napari_gops.objects.labelling import BACKGROUND, UNASSIGNED
 from napari_gops.plugin.motion.measured import Measured
@@ -38,7 +38,7 @@ class MotionRows(QAbstractTableModel):
         self._units: dict[str, str] = {}
         self._order: tuple[str | None, bool] = None, True
         self._result: MotionResult | None = None
-        self._measured: Measured | None = None
+        self.is_filled = False
 
     def show_result(self, result: "MotionResult | None") -> None:
         if result is self._result:
@@ -56,11 +56,21 @@ class MotionRows(QAbstractTableModel):
         self.show_measured(None)
 
     def show_measured(self, measured: Measured | None) -> None:
-        """Without one, the columns stay and are blank: numbers that are out of date must not be read."""
-        self._measured = measured
-        self._summary = self._summary[:0] if measured is None else measured.summary
-        if measured is not None:
-            self._units = {name: measured.unit_of(name) for name in self._summary}
+        """Without one, the result's own summary stands in, if it is known from its file or before an Undo.
+
+        Otherwise the columns stay and are blank: numbers that are out of date must not be read.
+        """
+        summary = None if measured is None else measured.summary
+        result = self._result if measured is None else measured.result
+        if summary is None and result is not None:
+            from napari_gops.runs.known_summaries import known_summary
+
+            summary = known_summary(result)
+        self.is_filled = summary is not None
+        self._summary = self._summary[:0] if summary is None else summary
+        if summary is not None and result is not None:
+            scale = result.calibration
+            self._units = {name: unit_of(name, scale.unit, scale.time_unit) for name in summary}
         self._arrange()
 
     def show_view(self, title: str, is_shown: bool) -> None:
@@ -79,7 +89,7 @@ class MotionRows(QAbstractTableModel):
             table = table.sort_values(by, ascending=is_ascending, kind="stable")
         elif not is_ascending:
             table = table[::-1]
-        if self._measured is not None:
+        if self.is_filled:
             self.columns = shown_columns(table, self.views)
         titles = [title_of(name, self._units.get(name, "")) for name in self.columns]
         motions = [None if motion is pd.NA else motion for motion in table["motion"].tolist()]
