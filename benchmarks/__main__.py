@@ -7,6 +7,7 @@ import altered_footage
 import appearance
 import arenas
 import behaviour
+import cells
 import choice
 import footage
 import images
@@ -21,6 +22,7 @@ PARTS = {
     f"{module.__name__}.{part.__name__}": part
     for module in (
         still,
+        cells,
         arenas,
         choice,
         taught,

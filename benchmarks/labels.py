@@ -3,9 +3,9 @@
 import multiprocessing
 import resource
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -36,17 +36,17 @@ class Case(NamedTuple):
     parents: dict[int, int]
     labels: np.ndarray
 
-    @property
-    def search_range(self) -> float:
-        """For laptrack: somewhat more than nearly every true step. Ours is told nothing."""
-        frame, name, position = self.truth.places
-        order = np.lexsort((frame, name))
-        steps = np.linalg.norm(np.diff(position[order], axis=0), axis=1)[np.diff(name[order]) == 0]
-        return 1.5 * float(np.quantile(steps, 0.99))
-
     def scores(self, found: Tracked) -> tuple[float, float]:
         """IDF1, and the F1 of the divisions."""
         return self.truth.scores(found.places)[0], division_f1(self.truth, self.parents, found)
+
+
+def search_range_of(truth: Truth) -> float:
+    """For laptrack: somewhat more than nearly every true step. Ours is told nothing."""
+    frame, name, position = truth.places
+    order = np.lexsort((frame, name))
+    steps = np.linalg.norm(np.diff(position[order], axis=0), axis=1)[np.diff(name[order]) == 0]
+    return 1.5 * float(np.quantile(steps, 0.99))
 
 
 def division_f1(truth: Truth, parents: dict[int, int], found: Tracked) -> float:
@@ -100,9 +100,14 @@ def by_gops(labels: object, video: Path | None = None) -> Tracked:
 
 
 def by_laptrack(labels: np.ndarray | LazyStack, search_range: float) -> Tracked:
+    tables = (pd.DataFrame(regionprops_table(image, properties=["centroid"])) for image in labels)
+    return link_by_laptrack(tables, search_range)
+
+
+def link_by_laptrack(tables: Iterable[pd.DataFrame], search_range: float) -> Tracked:
+    """From each frame's centroids, in the columns that `regionprops_table` gives."""
     from laptrack import LapTrack  # pip install laptrack
 
-    tables = (pd.DataFrame(regionprops_table(image, properties=["centroid"])) for image in labels)
     table = pd.concat([part.assign(frame=frame) for frame, part in enumerate(tables)], ignore_index=True)
     cutoff = search_range**2
     tracker = LapTrack(cutoff=cutoff, gap_closing_cutoff=cutoff, splitting_cutoff=cutoff)
@@ -114,7 +119,7 @@ def by_laptrack(labels: np.ndarray | LazyStack, search_range: float) -> Tracked:
     return Tracked(Places(tracks["frame"].to_numpy(), tracks["track_id"].to_numpy(), position), parents)
 
 
-def _timed(work: Callable[..., Tracked], *arguments: object) -> tuple[Tracked, float]:
+def timed(work: Callable, *arguments: object) -> tuple[Any, float]:
     start = time.perf_counter()
     return work(*arguments), time.perf_counter() - start
 
@@ -127,9 +132,9 @@ def accuracy(data: Path) -> None:
     table = []
     for case in cases(data):
         with_video = by_gops(case.labels, case.path)
-        by_laptrack(case.labels[:3], case.search_range)  # so that neither is timed while it loads
-        ours, our_time = _timed(by_gops, case.labels)
-        theirs, their_time = _timed(by_laptrack, case.labels, case.search_range)
+        by_laptrack(case.labels[:3], search_range_of(case.truth))  # so that neither is timed while it loads
+        ours, our_time = timed(by_gops, case.labels)
+        theirs, their_time = timed(by_laptrack, case.labels, search_range_of(case.truth))
         table.append(
             [*case.scores(with_video), *case.scores(ours), *case.scores(theirs), our_time, their_time]
         )
@@ -175,7 +180,7 @@ def damage(data: Path) -> None:
             result = gops.track_labels(labels, case.path)
             objects = result.objects
             ours = Tracked(Places.of(result), result.parents)
-            table.append([*case.scores(ours), *case.scores(by_laptrack(labels, case.search_range))])
+            table.append([*case.scores(ours), *case.scores(by_laptrack(labels, search_range_of(case.truth)))])
             doubts = [(doubt.frame, motion) for doubt in result.doubts() for motion in doubt.motions]
             doubted = np.isin(objects.keys(), [motion << 32 | frame for frame, motion in doubts])
             # One frame counts for as much as an object's width.
@@ -209,7 +214,7 @@ def _on_field(name: str, n_frames: int) -> tuple[float, float, int]:
     """Seconds, peak gigabytes and tracks."""
     work = by_gops if name == "ours" else lambda labels: by_laptrack(labels, 10)
     work(Field(3))
-    found, seconds = _timed(work, Field(n_frames))
+    found, seconds = timed(work, Field(n_frames))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return seconds, peak, len(np.unique(found.places.name))
 

@@ -15,7 +15,7 @@ DEBRIS = 0.2  # of the frame's largest blob
 REACH = 2  # in widths of that blob
 
 
-def _grey_frames(path: Path) -> list[np.ndarray]:
+def grey_frames(path: Path) -> list[np.ndarray]:
     if path.suffix == ".tif":
         stack = tifffile.imread(path)
         return list(((stack - stack.min()) * (255 / np.ptp(stack))).astype(np.uint8))
@@ -26,7 +26,7 @@ def _grey_frames(path: Path) -> list[np.ndarray]:
 
 
 def subtract(path: Path) -> Places:
-    frames = [cv2.GaussianBlur(frame, (5, 5), 0) for frame in _grey_frames(path)]
+    frames = [cv2.GaussianBlur(frame, (5, 5), 0) for frame in grey_frames(path)]
     samples = [frames[index] for index in np.linspace(0, len(frames) - 1, N_SAMPLES).astype(int)]
     empty = np.median(samples, 0).astype(np.uint8)
     threshold, _ = cv2.threshold(
