@@ -52,3 +52,15 @@ def median_row(rows: np.ndarray) -> np.ndarray:
     """As `np.median` along the first axis, whose checks take ten times as long as a few rows do."""
     ordered = np.sort(rows, axis=0)
     return (ordered[(len(rows) - 1) // 2] + ordered[len(rows) // 2]) / 2
+
+
+def medians_by(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """(count,) Of the values that belong to each row. NaN where there are none."""
+    medians = np.full(count, np.nan)
+    offsets = offsets_of(np.bincount(rows, minlength=count))
+    (some,) = np.diff(offsets).nonzero()
+    middles = offsets[some] + offsets[some + 1]
+    stride = 2 * float(np.abs(values).max(initial=0)) + 1  # one plain sort then orders by row and by value
+    ordered = np.sort(rows * stride + values)
+    medians[some] = (ordered[(middles - 1) // 2] + ordered[middles // 2]) / 2 - some * stride
+    return np.maximum(medians, values.min(initial=0))  # the subtraction may round below the least

@@ -88,6 +88,8 @@ class _Block:
         self.step_in = np.full(seen.position.shape, np.nan)
         """From its source to each detection. NaN for a daughter, or where there is no source."""
         self.step_out = self.step_in.copy()
+        self.flow = np.zeros(seen.position.shape)
+        """The median step of each detection's neighbours, or 0."""
 
     def learn(self, volume: float, progress: Progress) -> StepModel:
         seen = self.seen
@@ -99,19 +101,20 @@ class _Block:
         )
         for _ in range(N_ROUNDS):
             progress.check()
+            before = self.source.copy()
             self.assign(model)
             families = families_in(self.source)
             (linked,) = np.nonzero(np.isfinite(self.step_in[:, 0]))
-            flow = self._flow()
-            links = self._pairs(self.source[linked], linked, flow)
-            first, second = (self._pairs(families[:, 0], daughter, flow) for daughter in families.T[1:])
+            links = self._pairs(self.source[linked], linked)
+            first, second = (self._pairs(families[:, 0], daughter) for daughter in families.T[1:])
             model = model.refitted(guess, seen, links, (first, second))
+            if np.array_equal(self.source, before):
+                break
         return model
 
     def assign(self, model: StepModel) -> None:
         seen = self.seen
-        flow = self._flow()
-        pairs = self._pairs(*self._candidates(model, flow), flow)
+        pairs = self._pairs(*self._candidates(model))
         misses = model.misses(seen, pairs)
         costs = model.link_costs(seen, pairs, misses)
         source = slot = pairs.source
@@ -137,9 +140,9 @@ class _Block:
         steps = seen.position[target[single]] - seen.position[source[single]]
         self.step_in[:] = self.step_out[:] = np.nan
         self.step_in[target[single]] = self.step_out[source[single]] = steps
+        self.flow = self._neighbours_step()
 
-    def _flow(self) -> np.ndarray:
-        """(R, axes) the median step of each detection's neighbours, or 0."""
+    def _neighbours_step(self) -> np.ndarray:
         steps = np.sort(
             np.where(self.neighbours[..., None] == NONE, np.nan, self.step_out[self.neighbours]), 1
         )
@@ -147,7 +150,8 @@ class _Block:
         rows = np.arange(len(steps))
         return np.nan_to_num(steps[rows, (count - 1) // 2] + steps[rows, count // 2]) / 2
 
-    def _pairs(self, source: np.ndarray, target: np.ndarray, flow: np.ndarray) -> Pairs:
+    def _pairs(self, source: np.ndarray, target: np.ndarray) -> Pairs:
+        flow = self.flow
         before = self.step_in[source]
         after = self.step_out[target]
         has_before = np.isfinite(before[:, :1])
@@ -159,8 +163,9 @@ class _Block:
             source, target, np.stack([flow[source], own, flow_then], 2), (has_before | has_after)[:, 0]
         )
 
-    def _candidates(self, model: StepModel, flow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _candidates(self, model: StepModel) -> tuple[np.ndarray, np.ndarray]:
         seen = self.seen
+        flow = self.flow
         course = np.stack([flow, self.step_in, flow[self.source]], 2) @ model.weights[1]
         expected = seen.position + np.where(np.isfinite(course), course, flow * model.weights[0, 0])
         ahead = self.index.nearest(seen.frame + 1, expected, N_CANDIDATES)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from napari_gops.arrays import medians_by
 from napari_gops.linking.matching import NONE, FrameIndex
 from napari_gops.objects.detections import Detections
 
@@ -25,18 +26,27 @@ def common_drift(detections: Detections) -> np.ndarray:
     if not len(voters):
         return steps
     index = FrameIndex(frame, detections.position)
-    for own in np.split(voters, np.flatnonzero(np.diff(frame[voters])) + 1):
+    frames, group = np.unique(frame[voters], return_inverse=True)
+
+    def usual_distance(onward: int, rank: int) -> np.ndarray:
+        """In each of those frames, from a voter to its neighbour of this rank, so many frames on."""
+        places = detections.position[voters]
+        neighbours = index.nearest(frame[voters] + onward, places, rank)[:, -1]
+        return medians_by(
+            group, np.linalg.norm(detections.position[neighbours] - places, axis=1), len(frames)
+        )
+
+    misses = usual_distance(1, 1)
+    tolerances = AGREEMENT * usual_distance(0, 2)
+    starts = np.searchsorted(group, np.arange(len(frames) + 1))
+    # Where the step is small, it misleads nothing, and voting would only take time.
+    for row in np.flatnonzero(misses >= tolerances / 2).tolist():
+        own = voters[starts[row] : starts[row + 1]]
         places = detections.position[own]
         later = frame[own] + 1
         nearest = index.nearest(later, places, N_VOTES)
-        misses = np.linalg.norm(detections.position[nearest[:, 0]] - places, axis=1)
-        neighbours = detections.position[index.nearest(frame[own], places, 2)[:, 1]]
-        tolerance = AGREEMENT * np.median(np.linalg.norm(neighbours - places, axis=1))
-        # Where the step is small, it misleads nothing, and voting would only take time.
-        if np.median(misses) < tolerance / 2:
-            continue
         offsets = (detections.position[nearest] - places[:, None])[nearest != NONE]
-        agree = cdist(offsets, offsets) < tolerance
+        agree = cdist(offsets, offsets) < tolerances[row]
         support = agree.sum(1)
         if support.max() < max(QUORUM, len(own) / 3):
             continue
@@ -47,6 +57,6 @@ def common_drift(detections: Detections) -> np.ndarray:
             continue
         moved = places + step
         left = np.linalg.norm(detections.position[index.nearest(later, moved, 1)[:, 0]] - moved, axis=1)
-        if np.median(left) < AS_GOOD * np.median(misses):
+        if np.median(left) < AS_GOOD * misses[row]:
             steps[later[0]] = step
     return steps.cumsum(0)

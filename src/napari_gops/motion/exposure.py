@@ -22,7 +22,8 @@ class Exposure(NamedTuple):
     @classmethod
     def of(cls, picture: np.ndarray) -> Self:
         size = [max(side // BLOCK, 1) for side in picture.shape[1::-1]]
-        small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA).reshape(size[0] * size[1], -1)
+        blocks = picture[: BLOCK * size[1], : BLOCK * size[0]]  # a whole ratio is several times quicker
+        small = cv2.resize(blocks, size, interpolation=cv2.INTER_AREA).reshape(size[0] * size[1], -1)
         return cls(float(np.median(small[::BLOCK])), max(float(np.ptp(channel)) for channel in small.T))
 
     def is_lit_like(self, other: Self, share: float = OTHER_LIGHT) -> bool:

@@ -1,6 +1,6 @@
 """What the motion code asks of a clip. `io.clips.frames` makes one from a file, a folder or an array."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from typing import Protocol
 
 import numpy as np
@@ -31,6 +31,9 @@ class Frames(Protocol):
 
     def samples(self, span: range, count: int, size: Size) -> Generator[tuple[int, np.ndarray], None, None]:
         """Those frames in RGB, with their numbers. Close it."""
+
+    def expect(self, indices: Iterable[int]) -> None:
+        """These frames will be read soon, so any that `samples` decodes on its way are worth keeping."""
 
     def colour(self, index: int, size: Size) -> np.ndarray:
         """One (height, width, 3) RGB frame. Reading in order is fast."""

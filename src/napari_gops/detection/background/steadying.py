@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from napari_gops.arrays import N_FITS, offsets_of
+from napari_gops.arrays import N_FITS, medians_by
 from napari_gops.objects.outlines import Outlines
 
 SETTLING = 4  # frames, as a Gaussian's σ; over longer times the outline has the last word
@@ -53,26 +53,14 @@ def _common_steps(rows: np.ndarray, steps: np.ndarray, mismatches: np.ndarray, c
     is_clean = mismatches <= SPOILT * best[rows]
     rows = rows[is_clean]
     steps = steps[is_clean]
-    common = np.column_stack([_medians(rows, axis, count) for axis in steps.T])
+    common = np.column_stack([medians_by(rows, axis, count) for axis in steps.T])
     for _ in range(N_FITS):
         squares = np.square(steps - common[rows]).sum(1)
-        weights = 1 / (1 + squares / (STRAY**2 * _medians(rows, squares, count)[rows] + 1e-6))
+        weights = 1 / (1 + squares / (STRAY**2 * medians_by(rows, squares, count)[rows] + 1e-6))
         totals = np.bincount(rows, weights, count)
         totals[totals == 0] = np.nan
         common = np.column_stack([np.bincount(rows, weights * axis, count) / totals for axis in steps.T])
     return common
-
-
-def _medians(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """(count,) Of the values that belong to each row. NaN where there are none."""
-    medians = np.full(count, np.nan)
-    offsets = offsets_of(np.bincount(rows, minlength=count))
-    (some,) = np.diff(offsets).nonzero()
-    middles = offsets[some] + offsets[some + 1]
-    stride = 2 * float(np.abs(values).max(initial=0)) + 1  # one plain sort then orders by row and by value
-    ordered = np.sort(rows * stride + values)
-    medians[some] = (ordered[(middles - 1) // 2] + ordered[middles // 2]) / 2 - some * stride
-    return np.maximum(medians, values.min(initial=0))  # the subtraction may round below the least
 
 
 def _slow_part(offsets: np.ndarray) -> np.ndarray:

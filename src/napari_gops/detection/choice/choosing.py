@@ -83,6 +83,7 @@ class Chooser:
 
     @cached_property
     def sampled(self) -> SampledScene:
+        self._survey.expect_stretches()
         return self._sample()
 
     @cached_property

@@ -16,6 +16,17 @@ STAGE = "Trying a few stretches"
 LENGTH = 6  # frames; enough for the linker to tell objects from flicker
 
 
+def spread_over(span: range, frames: Frames) -> list[range]:
+    """Where the stretches lie: away from the ends, where a hand or a title is most often in view."""
+    length = int(np.clip(len(span) // N_STRETCHES, 2, LENGTH))
+    margin = max(len(span) // N_STRETCHES - length, 0) // 2
+    spans: list[range] = []
+    for start in frames.sample_indices(span[margin : len(span) - length - margin + 1], N_STRETCHES):
+        if not spans or start >= spans[-1].stop:
+            spans.append(range(start, start + length))
+    return spans
+
+
 class Stretches:
     """The `Frames` of the whole clip, of which those in `spans` need not be decoded again."""
 
@@ -28,23 +39,18 @@ class Stretches:
         self.damaged_frames = frames.damaged_frames
         self.samples = frames.samples
         self.sample_indices = frames.sample_indices
+        self.expect = frames.expect
         self._frames = frames
 
     @classmethod
-    def read(cls, frames: Frames, span: range, size: Size, progress: Progress) -> Self:
-        """Spread over the `span`, away from its ends, where a hand or a title is most often in view."""
-        length = int(np.clip(len(span) // N_STRETCHES, 2, LENGTH))
-        margin = max(len(span) // N_STRETCHES - length, 0) // 2
-        starts = frames.sample_indices(span[margin : len(span) - length - margin + 1], N_STRETCHES)
-        spans: list[range] = []
+    def read(cls, frames: Frames, spans: list[range], size: Size, progress: Progress) -> Self:
+        """Those with a blank frame are left out, unless all have one."""
         pictures: dict[int, np.ndarray] = {}
-        for start in starts:
+        for span in spans:
             progress.report(STAGE)
-            if start not in pictures:
-                spans.append(range(start, start + length))
-                with closing(frames.stream(start, start + length, size)) as stream:
-                    pictures.update(enumerate(stream, start))
-        blanks = are_blank(list(pictures.values())).reshape(len(spans), length)
+            with closing(frames.stream(span.start, span.stop, size)) as stream:
+                pictures.update(enumerate(stream, span.start))
+        blanks = are_blank(list(pictures.values())).reshape(len(spans), -1)
         shown = [span for span, own in zip(spans, blanks, strict=True) if not own.any()]
         return cls(frames, shown or spans, pictures)
 
@@ -60,4 +66,8 @@ class Stretches:
         return (self.colour(index, size) for index in range(start, stop))
 
     def stream_grey(self, start: int, stop: int, size: Size) -> Generator[np.ndarray, None, None]:
-        return (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in self.stream(start, stop, size))
+        return (self._grey(index, size) for index in range(start, stop))
+
+    def _grey(self, index: int, size: Size) -> np.ndarray:
+        picture = self.pictures[index] if index in self.pictures else self._frames.colour(index, size)
+        return cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from napari_gops.detection.background.assembly import at_full_size
 from napari_gops.detection.background.views import ViewParameters
 from napari_gops.detection.choice.change import Changes
 from napari_gops.detection.choice.merit import Merit
-from napari_gops.detection.choice.stretches import Stretches
+from napari_gops.detection.choice.stretches import Stretches, spread_over
 from napari_gops.detection.choice.travel import PLAIN, streams_past
 from napari_gops.detection.sightings import Sighting
 from napari_gops.detection.spots.finder import EVEN, SpotFinder
@@ -47,9 +48,13 @@ class Survey:
         self._in_arenas = in_arenas
         self._sightings: dict[tuple[SpotModel, int], Sighting] = {}
 
+    def expect_stretches(self) -> None:
+        """Before the clip is sampled, which in a video with few key frames decodes them anyway."""
+        self.frames.expect(chain(*spread_over(self.span, self.frames)))
+
     @cached_property
     def stretches(self) -> Stretches:
-        return Stretches.read(self.frames, self.span, self._finest, self._progress)
+        return Stretches.read(self.frames, spread_over(self.span, self.frames), self._finest, self._progress)
 
     @cached_property
     def changes(self) -> Changes:

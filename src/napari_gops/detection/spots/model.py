@@ -160,8 +160,10 @@ def _spectrum(
             shrink *= 2
         response = response_to(picture, sigma / shrink)
         level = parameters.significance * response_noise(noise, sigma)
-        sides = (cv2.threshold(side, level, 0, cv2.THRESH_TOZERO)[1] for side in (response, -response))
-        energies.append([cv2.mean(cv2.pow(side, 3), allowed)[0] ** (1 / 3) for side in sides])
+        beyond = response[(np.abs(response) > level) & (allowed > 0)]
+        cubes = beyond * beyond * beyond
+        sums = [cubes.clip(min=0).sum(dtype=float), -cubes.clip(max=0).sum(dtype=float)]
+        energies.append(np.cbrt(np.divide(sums, max(np.count_nonzero(allowed), 1))))
     return sigmas, np.array(energies)
 
 

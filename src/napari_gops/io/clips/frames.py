@@ -1,6 +1,6 @@
 """Whatever the user calls a clip, as the 8-bit frames that the motion code reads."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -87,6 +87,9 @@ class Clip:
     def samples(self, span: range, count: int, size: Size) -> Generator[tuple[int, np.ndarray], None, None]:
         return ((index, self.colour(index, size)) for index in self.sample_indices(span, count))
 
+    def expect(self, indices: Iterable[int]) -> None:
+        """Any frame of an array is as quick to reach as another."""
+
     def colour(self, index: int, size: Size) -> np.ndarray:
         image = self._eight_bit(index, size)
         return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
@@ -147,6 +150,8 @@ class Clip:
 
 
 class _VideoClip(Clip):
+    _expected: frozenset[int] = frozenset()
+
     def sample_indices(self, span: range, count: int) -> list[int]:
         """Key frames, where they are close enough: no other frame need be decoded to reach them."""
         even = np.array(super().sample_indices(span, count))
@@ -156,7 +161,10 @@ class _VideoClip(Clip):
         return sorted(set(chosen.tolist()))
 
     def samples(self, span: range, count: int, size: Size) -> Generator[tuple[int, np.ndarray], None, None]:
-        return self.array.samples(self.sample_indices(span, count), size)
+        return self.array.samples(self.sample_indices(span, count), size, self._expected)
+
+    def expect(self, indices: Iterable[int]) -> None:
+        self._expected = frozenset(indices)
 
     def colour(self, index: int, size: Size) -> np.ndarray:
         return self.array.colour(index, size)

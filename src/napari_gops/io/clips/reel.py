@@ -93,8 +93,11 @@ class Reel:
 class FrameCache:
     """The frames used last, and a decoder that waits where it stopped."""
 
-    def __init__(self, reel: Reel, capacity: int) -> None:
+    def __init__(
+        self, reel: Reel, capacity: int, on_decoded: Callable[[int, av.VideoFrame], None] | None = None
+    ) -> None:
         self._reel = reel
+        self._on_decoded = on_decoded
         self.capacity = capacity
         self._frames: OrderedDict[int, av.VideoFrame] = OrderedDict()
         self._decoder: Generator[Numbered, None, None] | None = None
@@ -106,6 +109,12 @@ class FrameCache:
             self._decode_to(number, check)
         self._frames.move_to_end(number)
         return self._frames[number]
+
+    def keep(self, number: int, frame: av.VideoFrame) -> None:
+        self._frames[number] = frame
+        self._frames.move_to_end(number)
+        if len(self._frames) > self.capacity:
+            self._frames.popitem(last=False)
 
     def holds(self, numbers: range) -> bool:
         return all(number in self._frames for number in numbers)
@@ -120,10 +129,9 @@ class FrameCache:
         if decoder is None or not self._reel.key_before(number) - SEEK_COST <= self._position < number:
             decoder = self._reel.frames_from(number, check)
         for self._position, frame in decoder:
-            self._frames[self._position] = frame
-            self._frames.move_to_end(self._position)
-            if len(self._frames) > self.capacity:
-                self._frames.popitem(last=False)
+            self.keep(self._position, frame)
+            if self._on_decoded is not None:
+                self._on_decoded(self._position, frame)
             if self._position == number:
                 self._decoder = decoder if number + 1 < len(self._reel) else None
                 return

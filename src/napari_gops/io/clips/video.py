@@ -2,12 +2,13 @@
 
 import os
 import threading
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Container, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
+import av
 import numpy as np
 
 from napari_gops.io.clips.decoding import Numbered, decode_from
@@ -176,13 +177,24 @@ class Video(FileStack):
         with self._lock:
             return self._painter.paint(self._cache.get(index, self._check), size)
 
-    def samples(self, indices: list[int], size: Size) -> Generator[tuple[int, np.ndarray], None, None]:
-        """Those frames, in order. The ones between are kept only if all fit, since keeping slows decoding."""
+    def samples(
+        self, indices: list[int], size: Size, expected: Container[int] = ()
+    ) -> Generator[tuple[int, np.ndarray], None, None]:
+        """Those frames, in order.
+
+        Keeping slows decoding, so the frames between are kept only if all fit, or if they are `expected`.
+        """
         if indices[-1] - indices[0] < self._cache.capacity:
             yield from ((index, self.colour(index, size)) for index in indices)
             return
         painter = self._painter.twin(grey=False)
-        with closing(FrameCache(self._reel, 1)) as cache:
+
+        def keep_expected(number: int, frame: av.VideoFrame) -> None:
+            if number in expected:
+                with self._lock:
+                    self._cache.keep(number, frame)
+
+        with closing(FrameCache(self._reel, 1, keep_expected)) as cache:
             for index in indices:
                 yield index, painter.paint(cache.get(index, self._check), size)
 
