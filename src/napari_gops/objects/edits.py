@@ -43,9 +43,10 @@ def without_unseen(
 ) -> tuple[np.ndarray, Outlines]:
     """The labels and outlines, with any object that is erased or hidden in all its frames made background."""
     is_seen = (outlines.area > 0) & ~outlines.inferred
-    suspects = np.setdiff1d(
-        outlines.motion[~is_seen], [*np.unique(outlines.motion[is_seen]), UNASSIGNED, BACKGROUND]
-    )
+    is_suspect = (np.bincount(outlines.motion) > 0) & (np.bincount(outlines.motion, is_seen) == 0)
+    suspects = np.setdiff1d(np.flatnonzero(is_suspect), [UNASSIGNED, BACKGROUND])
+    if not len(suspects):
+        return labels, outlines
     own = np.isin(labels, suspects)
     theirs = tracks.select(own)
     owners = np.repeat(labels[own], theirs.lengths)

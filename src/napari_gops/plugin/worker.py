@@ -22,11 +22,14 @@ class Worker(threading.Thread):
         self, job: Callable[[Progress], Any], after: "Worker | None" = None, *, with_partials: bool = False
     ) -> None:
         super().__init__(name="napari-gops worker", daemon=True)
-        self.stage = ("Starting", 0, 0)
-        """What the job last reported: the stage's name, the steps done and their total."""
+        # The progress must not refer to the worker: in that cycle, a large outcome would outlive its use.
+        self._stages = stages = deque([("Starting", 0, 0)], maxlen=1)
         self.partials: deque[Any] = deque(maxlen=1)
         """The job's newest result so far, until it is taken."""
-        self.progress = Progress(self._note_stage, on_partial=self.partials.append if with_partials else None)
+        self.progress = Progress(
+            lambda name, done, total: stages.append((name, done, total)),
+            on_partial=self.partials.append if with_partials else None,
+        )
         self.outcome: Future[Any] = Future()
         self._work = [(job, after)]  # popped, so that a finished worker holds on to neither
 
@@ -40,8 +43,10 @@ class Worker(threading.Thread):
         except Exception as error:
             self.outcome.set_exception(error)
 
-    def _note_stage(self, stage: str, done: int, total: int) -> None:
-        self.stage = (stage, done, total)
+    @property
+    def stage(self) -> tuple[str, int, int]:
+        """What the job last reported: the stage's name, the steps done and their total."""
+        return self._stages[-1]
 
 
 @atexit.register

@@ -62,7 +62,7 @@ class Kind:
     def why_not(self, result: Segmented) -> str | None:
         if self.needs_outlines and result.found_by == "feature tracks" and not len(result.outlines):
             return f"{self.title}: this needs outlines, and these objects have only feature tracks."
-        needs_video = self.needs_pictures(result.is_outlined)
+        needs_video = result.frames is None and self.needs_pictures(result.is_outlined)
         return result.obstacle_to(self.title, needs_video=needs_video, is_flat=self.is_flat)
 
     def lacks(self, settings: AnalysisSettings) -> bool:

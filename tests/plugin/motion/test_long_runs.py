@@ -1,5 +1,7 @@
 """The table of a saved run is filled from its file, and a long curve is drawn by its extremes."""
 
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -51,6 +53,21 @@ def test_a_saved_summary_holds_only_for_what_it_was_measured_on(saved, monkeypat
         assert known_summary(gops.load(saved)) is None
     result.video_path.unlink()
     assert known_summary(gops.load(saved)) is None
+
+
+def test_an_earlier_measurement_is_freed_at_once_and_large_numbers_fit(viewer, widget, qtbot):
+    gops.show(viewer, known_result(PATHS).calibrated(1e6, "um"))
+    qtbot.waitUntil(lambda: widget.measure.measured is not None)
+    table = widget.table
+    assert table.columnWidth(1) > table.fontMetrics().horizontalAdvance("50,000,000")
+    earlier = weakref.ref(widget.measure.measured)
+    gc.disable()
+    try:
+        widget.session.correct(widget.session.result.remove(2, 10))
+        qtbot.waitUntil(lambda: widget.measure.measured is not None)
+        assert earlier() is None
+    finally:
+        gc.enable()
 
 
 def test_a_long_curve_keeps_its_peaks_and_its_gaps():

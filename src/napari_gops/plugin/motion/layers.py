@@ -125,7 +125,7 @@ class ResultLayers:
         if canvas.can_have_tracks:
             self.tracks = canvas.tracks_layer("tracks", *self._tails(TAIL_LENGTH), tail_length=TAIL_LENGTH)
         self.masks: Labels | None = None
-        if result.is_outlined or (source is not None and result.frames is not None):
+        if (source is not None and result.frames is not None) or result.is_outlined:
             self.masks = outlines_layer(canvas, "masks", self._paintable())
             self.masks.selected_label = BACKGROUND + 1
             self.masks.editable = not result.why_not("paint")

@@ -127,6 +127,11 @@ class MotionRows(QAbstractTableModel):
             ranks[is_rest] = len(places) + 1
         return table.iloc[np.argsort(ranks, kind="stable")]
 
+    def largest(self, column: int) -> str:
+        """The text of its largest number, or nothing."""
+        values = self.table.get(self.columns[column])
+        return _text(values.abs().max()) if values is not None and values.dtype.kind in "if" else ""
+
     def rowCount(self, parent: QModelIndex | None = None) -> int:
         return len(self.motions)
 

@@ -62,6 +62,7 @@ class MotionTable(QTableView):
         self.addAction(copy)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.rows.modelReset.connect(self._after_reset)
+        self.rows.dataChanged.connect(self._widen)
 
     def sizeHint(self) -> QSize:
         """It asks for little, and takes whatever height is free."""
@@ -110,6 +111,7 @@ class MotionTable(QTableView):
             lines = self.rows.headerData(column, Qt.Orientation.Horizontal).splitlines()
             width = max(map(self.fontMetrics().horizontalAdvance, lines), default=0) + PADDING
             self.setColumnWidth(column, max(width, LEAST_WIDTH) if column else NAME_WIDTH)
+        self._widen()
         self._show_focus()
         before = self._columns_before
         if before is not None and (new := [name for name in self.rows.columns if name not in before]):
@@ -117,6 +119,12 @@ class MotionTable(QTableView):
             for _ in range(2):  # the headings of the rows appear, and so leave room to scroll farther
                 self.updateGeometries()
                 self._across.setValue(self.rows.columns.index(new[0]))
+
+    def _widen(self) -> None:
+        """A day's distance has more digits than its heading has letters."""
+        for column in range(1, self.rows.columnCount()):
+            width = self.fontMetrics().horizontalAdvance(self.rows.largest(column)) + PADDING
+            self.setColumnWidth(column, max(width, self.columnWidth(column)))
 
     def _show_focus(self) -> None:
         self._following = True
