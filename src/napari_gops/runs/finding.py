@@ -12,6 +12,7 @@ from napari_gops.objects.outlines import Outlines
 from napari_gops.objects.table import Objects, find_objects, from_outlines
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
+from napari_gops.spool import release
 
 
 class _Made(NamedTuple):
@@ -60,5 +61,6 @@ def _shared(run: Run, make: Callable[[], Objects]) -> Objects:
     if made and is_same and (objects := made.objects()) is not None:
         return objects
     objects = make()
+    release(run.outlines.bits)
     _latest[run.trajectories] = _Made(ref(run.labels), ref(run.outlines), manner, ref(objects))
     return objects

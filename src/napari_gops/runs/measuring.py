@@ -21,7 +21,7 @@ from napari_gops.io.saved.run_file import Run
 from napari_gops.io.units import PIXEL, length_unit
 from napari_gops.motion.analysis_settings import AnalysisSettings, Model
 from napari_gops.objects.labelling import BACKGROUND
-from napari_gops.objects.outlines import Outlines, Repair
+from napari_gops.objects.outlines import Outlines, Repair, keys_of
 from napari_gops.objects.table import Objects, find_objects
 from napari_gops.objects.trajectories import Trajectories
 from napari_gops.progress import Progress
@@ -29,6 +29,7 @@ from napari_gops.runs.drift import drift_of, knocks_of
 from napari_gops.runs.segmented import Segmented
 from napari_gops.runs.set_up import check_places
 from napari_gops.runs.trials import trials_of
+from napari_gops.spool import release
 
 Ground = tuple[ArrayLike, ArrayLike]
 Places = Mapping[str, ArrayLike] | ArrayLike | None
@@ -165,6 +166,8 @@ def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress)
     knocks = None if settings.remove_drift else knocks_of(result)
     calibration = calibration_of(result, settings)
     first_frame = int(objects.frame.min(initial=result.first_good_frame))
+    unmeasured = np.sort(keys_of(result.outlines.motion[bridged], result.outlines.frame[bridged]))
+    release(result.outlines.bits)
     return Tables(
         bodies=Bodies(objects, result.outlines, clip, calibration, progress),
         name=result.name,
@@ -178,6 +181,6 @@ def tables_of(result: Segmented, settings: AnalysisSettings, progress: Progress)
         drift=drift or knocks,
         is_knocked=knocks is not None,
         pictures=pictures,
-        unmeasured=np.sort(result.outlines.keys()[bridged]),
+        unmeasured=unmeasured,
         progress=progress,
     )

@@ -11,6 +11,8 @@ import pytest
 from fuzzing import damaged
 from saved_detectors import EXAMPLES, HIDE_PYTORCH, LESSONS, example_detector, members, rewrite
 
+from napari_gops import spool
+from napari_gops.io.saved import run_file
 from napari_gops.io.saved.detector_file import load_detector
 from napari_gops.io.saved.run_file import FORMAT_VERSION, Run, read_run, write_run
 from napari_gops.io.saved.video_link import VideoMark
@@ -349,3 +351,14 @@ def test_damage_behind_a_good_checksum_is_refused_or_gives_usable_tracks(saved):
             except ValueError:
                 continue
             assert run.labels[run.trajectories.between(0, 4)[0]].min() >= 0
+
+
+def test_outlines_that_are_too_many_for_the_memory_open_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(run_file, "MOST_OUTLINE_BYTES", 0)
+    monkeypatch.setattr(spool, "IN_MEMORY", 1)
+    path = tmp_path / "run.gops"
+    write_run(path, example())
+    run = read_run(path)
+    write_run(path, run)
+    assert_same(run, example())
+    assert_same(read_run(path), example())

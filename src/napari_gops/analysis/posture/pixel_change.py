@@ -16,6 +16,9 @@ from napari_gops.analysis.posture.silhouettes import Silhouettes
 from napari_gops.arrays import offsets_of
 from napari_gops.motion.frames import Frames, fit_within
 from napari_gops.progress import Progress
+from napari_gops.spool import release
+
+RELEASED_EVERY = 10_000  # frames, after which the outlines that were read give back their memory
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,8 @@ def _change_in_windows(
     with closing(frames.stream_grey(first, first + n_frames, size)) as stream:
         for done, picture in enumerate(stream):
             progress.report("Measuring freezing", done, n_frames)
+            if done % RELEASED_EVERY == 0:
+                release(silhouettes.outlines.bits)
             labels = window.add(picture)
             for row, box in rows_at(done):
                 left, top, right, bottom = box.tolist()

@@ -12,6 +12,7 @@ import numpy as np
 from napari_gops.analysis.posture.silhouettes import Silhouettes
 from napari_gops.compiled import compiled
 from napari_gops.progress import Progress
+from napari_gops.spool import release
 from napari_gops.threads import on_all_cores
 
 THIN = 0.3  # of the trunk's width; a mouse's tail has about 0.15, and its head 0.5
@@ -94,6 +95,7 @@ def _for_each(
     for done in range(0, len(starts), BLOCKS_AT_ONCE):
         progress.report("Measuring bodies", done, len(starts))
         on_all_cores(fill, starts[done : done + BLOCKS_AT_ONCE])
+        release(outlines.bits)
     return found
 
 

@@ -17,7 +17,14 @@ from pydantic import BaseModel, Field, FiniteFloat, PositiveInt
 from napari_gops.arrays import freeze_arrays, is_among
 from napari_gops.io.atomic import atomic_path
 from napari_gops.io.errors import reading
-from napari_gops.io.saved.archive import RUN_HEADER, newer_file, read_arrays, require, write_arrays
+from napari_gops.io.saved.archive import (
+    RUN_HEADER,
+    newer_file,
+    read_arrays,
+    require,
+    spooled_arrays,
+    write_arrays,
+)
 from napari_gops.io.saved.detector_file import TrainedDetector, read_detector, write_detector
 from napari_gops.io.saved.example_records import ExampleRecord, examples_from, packed_masks, records_of
 from napari_gops.io.saved.video_link import VideoMark, find_video, path_from, places_of
@@ -31,9 +38,11 @@ from napari_gops.objects.labelling import BACKGROUND, MAX_LABEL
 from napari_gops.objects.outlines import Outlines, Repair
 from napari_gops.objects.trajectories import Origin, Trajectories
 from napari_gops.progress import Progress
+from napari_gops.spool import release
 from napari_gops.version import __version__
 
 FORMAT_VERSION = 8
+MOST_OUTLINE_BYTES = 2**28  # that are read into memory: about two hours of ten animals
 _NO_OUTLINES = Outlines.of()
 
 
@@ -226,7 +235,7 @@ def read_run(path: str | os.PathLike[str]) -> Run:
         if saved["format_version"] <= FORMAT_VERSION:
             # A setting that has since been dropped must not lock anyone out of their tracks.
             header = _Header.model_validate(saved, extra="ignore")
-            arrays = read_arrays(archive)
+            arrays = _arrays(archive)
             run = _run(header, arrays, path)
             if header.has_detector:
                 run = replace(run, detector=read_detector(archive))
@@ -238,6 +247,13 @@ def read_run(path: str | os.PathLike[str]) -> Run:
                 run = _from_version_2(run, saved, arrays)
             return _from_version_1(run) if header.format_version == 1 else run
     raise newer_file(path, saved)
+
+
+def _arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
+    names = [name for name in archive.namelist() if name.startswith("detections/")]
+    if sum(archive.getinfo(name).file_size for name in names) <= MOST_OUTLINE_BYTES:
+        return read_arrays(archive)
+    return read_arrays(archive, skipped=names) | spooled_arrays(archive, names)
 
 
 def read_shortcuts(path: Path) -> Shortcuts:
@@ -382,6 +398,7 @@ def _outlines(arrays: dict[str, np.ndarray], n_frames: int) -> Outlines:
         (found.bitmap_start >= 0) & (found.bitmap_start + found.packed_lengths() <= len(found.bits))
     )
     require(in_clip and labelled and sized and stored and np.all(found.box >= 0), "outlines")
+    release(found.bits)
     return found
 
 
