@@ -163,7 +163,7 @@ def _spectrum(
         beyond = response[(np.abs(response) > level) & (allowed > 0)]
         cubes = beyond * beyond * beyond
         sums = [cubes.clip(min=0).sum(dtype=float), -cubes.clip(max=0).sum(dtype=float)]
-        energies.append(np.cbrt(np.divide(sums, max(np.count_nonzero(allowed), 1))))
+        energies.append(np.cbrt(np.divide(sums, max(cv2.countNonZero(allowed), 1))))
     return sigmas, np.array(energies)
 
 
