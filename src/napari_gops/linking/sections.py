@@ -31,6 +31,7 @@ from napari_gops.progress import Progress
 from napari_gops.spool import Shelf
 
 FEWEST_OVERLAPS = 4  # in the length of a section, which else would be mostly linked twice
+N_SIZED = 100_000  # detections from all over the clip, which show the usual object
 BUSY = 0.9  # the quantile of the frames' detections that any frame counts for, since hidden objects get rows
 
 
@@ -152,7 +153,7 @@ class SectionLinker(NamedTuple):
 
     def link(self, sections: list[range], progress: Progress) -> Iterator[Linked]:
         """For each section, with its own detections counted from 0, and all parents and notes of the clip."""
-        sample = self.source.sample(self.parameters.section_size)
+        sample = self.source.sample(N_SIZED)
         nothing = Linked.nothing(sample.n_axes)
         if self.layout is not None and (is_within := are_within(sample, self.layout.map)).any():
             sample = sample.select(is_within)
