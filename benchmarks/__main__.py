@@ -12,6 +12,7 @@ import choice
 import footage
 import images
 import labels
+import length
 import measuring
 import rigid
 import speed
@@ -35,6 +36,7 @@ PARTS = {
         measuring,
         behaviour,
         speed,
+        length,
     )
     for part in module.PARTS
 }
