@@ -103,11 +103,14 @@ def _contacts(seen: Objects, body: np.ndarray, is_unsure: np.ndarray) -> Iterato
     rows = np.array([stretch[seen.confidence[stretch].argmin()] for stretch in stretches])
     # Frames lie so far apart along a third axis that only objects of the same frame are neighbours.
     reach = 2 * body.max()
-    places = np.c_[seen.position, seen.frame * 2.0 * reach]
-    distances, nearest = KDTree(places).query(places[rows], [2], distance_upper_bound=reach)
+    (then,) = np.nonzero(np.isin(seen.frame, seen.frame[rows]))
+    places = np.c_[seen.position[then], seen.frame[then] * 2.0 * reach]
+    distances, nearest = KDTree(places).query(
+        places[then.searchsorted(rows)], [2], distance_upper_bound=reach
+    )
     for row, distance, other in zip(rows, distances[:, 0], nearest[:, 0], strict=True):
         touching = distance < 2 * body[row]
-        motions = seen.motion[[row, other] if touching else [row]]
+        motions = seen.motion[[row, then[other]] if touching else [row]]
         follows_gap = row > 0 and seen.frame[row] - seen.frame[row - 1] > 1
         kind: Kind = "gap" if follows_gap else "contact" if touching else "jump"
         yield Doubt(int(seen.frame[row]), kind, tuple(motions.tolist()), float(1 - seen.confidence[row]))
