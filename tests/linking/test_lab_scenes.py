@@ -115,6 +115,24 @@ def test_a_sleeper_that_another_brushes_past_is_no_stain():
     assert errors(result, sleeper).max() < 4
 
 
+def test_two_that_sleep_in_turn_and_wake_each_other_are_not_one_animal_and_its_stains():
+    def shifts(bed, far, first):
+        stops = [(0, bed, 70)]
+        for start in range(first, 960, 120):
+            stops += [
+                (start + 1, bed, 70),
+                (start + 25, far, 30),
+                (start + 35, far, 110),
+                (start + 59, bed, 70),
+            ]
+        return walk(*stops, (960, bed, 70))
+
+    paths = shifts(94, 20, 0), shifts(106, 180, 60)
+    result = gops.segment_video(filmed(paths))
+    assert result.n_motions == 3
+    assert max(np.nanmedian(errors(result, path)) for path in paths) < 2
+
+
 def sleeve(frame, index):
     reach = int(22 * np.sin(index / 6))
     cv2.ellipse(frame, (222 - reach, 70 + reach // 2), (20, 25), 0, 0, 360, 70, -1)

@@ -4,6 +4,7 @@ Objects are conserved. To appear or vanish in the open is dear, so a detection t
 two, and one that comes from nowhere and goes nowhere holds none. Costs are in frames of clear evidence.
 """
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ GAP_COST = 0.3  # for each frame unseen and for one crossing time more, so that 
 PLAIN_TRAVEL = 4  # widths of its own, over as many crossing times
 MOTIONLESS = 0.15  # body widths; a track that stays within this is scenery
 LASTING = 2  # crossing times for which a mark must lie by itself to be known as one
+LIKELY = 0.5  # the objectness of what is more like the usual object than not
 SCORE_SPREAD = 0.2, 0.8  # limits on the clip's own standard deviation of a score's logarithm
 GAP_ODDS = 3  # log-odds over which the cost of a gap falls from that of a newcomer to that of a link
 CERTAIN = 1e4  # the gain of a user's label, which no cost outweighs
@@ -93,7 +95,9 @@ def count_objects(
         1.5 * parameters.entering_cost + parameters.appearing_cost / 2
     ) * evidence.scales.crossing_time
     least_costs = -most_gain * tracklets.lengths / len(evidence.scales.span)
-    unit_costs = np.maximum(unit_costs, np.where(may_be_marks(evidence), least_costs, -np.inf)[owner])
+    if (is_mark := may_be_marks(evidence)).any():
+        is_mark &= ~_walk_off(evidence, is_mark & (_objectness(evidence, parameters) > LIKELY))
+    unit_costs = np.maximum(unit_costs, np.where(is_mark, least_costs, -np.inf)[owner])
     costs = np.r_[unit_costs, way_costs, births, deaths, np.full(len(homes), -in_open)]
     flow = cheapest_circulation(
         np.r_[owner, count + source, ground, count + each, ground[homes]],
@@ -138,6 +142,29 @@ def may_be_marks(evidence: Evidence) -> np.ndarray:
     # A sleeper may have come to rest in an earlier section.
     is_mark[_homes(evidence)] = False
     return is_mark
+
+
+def _walk_off(evidence: Evidence, is_still: np.ndarray) -> np.ndarray:
+    """Which of these tracklets leave their place bare in a later contact. A stain stays, or fades alone."""
+    detections, _, tracklets, scales, _ = evidence
+    onward = defaultdict(list)
+    for source, target in np.transpose(tracklets.links[:2]).tolist():
+        onward[source].append(target)
+    last = tracklets.last
+    low, high = np.hsplit(detections.box[tracklets.rows], 2)
+    # The box that each tracklet covers throughout.
+    low = np.maximum.reduceat(low, tracklets.offsets[:-1])
+    high = np.minimum.reduceat(high, tracklets.offsets[:-1])
+    leaves = np.zeros(len(tracklets), bool)
+    for still in np.flatnonzero(is_still)[::-1].tolist():
+        place = detections.position[last[still]] / scales.spacing
+        over = [still]
+        while heirs := onward[over[0]]:
+            over = [heir for heir in heirs if np.all((low[heir] <= place) & (place < high[heir]))]
+            if not over or is_still[over[0]]:
+                leaves[still] = not over or leaves[over[0]]
+                break
+    return leaves
 
 
 def _homes(evidence: Evidence) -> np.ndarray:
@@ -238,7 +265,7 @@ def _objectness(evidence: Evidence, parameters: LinkingParameters) -> np.ndarray
     least = np.where(scales.at_edge(detections.box), np.clip(1 - shortfalls[:, 1], -1, 0), -1)
     objectness = tracklets.means(np.maximum(1 - np.linalg.norm(shortfalls, axis=1), least))
     is_traveller = plainly_travel(evidence) & (tracklets.means(ratios[:, 1]) > parameters.traveller_score)
-    return np.where(is_traveller, np.maximum(objectness, 0.5), objectness)
+    return np.where(is_traveller, np.maximum(objectness, LIKELY), objectness)
 
 
 def _families(evidence: Evidence, parameters: LinkingParameters) -> np.ndarray:
