@@ -1,6 +1,6 @@
 """Frames in batches: steadied, less the background model, and grouped into blobs.
 
-Decoding, steadying and subtracting each have a thread.
+Decoding and steadying each have a thread. Subtracting stays on the caller's: on two cores, that is faster.
 """
 
 from collections.abc import Generator
@@ -79,7 +79,7 @@ def read_batches(
 ) -> Generator[Batch, None, None]:
     """`scenes` and `guesses` are each state's background model and camera, as the `span` begins."""
     steadied = _steadied(frames, span, sampled, guesses, parameters)
-    return made_ahead(_batches(steadied, scenes.copy(), sampled, region, parameters), 2)
+    return _batches(steadied, scenes.copy(), sampled, region, parameters)
 
 
 def _steadied(
