@@ -95,7 +95,7 @@ def test_shrinking_keeps_a_spot_in_its_place(size):
         ((9, 5, 2, 40, 50), "Pick one channel or z plane"),
         ((0, 40, 50), "empty"),
         ((9, 40, 20_000), "past the limit"),
-        ((2_000_000, 40, 50), "past the limit"),
+        ((5_200_001, 40, 50), "past the limit"),
     ],
 )
 def test_an_array_that_is_no_clip_is_refused(shape, message):

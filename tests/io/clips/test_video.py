@@ -208,6 +208,21 @@ def test_a_short_clip_is_decoded_once_however_it_is_read(tmp_path, monkeypatch):
     assert len(seeks) == 1
 
 
+def test_expected_frames_are_kept_as_sampling_passes_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(video, "CACHE_BYTES", 20 * 48 * 128 * 3 // 2)
+    path = write_video(tmp_path / "a.mp4", numbered(60), options={"sc_threshold": "0"})
+    frames = as_frames(path)
+    frames.expect(range(20, 26))
+    sampled = {index: number_on(frame) for index, frame in frames.samples(range(60), 5, (64, 24))}
+    assert len(sampled) == 5 and list(sampled) == list(sampled.values())
+    seeks, decode_from = [], reel.decode_from
+    monkeypatch.setattr(reel, "decode_from", lambda *args: seeks.append(args) or decode_from(*args))
+    assert [number_on(frame) for frame in frames.stream(20, 26, (64, 24))] == list(range(20, 26))
+    assert not seeks
+    assert [number_on(frame) for frame in frames.stream(30, 36, (64, 24))] == list(range(30, 36))
+    assert len(seeks) == 1
+
+
 def test_threads_and_copies_read_the_right_frames(tmp_path, no_cache):
     clip = open_video(write_video(tmp_path / "a.mp4", numbered(60), options=B_FRAMES))
     order = np.random.default_rng(0).permutation(60).tolist()
