@@ -146,12 +146,12 @@ def test_each_channel_layer_gives_intensities(viewer, widget, segment, qtbot, tr
     widget.inputs.layer.value = viewer.layers[-1]
     assert len(widget.inputs.video.choices) == 4
     walker = motions_of(segment().result.masks, truth)[1]
-    rows = measured(widget, qtbot).frames.query(f"motion == {walker}")
+    rows = pd.DataFrame(measured(widget, qtbot).frames).query(f"motion == {walker}")
     assert np.allclose(rows[["intensity_nuclei", "intensity_reporter"]], (200, 1))
 
     widget.inputs.video.value = reporter
     segment()
-    assert np.allclose(measured(widget, qtbot).frames.filter(like="intensity").max(), [2.5])
+    assert np.allclose(pd.DataFrame(measured(widget, qtbot).frames).filter(like="intensity").max(), [2.5])
     widget.inputs.video.value = None
     assert segment().result.frames is None
     assert len(viewer.layers) == 4 + len(list(widget.session.layers))
@@ -164,7 +164,7 @@ def test_volumes_under_a_channel_axis_keep_their_paths_and_every_channel(viewer,
     walker = motions_of(layers.masks.data[:, 0], VOLUME)[1]
     paths = layers.objects.paths.data
     assert np.allclose(paths[paths[:, 0] == walker][-1, 1:], (11, 7, 15, 62))
-    rows = measured(widget, qtbot).frames.query(f"motion == {walker}")
+    rows = pd.DataFrame(measured(widget, qtbot).frames).query(f"motion == {walker}")
     assert np.allclose(rows.filter(like="intensity"), (20, 40))
 
 
