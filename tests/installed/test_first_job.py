@@ -47,8 +47,9 @@ def test_the_package_the_manifest_and_the_samples_come_from_the_wheel():
     installed = {file.locate().resolve() for file in distribution("napari-gops").files}
     package = Path(gops.__file__).parent
     source = CHECKOUT / "src/napari_gops"
+    code = [file for pattern in ("*.py", "*.pyi", "py.typed") for file in source.rglob(pattern)]
     wanted = [
-        *(package / file.relative_to(source) for file in source.rglob("*.py*") if file.suffix != ".pyc"),
+        *(package / file.relative_to(source) for file in code),
         *(SAMPLES / file.name for file in (CHECKOUT / "sample_videos").iterdir()),
         SAMPLES.parent / "napari.yaml",
     ]
