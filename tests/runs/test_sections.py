@@ -1,5 +1,7 @@
 """A long clip is linked in sections. Here they are tiny, so that a short clip with known truth has many."""
 
+from functools import partial
+
 import dots
 import numpy as np
 import pytest
@@ -103,6 +105,20 @@ def test_two_that_sleep_in_a_heap_neither_vanish_nor_divide(run):
     result = run(filmed(paths))
     assert (result.n_motions, result.parents) == (3, {})
     assert max(errors(result, path).max() for path in paths) < 5
+
+
+@pytest.mark.parametrize("n_motions", [None, 3])
+@pytest.mark.parametrize("run", [gops.segment_video, partial(in_sections, overlap=30)], ids=["whole", "cut"])
+def test_a_sleeper_at_a_shelters_door_is_kept_while_another_comes_out_over_it(run, n_motions):
+    awake = (0, 20, 20), (25, 110, 20), (50, 20, 60), (430, 20, 20), (455, 110, 20), (479, 20, 30)
+    sleeper = walk(*sorted([*awake, (80, 130, 70), (400, 130, 70)]))
+    outing = (0, 170, 81), (10, 150, 81), (15, 130, 81), (22, 108, 90), (40, 30, 120), (65, 110, 125)
+    outings = [(start + frame, x, y) for start in (130, 260) for frame, x, y in (*outing, (85, 170, 120))]
+    before = (0, 20, 120), (25, 110, 120), (50, 30, 110), (85, 170, 120)
+    other = walk(*before, *outings, (420, 170, 120), (450, 60, 120), (479, 120, 110))
+    result = run(filmed([sleeper, other], over=lid), settings=gops.MotionSettings(n_motions=n_motions))
+    assert (result.n_motions, result.parents) == (3, {})
+    assert errors(result, sleeper).max() < 6
 
 
 def test_all_may_sleep_for_whole_sections():

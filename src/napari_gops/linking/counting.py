@@ -155,7 +155,8 @@ def _walk_off(evidence: Evidence, is_still: np.ndarray) -> np.ndarray:
     # The box that each tracklet covers throughout.
     low = np.maximum.reduceat(low, tracklets.offsets[:-1])
     high = np.minimum.reduceat(high, tracklets.offsets[:-1])
-    leaves = np.zeros(len(tracklets), bool)
+    # What a seam cuts short may yet wake. If it never does, it is dropped once the sections are joined.
+    leaves = is_still & _reach_seam(evidence)
     for still in np.flatnonzero(is_still)[::-1].tolist():
         place = detections.position[last[still]] / scales.spacing
         over = [still]
@@ -210,10 +211,15 @@ def _unit_costs(evidence: Evidence, parameters: LinkingParameters) -> tuple[np.n
 
 def _may_be_long(evidence: Evidence) -> np.ndarray:
     """Which tracklets last as a huddle does, or are cut short by a seam."""
-    detections, _, tracklets, scales, _ = evidence
-    is_long = tracklets.lengths > HUDDLE * scales.crossing_time
+    is_long = evidence.tracklets.lengths > HUDDLE * evidence.scales.crossing_time
     is_long[_homes(evidence)] = True
-    return is_long | (scales.goes_on & (detections.frame[tracklets.last] == scales.span.stop - 1))
+    return is_long | _reach_seam(evidence)
+
+
+def _reach_seam(evidence: Evidence) -> np.ndarray:
+    """Which tracklets last to the end of a section that has another after it."""
+    detections, _, tracklets, scales, _ = evidence
+    return scales.goes_on & (detections.frame[tracklets.last] == scales.span.stop - 1)
 
 
 def _capacities(evidence: Evidence, area_ratio: np.ndarray, compact: np.ndarray) -> np.ndarray:

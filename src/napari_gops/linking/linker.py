@@ -13,7 +13,7 @@ from napari_gops.linking.overlaps import find_links
 from napari_gops.linking.parameters import LinkingParameters
 from napari_gops.linking.reidentification import reidentify
 from napari_gops.linking.scales import Scales, in_true_proportions
-from napari_gops.linking.scenery import drop_flickering
+from napari_gops.linking.scenery import drop_flickering, has_sleeping_daughter
 from napari_gops.linking.tracklets import Tracklets
 from napari_gops.linking.tracks import Tracks
 from napari_gops.objects.detections import Detections, FieldOfView, Traits
@@ -53,7 +53,11 @@ def link(
         parameters = replace(parameters, division_cost=None)
     trusting = replace(parameters, trusts_links=not traits.merges)
     if not traits.is_scored:
-        return _link(detections, scales, traits, n_objects, trusting, progress)
+        tracks = _link(detections, scales, traits, n_objects, trusting, progress)
+        if tracks is None or traits.sees_resting or not has_sleeping_daughter(tracks) or _multiply(tracks):
+            return tracks
+        # An animal that comes out of hiding beside a sleeper seems to split off from it.
+        return _link(detections, scales, traits, n_objects, replace(trusting, division_cost=None), progress)
     # One object that comes out from behind another looks like a division, but adds nothing to their number.
     if parameters.division_cost is not None:
         tracks = _link(detections, scales, traits, n_objects, trusting, progress)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from napari_gops.linking.counting import MOTIONLESS, PLAIN_TRAVEL
+from napari_gops.linking.counting import HUDDLE, LASTING, MOTIONLESS, PLAIN_TRAVEL
 from napari_gops.linking.hiding import wander
 from napari_gops.linking.paths import Paths
 from napari_gops.linking.tracklets import RECENT
@@ -35,6 +35,19 @@ def rests(tracks: Paths, name: int) -> bool:
     alone = rows[tracks.is_alone[rows]] if tracks.is_alone[rows].mean() > 0.5 else rows
     lasts = tracks.duration(tracks.rows[name]) > THROUGHOUT * len(tracks.scales.span)
     return bool(_extent(tracks, alone) < tracks.width[rows[0]] * (STIRRING if lasts else MOTIONLESS))
+
+
+def has_sleeping_daughter(tracks: Paths) -> bool:
+    """Whether one lies motionless from her birth for as long as a huddle lasts, or up to a seam."""
+    scales = tracks.scales
+    huddle = int(HUDDLE * scales.crossing_time)
+    for born in tracks.divisions[:, 1:].ravel().tolist():
+        to_seam = max(scales.span.stop - tracks.frame[born], LASTING * scales.crossing_time)
+        lasting = int(min(huddle, to_seam)) if scales.goes_on else huddle
+        rows = tracks.rows.get(tracks.identity[born], np.empty(0, int))[:lasting]
+        if len(rows) == lasting and _extent(tracks, rows) < MOTIONLESS * tracks.width[born]:
+            return True
+    return False
 
 
 def drop_flickering(tracks: Tracks, n_objects: int | None) -> np.ndarray:

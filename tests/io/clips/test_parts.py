@@ -12,7 +12,7 @@ from clips import assert_shows, number_on, numbered, write_ome_set, write_video
 
 from napari_gops.io.clips import limits, video
 from napari_gops.io.clips.frames import as_frames
-from napari_gops.io.clips.part_names import in_recorded_order
+from napari_gops.io.clips.part_names import in_recorded_order, order_notes
 from napari_gops.io.clips.video import open_video
 
 pytestmark = pytest.mark.slow
@@ -171,6 +171,24 @@ def test_an_order_against_the_numbers_is_kept_and_noted():
     clip = open_video(videos(30)[::-1])
     assert number_on(clip[0]) == 30
     assert "part2.mp4 before part1.mp4" in clip.notes[0]
+
+
+def test_a_part_that_is_left_out_is_noted():
+    (note,) = open_video(videos(20, 40)[::2]).notes
+    assert "skip from part1.mp4 to part3.mp4" in note
+
+
+@pytest.mark.parametrize(
+    ("names", "skips"),
+    [
+        ("cage2_9 cage2_10 cage2_12", True),
+        ("GH010007 GH030007", True),
+        ("GOPR0007 GP010007 GOPR0008", False),
+        ("0301_2200 0301_2300 0302_0000", False),
+    ],
+)
+def test_only_a_counter_can_skip(names, skips):
+    assert len(order_notes([Path(f"{name}.MP4") for name in names.split()])) == skips
 
 
 @pytest.mark.parametrize(
