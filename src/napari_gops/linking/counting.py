@@ -33,6 +33,7 @@ GAP_COST = 0.3  # for each frame unseen and for one crossing time more, so that 
 PLAIN_TRAVEL = 4  # widths of its own, over as many crossing times
 MOTIONLESS = 0.15  # body widths; a track that stays within this is scenery
 LASTING = 2  # crossing times for which a mark must lie by itself to be known as one
+STAYS = 0.9  # the least share of the later frames in which a stain is detected
 LIKELY = 0.5  # the objectness of what is more like the usual object than not
 SCORE_SPREAD = 0.2, 0.8  # limits on the clip's own standard deviation of a score's logarithm
 GAP_ODDS = 3  # log-odds over which the cost of a gap falls from that of a newcomer to that of a link
@@ -155,8 +156,8 @@ def _walk_off(evidence: Evidence, is_still: np.ndarray) -> np.ndarray:
     # The box that each tracklet covers throughout.
     low = np.maximum.reduceat(low, tracklets.offsets[:-1])
     high = np.minimum.reduceat(high, tracklets.offsets[:-1])
-    # What a seam cuts short may yet wake. If it never does, it is dropped once the sections are joined.
-    leaves = is_still & _reach_seam(evidence)
+    leaves = np.zeros(len(tracklets), bool)
+    is_cut_short = _reach_seam(evidence)
     for still in np.flatnonzero(is_still)[::-1].tolist():
         place = detections.position[last[still]] / scales.spacing
         over = [still]
@@ -165,6 +166,9 @@ def _walk_off(evidence: Evidence, is_still: np.ndarray) -> np.ndarray:
             if not over or is_still[over[0]]:
                 leaves[still] = not over or leaves[over[0]]
                 break
+        else:
+            if scales.outlook is not None and is_cut_short[over[0]]:
+                leaves[still] = scales.outlook.covered(place) < STAYS
     return leaves
 
 

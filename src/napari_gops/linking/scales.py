@@ -9,6 +9,23 @@ from napari_gops.objects.detections import Detections, FieldOfView
 from napari_gops.objects.sizes import Sizes
 
 
+class Outlook(NamedTuple):
+    """The boxes of the detections in a sample of a long clip's frames."""
+
+    frame: np.ndarray
+    box: np.ndarray
+
+    def after(self, frame: int) -> "Outlook":
+        first = self.frame.searchsorted(frame, "right")
+        return Outlook(self.frame[first:], self.box[first:])
+
+    def covered(self, pixel: np.ndarray) -> float:
+        """The share of the frames in which a box holds this place."""
+        low, high = np.hsplit(self.box, 2)
+        holds = np.all((low <= pixel) & (pixel < high), axis=1)
+        return len(np.unique(self.frame[holds])) / max(len(np.unique(self.frame)), 1)
+
+
 class Scales(NamedTuple):
     span: range
     """The frames that were looked at."""
@@ -23,8 +40,12 @@ class Scales(NamedTuple):
     """The clip's number for frame 0, since a section of a long clip counts from its own start."""
     residents: np.ndarray | None = None
     """(N, axes) where the section before has objects in the first frame. None at the start of the clip."""
-    goes_on: bool = False
-    """Whether the clip does, after the span."""
+    outlook: Outlook | None = None
+    """On the rest of the clip. None if that ends with the span."""
+
+    @property
+    def goes_on(self) -> bool:
+        return self.outlook is not None
 
     def widths_at(self, position: np.ndarray) -> np.ndarray:
         """Of the usual object at each of these places."""

@@ -20,7 +20,7 @@ from napari_gops.linking.hiding import find_stays
 from napari_gops.linking.linker import link, with_scales
 from napari_gops.linking.parameters import LinkingParameters
 from napari_gops.linking.paths import Paths
-from napari_gops.linking.scales import Scales
+from napari_gops.linking.scales import Outlook, Scales
 from napari_gops.linking.scenery import drop_resting
 from napari_gops.linking.walls import are_within, parted_at_walls
 from napari_gops.objects.detections import Detections, FieldOfView, Traits
@@ -158,13 +158,14 @@ class SectionLinker(NamedTuple):
         if self.layout is not None and (is_within := are_within(sample, self.layout.map)).any():
             sample = sample.select(is_within)
         scales = with_scales(sample, self.field_of_view, self.traits)[1]
+        outlook = Outlook(sample.frame, sample.box)
         del sample
         n_enclosures = 1 if self.layout is None else len(self.layout.names)
-        shelf, settled = self._through(sections, scales, [False] * n_enclosures, progress)
+        shelf, settled = self._through(sections, scales, outlook, [False] * n_enclosures, progress)
         # An empty arena is usual, and is no reason to look again.
         may_be_empty = self.layout is not None or not self.n_objects
         if any(short := [each.is_short if each else not may_be_empty for each in settled]):
-            shelf, settled = self._through(sections, scales, short, progress)
+            shelf, settled = self._through(sections, scales, outlook, short, progress)
         n_frames = [each.n_frames if each else np.empty(0) for each in settled]
         labels = None if self.layout is None else ArenaLabels(n_frames, self.layout, self.n_objects)
         for frames, shelved in zip(sections, shelf, strict=True):
@@ -175,7 +176,7 @@ class SectionLinker(NamedTuple):
             yield parts[0] if labels is None else labels.joined(parts)
 
     def _through(
-        self, sections: list[range], scales: Scales, insists: list[bool], progress: Progress
+        self, sections: list[range], scales: Scales, outlook: Outlook, insists: list[bool], progress: Progress
     ) -> tuple[Shelf[list[Linked]], list[_Settled | None]]:
         """Each section's outlines in each enclosure, and each enclosure's objects."""
         count = self.n_objects if self.layout is None else self.layout.per_arena
@@ -184,20 +185,21 @@ class SectionLinker(NamedTuple):
         shelf = Shelf[list[Linked]]()
         for own in sections:
             progress.report("Linking the sections", len(shelf), len(sections))
-            shelf.append(self._section(own, scales, enclosures))
+            shelf.append(self._section(own, scales, outlook, enclosures))
         progress.report("Joining the sections")
         return shelf, [each.settled() for each in enclosures]
 
-    def _section(self, own: range, scales: Scales, enclosures: list[_Enclosure]) -> list[Linked]:
+    def _section(
+        self, own: range, scales: Scales, outlook: Outlook, enclosures: list[_Enclosure]
+    ) -> list[Linked]:
         overlap = self.parameters.overlap
         wide = range(max(own.start - overlap, scales.span.start), min(own.stop + overlap, scales.span.stop))
         detections = self.source.detections(wide)
         origin = np.arange(len(detections)) - detections.frame.searchsorted(own.start)
         # The linker's tables by frame begin at frame 0, and would grow with the clip.
         detections = replace(detections, frame=detections.frame - np.int32(wide.start))
-        scales = scales._replace(
-            span=range(len(wide)), first_frame=wide.start, goes_on=wide.stop < scales.span.stop
-        )
+        later = outlook.after(wide[-1]) if wide.stop < scales.span.stop else None
+        scales = scales._replace(span=range(len(wide)), first_frame=wide.start, outlook=later)
         if self.layout is None:
             is_inside = np.ones(len(detections), bool)
             return [enclosures[0].link(detections, is_inside, scales, own).among(origin)]
