@@ -97,6 +97,13 @@ def test_textured_scenery_alone_gives_no_object_however_the_camera_drifts(pan):
     assert gops.segment_video(film([], 20, pan)[0]).motions == [1]
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_animals_on_a_faint_floor_that_drifts_and_shakes_are_in_a_still_scene(seed):
+    recording = synthetic.arena(8, 60, synthetic.Camera(drift=(20, 8), shake=0.7), seed=seed)
+    result = gops.segment_video(recording[:])
+    assert (result.scene, result.found_by, result.n_motions) == ("still", "background", 9)
+
+
 def test_a_body_that_fills_the_picture_is_one_or_is_warned_of():
     result = gops.segment_video(film([Thing(2, (240, 135), steady(20, 22, 1.5), (1, 0.5, 0.5))], 20)[0])
     assert result.motions == [1, 2] or result.warning

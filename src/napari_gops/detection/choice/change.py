@@ -6,10 +6,11 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from napari_gops.detection.background.drift import AT_REST, DriftParameters, Landmarks
+from napari_gops.detection.background.drift import AT_REST, FAINT, DriftParameters, Landmarks
 from napari_gops.detection.background.model import NEIGHBOURS, ModelParameters, largest_channel
 from napari_gops.detection.background.subtraction import View, grey_of, subtract
 from napari_gops.detection.choice.stretches import N_STRETCHES, Stretches
+from napari_gops.detection.choice.travel import is_plain
 from napari_gops.motion.frames import Size
 from napari_gops.motion.region import allowed_at
 from napari_gops.objects.regions import Regions
@@ -24,6 +25,7 @@ NEARBY = 0.02  # of the picture's long side, within which changes lie in one pla
 MOST_FLICKER = 0.1  # of the picture; more is the scene itself
 BUSIEST = 0.2  # of the picture, which a few objects cover in their old and their new places
 CELLS = 10, 10  # of which that part is made up
+FLOOR = 0.1, 0.9  # the quantiles of a plain picture's shades between which there are no animals
 LEVELS = ModelParameters()
 
 
@@ -152,6 +154,8 @@ def _difference(
     later = pictures[after]
     residual = subtract(later, earlier, AT_REST).residual
     camera = landmarks.camera(grey_of(later))
+    if camera is None and after > before + 1 and landmarks.is_spread:
+        camera = _camera_by_grain(grey_of(earlier), grey_of(later))
     if camera is None or camera is AT_REST:
         return Change(before, after, residual, None if camera is None else np.zeros((2, 2)))
     steadied = subtract(later, earlier, camera).residual
@@ -160,6 +164,14 @@ def _difference(
     corners = np.array([[0, 0, 1], [*later.shape[1::-1], 1]])
     shift = corners @ (camera - AT_REST).T / max(later.shape)
     return Change(before, after, steadied if _reach(shift) <= most_shift else residual, shift)
+
+
+def _camera_by_grain(earlier: np.ndarray, later: np.ndarray) -> np.ndarray | None:
+    """On a plain floor the best corners are the animals, which a leap scatters. Clipping hides them."""
+    if not is_plain(earlier):
+        return None
+    low, high = np.quantile(earlier[::3, ::3], FLOOR).astype(np.uint8)
+    return Landmarks(earlier.clip(low, high), FAINT).camera(later.clip(low, high))
 
 
 def _noise(residual: np.ndarray) -> float:

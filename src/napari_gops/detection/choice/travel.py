@@ -29,7 +29,7 @@ def streams_past(frames: Sequence[np.ndarray]) -> bool:
     greys = [shrunk(frame, size)[..., 0] for frame in frames]
     corners = Landmarks(greys[0], CORNERS).corners
     fewest = WIDELY * CORNERS.n_cells**2
-    if len(corners) < fewest or _is_plain(greys[0]):
+    if len(corners) < fewest or is_plain(greys[0]):
         return False
     places = corners
     path = np.zeros(len(corners))
@@ -45,7 +45,7 @@ def streams_past(frames: Sequence[np.ndarray]) -> bool:
     return bool(streams.sum() >= fewest)
 
 
-def _is_plain(grey: np.ndarray) -> bool:
+def is_plain(grey: np.ndarray) -> bool:
     """Whether most of the picture has one shade. What streams across that may be a herd or a shoal."""
     shades = grey[::2, ::2].ravel().astype(np.float32)
     departures = np.abs(shades - middle(shades))
