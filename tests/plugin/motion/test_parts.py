@@ -13,7 +13,7 @@ from napari_gops.plugin.launch import open_dock
 @pytest.fixture
 def parts(tmp_path):
     """In the order of the alphabet, which is not that of their numbers."""
-    pieces = zip((1, 2, 10), np.split(numbered(12), 3), strict=True)
+    pieces = zip((8, 9, 10), np.split(numbered(12), 3), strict=True)
     return sorted(write_video(tmp_path / f"part{number}.mp4", frames) for number, frames in pieces)
 
 
@@ -35,4 +35,4 @@ def test_shift_makes_one_layer_of_what_is_dropped(make_napari_viewer, parts, qtb
         qtbot.waitUntil(lambda: not widget.run.busy)
     assert [len(layer.data) for layer in viewer.layers] == [4, 4, 4, 12]
     assert list(map(number_on, widget.inputs.layer.value.data)) == list(range(12))
-    assert widget.run.message.value == "One recording of 3 files: part1.mp4, part2.mp4, part10.mp4."
+    assert widget.run.message.value == "One recording of 3 files: part8.mp4, part9.mp4, part10.mp4."
